@@ -1,5 +1,7 @@
-"""Tokenizing by a Spark NLP pipeline. Nothing else in fairtrack needs its jar."""
+"""Starts Spark with the jars of Spark NLP, and tokenizes by its pipeline."""
 
+from collections.abc import Collection
+from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
@@ -25,39 +27,73 @@ _REPLACEMENTS = [
 ]
 
 
-def jar_settings() -> dict[str, str]:
-    """Without the engines for neural models and the cloud clients: gigabytes that tokenizing never loads."""
+@dataclass(frozen=True)
+class _Engine:
+    artifact: str
+    # One of its classes, by which to tell whether a session has it.
+    java_class: str
+
+
+# Gigabytes in all, so each is fetched only for a model that runs on it.
+_ENGINES = {
+    "onnx": _Engine("com.microsoft.onnxruntime:onnxruntime", "ai.onnxruntime.OrtEnvironment"),
+    "tensorflow": _Engine("com.johnsnowlabs.nlp:tensorflow-cpu_{scala}", "org.tensorflow.Graph"),
+    "openvino": _Engine("com.johnsnowlabs.nlp:jsl-openvino-cpu_{scala}", "org.intel.openvino.Core"),
+    "llamacpp": _Engine(
+        "com.johnsnowlabs.nlp:jsl-llamacpp-cpu_{scala}", "com.johnsnowlabs.nlp.llama.LlamaModel"
+    ),
+}
+_NEVER_USED = (
+    "com.google.cloud:google-cloud-storage",
+    # Spark brings its own.
+    "org.rocksdb:rocksdbjni",
+    "org.apache.poi:poi-ooxml",
+    "org.apache.poi:poi-scratchpad",
+)
+# Spark NLP's BERT cannot be serialized without these types, even when it runs on ONNX.
+_TENSOR_TYPES = _Engine("org.tensorflow:ndarray:0.3.3", "org.tensorflow.ndarray.buffer.LongDataBuffer")
+_ONNX_THREADS = "spark.jsl.settings.onnx.intraOpNumThreads"
+
+
+def jar_settings(engines: Collection[str] = ()) -> dict[str, str]:
+    """Without the cloud clients, and with only those engines for neural models that are named."""
     import pyspark
 
     scala = "2.12" if pyspark.__version__.startswith("3.") else "2.13"
-    engines = ("tensorflow-cpu", "jsl-llamacpp-cpu", "jsl-openvino-cpu")
-    unused = [f"com.johnsnowlabs.nlp:{engine}_{scala}" for engine in engines] + [
-        "com.microsoft.onnxruntime:onnxruntime",
-        "com.google.cloud:google-cloud-storage",
-        "org.rocksdb:rocksdbjni",
-        "org.apache.poi:poi-ooxml",
-        "org.apache.poi:poi-scratchpad",
-    ]
+    packages = [f"com.johnsnowlabs.nlp:spark-nlp_{scala}:{version('spark-nlp')}"]
+    if "onnx" in engines and "tensorflow" not in engines:
+        packages.append(_TENSOR_TYPES.artifact)
+    unused = [engine.artifact.format(scala=scala) for name, engine in _ENGINES.items() if name not in engines]
     return {
-        "spark.jars.packages": f"com.johnsnowlabs.nlp:spark-nlp_{scala}:{version('spark-nlp')}",
-        "spark.jars.excludes": ",".join(unused),
+        "spark.jars.packages": ",".join(packages),
+        "spark.jars.excludes": ",".join([*unused, *_NEVER_USED]),
     }
 
 
-def start() -> None:
+def start(purpose: str = "The tokenizer spark-nlp", engines: Collection[str] = ()) -> None:
+    """Start Spark with Spark NLP and `engines`, or check that the running session has them."""
     from py4j.protocol import Py4JJavaError
 
-    require_extra("sparknlp", "spark-nlp", "The tokenizer spark-nlp")
-    settings = jar_settings()
-    jvm: Any = spark_session(settings).sparkContext._jvm
+    require_extra("sparknlp", "spark-nlp", purpose)
+    settings = jar_settings(engines)
+    spark = spark_session(settings)
+    needed = ["com.johnsnowlabs.nlp.DocumentAssembler"]
+    needed += [engine.java_class for name, engine in _ENGINES.items() if name in engines]
+    if "onnx" in engines:
+        needed.append(_TENSOR_TYPES.java_class)
+    jvm: Any = spark.sparkContext._jvm
     try:
-        jvm.Thread.currentThread().getContextClassLoader().loadClass("com.johnsnowlabs.nlp.DocumentAssembler")
+        for name in needed:
+            jvm.Thread.currentThread().getContextClassLoader().loadClass(name)
     except Py4JJavaError:
         raise InputError(
-            "The tokenizer spark-nlp needs a jar that this Spark session was started without. Start it with "
+            f"{purpose} needs a jar that this Spark session was started without. Start it with "
             f"--packages {settings['spark.jars.packages']} "
             f"--exclude-packages {settings['spark.jars.excludes']}"
         ) from None
+    if "onnx" in engines and spark.conf.get(_ONNX_THREADS, None) is None:
+        # The default is six, which would fight with the other tasks for their cores.
+        spark.conf.set(_ONNX_THREADS, spark.sparkContext.getConf().get("spark.task.cpus", "1"))
 
 
 def tokenize(posts: "DataFrame") -> "DataFrame":
