@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     )
     from fairtrack.people.features.api import features
     from fairtrack.people.raters.api import raters
+    from fairtrack.tracking.api import track
 
 __version__ = "0.1.0"
 __all__ = [
@@ -42,15 +43,16 @@ __all__ = [
     "run",
     "sample",
     "tag",
+    "track",
     "train_tagger",
     "validate_tagger",
     "write_report",
 ]
+_HOMES = {"features": "people.features.api", "raters": "people.raters.api", "track": "tracking.api"}
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` and the executors don't import all of fairtrack.
     if name in __all__:
-        home = f"fairtrack.people.{name}.api" if name in ("features", "raters") else "fairtrack.api"
-        return getattr(import_module(home), name)
+        return getattr(import_module(f"fairtrack.{_HOMES.get(name, 'api')}"), name)
     raise AttributeError(f"module 'fairtrack' has no attribute {name!r}")

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import pandas as pd
+from pyspark.ml import PipelineModel
 from pyspark.sql import DataFrame
 
 from fairtrack import results as stored
@@ -104,6 +105,8 @@ def audit(
     prediction: str | None = None,
     score: str | None = None,
     threshold: float | None = None,
+    pipeline: Path | PipelineModel | None = None,
+    classes: str | Sequence[Value] | None = None,
     group: str | Sequence[str] | None = None,
     tagger: Path | None = None,
     reference: Value | Sequence[Value] | None = None,
@@ -119,8 +122,12 @@ def audit(
 ) -> Results:
     """Audit any classifier's predictions. The keywords are the command's options.
 
-    A pandas frame starts no JVM. With `out`, the tables and the report are written there too.
+    `pipeline` is a PipelineModel or its folder. Without one, a pandas frame starts no JVM. With `out`, the
+    tables and the report are written there too.
     """
+    if not isinstance(pipeline, str | os.PathLike | PipelineModel | None):
+        raise InputError(f"pipeline is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder.")
+    fitted = pipeline if isinstance(pipeline, PipelineModel) else None
     references = reference if isinstance(reference, list | tuple) else [reference]
     settings = AuditSettings.given(
         label=label,
@@ -129,6 +136,8 @@ def audit(
         prediction=prediction,
         score=score,
         threshold=threshold,
+        pipeline=fitted.uid if fitted else _path(pipeline),
+        classes=classes if classes is None or isinstance(classes, str) else [_text(name) for name in classes],
         group=group,
         tagger=_path(tagger),
         reference=[_text(name) for name in references if name is not None],
@@ -141,7 +150,7 @@ def audit(
         id=id,
         text=text,
     )
-    return auditing.audit(data, settings, _path(out))
+    return auditing.audit(data, settings, _path(out), fitted)
 
 
 def sample(

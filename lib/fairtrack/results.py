@@ -34,6 +34,9 @@ class Results:
     error_words: pd.DataFrame
     hard_examples: pd.DataFrame
     pooling: pd.DataFrame
+    effects: pd.DataFrame
+    recommendations: pd.DataFrame
+    deployed: pd.DataFrame
     calibration: pd.DataFrame
     reliability: pd.DataFrame
     triage: pd.DataFrame

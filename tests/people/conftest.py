@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fairtrack.experiment.runs import fit_run, list_runs, split_task
+from fairtrack.experiment.fitting import fit_runs
+from fairtrack.experiment.runs import list_runs, split_task
 from fairtrack.experiment.study_file import load_study
 
 
@@ -49,7 +50,7 @@ def prepared():
 @pytest.fixture(scope="session")
 def predicted():
     def run(study, data):
-        fits = pd.concat(fit_run(each, study.models[each.model], data, None, 0) for each in list_runs(study))
+        fits = pd.concat(fit_runs([each], study, data, None) for each in list_runs(study))
         rows = fits.explode(["id", "group", "label", "score", "unit"]).infer_objects()
         return rows.assign(prediction=(rows["score"] >= 0.5).astype(int))
 

@@ -1,6 +1,6 @@
 """`audit`: from anyone's labels and predictions to the tables that `run` writes."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -8,6 +8,7 @@ from fairtrack import progress
 from fairtrack.auditing import sifting, values
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.auditing.table import MAX_GROUPS, Table, open_table
+from fairtrack.dialect.tagger import load_tagger
 from fairtrack.errors import InputError, choices, listing
 from fairtrack.fairness import analysis
 from fairtrack.fairness.error_analysis import error_words
@@ -21,15 +22,28 @@ from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import Manifest
 from fairtrack.storage.small_tables import write_small
 
+if TYPE_CHECKING:
+    from pyspark.ml import PipelineModel
+
+    from fairtrack.auditing.pipeline import Pipeline
+
 _WRITES = [*TABLES, "rejects", *REPORT_FILES]
 
 
-def audit(data: Data, settings: AuditSettings, out: str | None) -> Results:
-    """With `out`, also write the tables, manifest and report. Bad input leaves what stood there."""
+def audit(
+    data: Data, settings: AuditSettings, out: str | None, model: "PipelineModel | None" = None
+) -> Results:
+    """With `out`, also write the tables, manifest and report. Bad input leaves what stood there.
+
+    `model` takes the place of the folder `settings.pipeline`.
+    """
+    pipeline, saved = _open_pipeline(data, settings, model) if settings.pipeline else (None, None)
+    if pipeline and not settings.score:
+        settings = settings.model_copy(update={"prediction": pipeline.output.column})
     columns = {"label": settings.label, "model": settings.model, "author": settings.author}
     columns |= {"weight": settings.weight, "reported": settings.self_reported}
     table = open_table(
-        data, settings, columns | {"id": settings.id or ("id" if has_column(data, "id") else None)}
+        data, settings, columns | {"id": settings.id or ("id" if has_column(data, "id") else None)}, pipeline
     )
     manifest = Manifest(out, "audit", _WRITES) if out else None
     with progress.step("Auditing"), table.loaded() as (engine, rows):
@@ -48,6 +62,9 @@ def audit(data: Data, settings: AuditSettings, out: str | None) -> Results:
             "inputs": {"rows": table.rows.fingerprint, "tagger": table.tagger and table.tagger.fingerprint},
             "stages": {"audit": counts | {"references": references, "inferred": inferred}},
         }
+        if pipeline:
+            content["inputs"]["pipeline"] = saved
+            content["stages"]["audit"]["classes"] = pipeline.output.classes
         results = results_of({"command": "audit", **content}, tables)
         if manifest:
             manifest.save(stages={})
@@ -60,7 +77,29 @@ def audit(data: Data, settings: AuditSettings, out: str | None) -> Results:
             results.manifest.update(manifest.content)
             write_report(results, f"{out}")
     _warn_of_one_answer(results.confusion, settings)
+    if pipeline:
+        _warn_of_a_flip(results.confusion)
     return results
+
+
+def _open_pipeline(
+    data: Data, settings: AuditSettings, model: "PipelineModel | None"
+) -> tuple["Pipeline", list[dict[str, Any]] | None]:
+    """With the fingerprint of its folder."""
+    # Spark ML is slow to import, and a small audit answers at once.
+    from fairtrack.auditing.pipeline import open_pipeline
+    from fairtrack.auditing.pipeline_folder import check_folder, load_folder
+
+    if model:
+        return open_pipeline(model, data, settings), None
+    assert settings.pipeline
+    fingerprint = check_folder(settings.pipeline)
+    if settings.tagger:
+        # Loading starts Spark, after which no jar can be added.
+        load_tagger(settings.tagger).tokenizer.prepare()
+    with progress.step("Loading the pipeline"):
+        model = load_folder(settings.pipeline)
+    return open_pipeline(model, data, settings), fingerprint
 
 
 def _references(engine: Engine, kept: str, table: Table, settings: AuditSettings) -> dict[str, str]:
@@ -128,3 +167,13 @@ def _warn_of_one_answer(confusion: pd.DataFrame, settings: AuditSettings) -> Non
             if not counts[others].to_numpy().any():
                 whose = f" of {model!r}" if settings.model else ""
                 progress.warn(f"Every prediction{whose} is {answer}.{hint}")
+
+
+def _warn_of_a_flip(confusion: pd.DataFrame) -> None:
+    """A pipeline does not record that its labels were indexed before it saw them."""
+    tp, fp, fn, tn = confusion[["tp", "fp", "fn", "tn"]].sum()
+    if tp * tn < fp * fn:
+        progress.warn(
+            "The pipeline does worse than chance. If its labels were indexed or recoded before it was "
+            "trained, give their order with --classes."
+        )

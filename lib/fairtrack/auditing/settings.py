@@ -2,7 +2,7 @@
 
 from typing import Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from fairtrack.fairness.analysis import TaggerDoubt
 from fairtrack.reading.labels import canonical_label
@@ -43,12 +43,31 @@ class AuditSettings(Predictions, TaggerDoubt):
     author: str | None = None
     weight: str | None = None
     self_reported: str | None = None
+    # A folder, or the uid of a PipelineModel in memory. `prediction` and `score` then name its columns.
+    pipeline: str | None = None
+    # The label that each of its classes stands for.
+    classes: Names = []
+
+    @field_validator("classes")
+    @classmethod
+    def _split_at_commas(cls, classes: list[str]) -> list[str]:
+        names = [name.strip() for name in classes[0].split(",")] if len(classes) == 1 else classes
+        if "" in names or len(set(map(canonical_label, names))) < len(names):
+            raise ValueError(f"each class needs a label of its own, but got {','.join(names)!r}.")
+        return names
 
     @model_validator(mode="after")
     def _complete(self) -> Self:
-        if not (self.prediction or self.score):
-            raise ValueError("Give the predictions: --prediction COL, or --score COL with --threshold T.")
-        if self.label.strip().casefold() == (self.prediction or self.score or "").strip().casefold():
+        if not (self.prediction or self.score or self.pipeline):
+            raise ValueError(
+                "Give the predictions: --prediction COL, or --score COL with --threshold T, or --pipeline DIR."
+            )
+        if self.classes and not self.pipeline:
+            raise ValueError("--classes goes with --pipeline.")
+        if self.pipeline and self.model:
+            raise ValueError("--pipeline is one model. Leave out --model.")
+        answers = (self.prediction or self.score or "").strip().casefold()
+        if self.label.strip().casefold() == answers and not self.pipeline:
             raise ValueError(f"The labels and the predictions are both the column {self.label!r}.")
         if self.negative is not None and canonical_label(self.negative) == canonical_label(self.positive):
             raise ValueError(f"--positive and --negative are both {self.positive!r}.")

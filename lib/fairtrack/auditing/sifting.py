@@ -62,10 +62,12 @@ def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> st
         LEFT JOIN {codes} AS l ON r.label = l.value LEFT JOIN {codes} AS p ON r.prediction = p.value"""
     )
     # Each fault: when it applies, its reason, and the value to show.
+    refusals = table.pipeline.REASONS if table.pipeline else ()
     faults = [
         ("broken IS NOT NULL", rejects.BROKEN, "broken"),
         ("label IS NULL", rejects.NO_LABEL, "NULL"),
         ("actual IS NULL", rejects.UNKNOWN_LABEL, "label"),
+        *((f"refusal = '{reason}'", reason, "refused") for reason in refusals),
         ("coalesce(prediction, output) IS NULL", rejects.NO_PREDICTION, "NULL"),
         ("predicted IS NULL AND output IS NULL", rejects.UNKNOWN_PREDICTION, "prediction"),
         ("predicted IS NULL", rejects.NO_SCORE, "output"),

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +20,9 @@ from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.storage.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.text.tokenizers import TOKENIZERS
 
+if TYPE_CHECKING:
+    from fairtrack.auditing.pipeline import Pipeline
+
 DIALECT = "dialect"
 MAX_GROUPS = 1000
 # Every table has these, null where the input does not. `output` is the classifier's score.
@@ -33,6 +36,8 @@ class Table:
     tagger: Tagger | None
     # Each attribute, and the columns whose values, joined by +, name its groups.
     attributes: dict[str, list[str]]
+    # Makes the predictions, where the input does not hold them.
+    pipeline: "Pipeline | None" = None
 
     @property
     def group_columns(self) -> dict[str, str]:
@@ -41,11 +46,11 @@ class Table:
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
         """The rows, as text, with `source`, `broken` and the `group_columns`; `tokens` if there is a text."""
-        in_jvm = self.tagger and self.tagger.tokenizer_name != "tweet"
+        in_jvm = self.pipeline or (self.tagger and self.tagger.tokenizer_name != "tweet")
         asked_for_spark = session.launch.master or session.submitted()
         local = self.rows.load and not in_jvm and not (asked_for_spark and self.rows.fingerprint)
         with LocalEngine() if local else SparkEngine() as engine:
-            rows = engine.add(self._on_driver() if local else self._on_spark())
+            rows = engine.add(self._on_driver() if local else self._on_spark(engine))
             absent = [f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in self.fields]
             groups = [
                 f"""{" || '+' || ".join(self.attributes[attribute])} AS {column}"""
@@ -53,8 +58,11 @@ class Table:
             ]
             yield engine, engine.view(f"SELECT {', '.join(['*', *absent, *groups])} FROM {rows}", keep=True)
 
-    def _on_spark(self) -> Any:
+    def _on_spark(self, engine: Engine) -> Any:
         rows = self.rows.scan()
+        if self.pipeline:
+            assert isinstance(engine, SparkEngine)
+            rows = self.pipeline.apply(engine, rows)
         if "text" not in self.fields:
             return rows
         # Tagging and tokenizing each use up a copy.
@@ -109,7 +117,9 @@ class Table:
         return sizes.sort_values(["size", "name"], ascending=[False, True]).set_index("name")["size"]
 
 
-def open_table(data: Data, settings: Predictions, columns: Mapping[str, str | None]) -> Table:
+def open_table(
+    data: Data, settings: Predictions, columns: Mapping[str, str | None], pipeline: "Pipeline | None" = None
+) -> Table:
     """Check the input and the tagger. `columns` are the fields to read beside predictions and groups."""
     tagger = load_tagger(settings.tagger) if settings.tagger else None
     if tagger:
@@ -126,4 +136,8 @@ def open_table(data: Data, settings: Predictions, columns: Mapping[str, str | No
             attributes[attribute].append(field)
             if field != DIALECT:
                 fields[field] = column
-    return Table(open_rows(data, fields), fields, tagger, attributes)
+    read = fields
+    if pipeline:
+        read = {field: column for field, column in fields.items() if field != pipeline.answer_field}
+        read |= pipeline.fields
+    return Table(open_rows(data, read), fields, tagger, attributes, pipeline)

@@ -12,7 +12,7 @@ import typer
 
 import fairtrack
 from fairtrack import session
-from fairtrack.cli import audits, features, raters, results, studies, taggers
+from fairtrack.cli import audits, features, raters, results, studies, taggers, track
 from fairtrack.errors import InputError
 
 FAILED, BAD_INPUT = 1, 2
@@ -28,7 +28,7 @@ for command in (
     *(studies.demo, studies.plan, studies.run),
     *(taggers.train_tagger, taggers.validate_tagger, taggers.tag),
     *(audits.audit, audits.sample, results.report, results.gate),
-    *(features.features, raters.raters),
+    *(features.features, raters.raters, track.track),
 ):
     app.command()(command)
 

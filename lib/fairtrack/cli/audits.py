@@ -38,6 +38,16 @@ def audit(
     prediction: Prediction = None,
     score: Score = None,
     threshold: Threshold = None,
+    pipeline: Annotated[
+        str | None,
+        Option(
+            metavar="DIR", help="Apply this saved PipelineModel. --prediction or --score names its column."
+        ),
+    ] = None,
+    classes: Annotated[
+        str | None,
+        Option(metavar="A,B", help="The labels of its classes 0, 1, ..., if the pipeline does not say."),
+    ] = None,
     group: Group = None,
     tagger: Tagger = None,
     reference: Annotated[
@@ -77,6 +87,8 @@ def audit(
         prediction=prediction,
         score=score,
         threshold=threshold,
+        pipeline=pipeline and absolute(pipeline),
+        classes=classes,
         group=group,
         tagger=tagger and absolute(tagger),
         reference=reference,

@@ -12,7 +12,9 @@ _STATUS = {"pass": 0, "fail": 3, "too-little-evidence": 4}
 
 
 def report(
-    folder: Annotated[str, Argument(metavar="DIR", help="The --out folder of `run`, `audit` or `raters`.")],
+    folder: Annotated[
+        str, Argument(metavar="DIR", help="The --out folder of `run`, `audit`, `raters` or `track`.")
+    ],
     examples: Annotated[
         bool,
         Option(
@@ -24,10 +26,13 @@ def report(
     from fairtrack.people.raters.results import load_rater_results
     from fairtrack.report.page import write_report
     from fairtrack.report.raters_page import write_raters_report
+    from fairtrack.report.signal_page import is_tracked, write_signal_report
     from fairtrack.results import load_results
 
     folder = absolute(folder)
-    if of_raters := load_rater_results(folder):
+    if is_tracked(folder):
+        path = write_signal_report(folder)
+    elif of_raters := load_rater_results(folder):
         path = write_raters_report(of_raters, folder, examples)
     else:
         path = write_report(load_results(folder), folder, examples)

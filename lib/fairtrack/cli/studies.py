@@ -40,13 +40,14 @@ def run(
     stage: Annotated[
         str | None,
         Option(
-            metavar="NAME", help="Run only one of: read, groups, examples, fit, explain, calibrate, fairness."
+            metavar="NAME",
+            help="Run only one of: read, groups, examples, embed, fit, explain, calibrate, fairness, deploy.",
         ),
     ] = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
-    """Run a study: tag, join labels, fit, judge the gaps, and write the report."""
+    """Run a study: tag, join labels, fit, judge the gaps, save models and write the report."""
     configure_spark(master, verbose)
     loaded = _load(study, assignments)
     from fairtrack.experiment.pipeline import run_study

@@ -13,7 +13,7 @@ from fairtrack.dialect.tagger import weights_of
 from fairtrack.models.backend import load_keras
 from fairtrack.models.batches import probabilities, training_batches
 from fairtrack.models.cnn import WIDTHS, kim_cnn
-from fairtrack.models.network import start_training, starting_table
+from fairtrack.models.sequences import start_training, starting_table
 from fairtrack.settings import Settings
 from fairtrack.text.tokenizers import TokenizerName
 from fairtrack.text.tokens import Encoded, Vocabulary, as_token_lists

@@ -53,7 +53,7 @@ def folded_table(tagger: Tagger) -> np.ndarray:
 
 
 def tag_posts(posts: DataFrame, tagger: Tagger, carry: Sequence[str] = ("id",)) -> DataFrame:
-    """From `text` to `group` and `score`, row for row, with the string columns to `carry`."""
+    """From `text` to `group` and `score`, row for row, with the columns to `carry`."""
     shared = posts.sparkSession.sparkContext.broadcast(tagger)
 
     def tag(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -65,7 +65,9 @@ def tag_posts(posts: DataFrame, tagger: Tagger, carry: Sequence[str] = ("id",)) 
             columns = [*map(batch.column, carry), *tag_tokens(tagger, table, tokens)]
             yield pa.record_batch(columns, [*carry, "group", "score"])
 
-    schema = ", ".join([*(f"`{name}` string" for name in carry), "`group` string", "score double"])
+    schema = ", ".join(
+        [*(f"`{name}` {dict(posts.dtypes)[name]}" for name in carry), "`group` string", "score double"]
+    )
     return tagger.tokenizer.in_spark(posts.select(*carry, "text")).mapInArrow(tag, schema)
 
 

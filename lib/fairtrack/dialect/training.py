@@ -19,7 +19,7 @@ from fairtrack.dialect.tagging import tag_posts
 from fairtrack.dialect.teacher import Teacher, load_teacher
 from fairtrack.errors import InputError, choices, listing
 from fairtrack.models import backend
-from fairtrack.models.network import MIN_WORD_COUNT
+from fairtrack.models.sequences import MIN_WORD_COUNT
 from fairtrack.reading import rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows

@@ -6,7 +6,8 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from fairtrack.experiment.runs import Run, TaskData, fit_split, seed_of
+from fairtrack.experiment.fitting import fit_split
+from fairtrack.experiment.runs import Run, TaskData, seed_of
 from fairtrack.experiment.splits import Population, Split, folds_of, parts_of, split_off
 from fairtrack.models.interface import Model
 from fairtrack.people.calibrators import CALIBRATORS

@@ -20,6 +20,7 @@ from fairtrack.reading.layout import RAW
 from fairtrack.reading.rows import Data, Rows, open_rows
 from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import read_manifest
+from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.vectors import check_vectors
 
@@ -38,6 +39,7 @@ class Inputs:
     features: list[str]
     # `rater, family, score`.
     survey: pd.DataFrame | None
+    encoders: dict[str, Encoder]
 
     @property
     def fingerprints(self) -> dict[str, Any]:
@@ -45,7 +47,7 @@ class Inputs:
             "posts": self.posts.fingerprint,
             "labels": {task: rows.fingerprint for task, rows in self.labels.items()},
             "tagger": self.tagger and self.tagger.fingerprint,
-            "embeddings": self.vector_files,
+            "embeddings": self.vector_files | {name: each.checksum for name, each in self.encoders.items()},
             "self_reports": self.self_reports and self.self_reports.fingerprint,
         }
 
@@ -63,8 +65,13 @@ class Inputs:
 def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     if frame is None and not study.posts.path:
         raise InputError("posts.path: this setting is required.")
-    source = _with_feature_tables(study.posts) if frame is None else frame
-    problems = Problems()
+    problems, encoders = Problems(), {}
+    # First, since they start Spark with the most jars.
+    for name, model in study.models.items():
+        if model.encoder and model.encoder not in encoders:
+            with problems.at(f"models.{name}.embeddings"):
+                encoders[model.encoder] = open_encoder(model.encoder)
+    source = with_feature_tables(study.posts) if frame is None else frame
     posts, tagger, self_reports, labels, vector_files = None, None, None, {}, {}
     features: list[str] = []
     survey = None
@@ -102,10 +109,10 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
                 vector_files[model.vectors_path] = asdict(check_vectors(model.vectors_path))
     problems.raise_any()
     assert posts is not None
-    return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey)
+    return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
 
 
-def _with_feature_tables(posts: Posts) -> Posts:
+def with_feature_tables(posts: Posts) -> Posts:
     """The --out folder of `features` stands for its table of that name."""
 
     def table(path: str) -> str:

@@ -1,16 +1,21 @@
 """A study's last stage: from `predictions` to the tables that say whether a gap is real."""
 
+from itertools import product
+
 import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.experiment.inputs import Inputs
 from fairtrack.experiment.splits import TEST_EVERYONE
+from fairtrack.experiment.study import Study
 from fairtrack.fairness import analysis, sums
 from fairtrack.fairness.comparisons import EQUALITY, METRICS, compare_models
+from fairtrack.fairness.effects import effects_of
 from fairtrack.fairness.error_analysis import error_words, hard_examples_query
 from fairtrack.fairness.exact import holm
 from fairtrack.fairness.rates import CELL
+from fairtrack.mitigation.recommending import recommendations_of
 from fairtrack.storage.engines import SparkEngine
 from fairtrack.storage.small_tables import conformed
 from fairtrack.storage.stores import Store
@@ -44,15 +49,36 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
     predicted, runs = store.get("predictions"), store.get("runs")
     if len(study.models) > 1:
         tables["comparisons"] = _comparisons(predicted, runs, study.baseline, groups, METRICS)
-    if set(TEST_EVERYONE) <= set(study.design.conditions):
+    if set(TEST_EVERYONE) <= set(study.design.conditions) and "none" in study.design.mitigations:
         tables["pooling"] = _pooling(predicted, runs, groups)
+    if len(study.design.mitigations) > 1:
+        tables["effects"] = _effects(predicted, reference)
+    tables["recommendations"] = _recommendations(study, runs.toPandas(), store.get("validations").toPandas())
     return tables
+
+
+def _effects(predictions: DataFrame, reference: str) -> pd.DataFrame:
+    by_model = predictions.groupBy("task", "model", "condition")
+    found = by_model.applyInPandas(
+        lambda rows: conformed(effects_of(rows, reference), "effects"), ddl_of("effects")
+    )
+    return found.toPandas().sort_values([*CELL, "metric", "group"], na_position="first")
+
+
+def _recommendations(study: Study, runs: pd.DataFrame, validations: pd.DataFrame) -> pd.DataFrame:
+    design = study.design
+    in_order = pd.DataFrame(
+        product(study.tasks, study.models, design.conditions, design.mitigations), columns=CELL
+    )
+    cells = in_order.merge(runs.groupby(CELL, as_index=False)["unsolved"].count())
+    cells["needs_group"] = [study.needs_group(*cell) for cell in cells[CELL[1:]].itertuples(index=False)]
+    return recommendations_of(validations, cells, study.recommend, study.quality)
 
 
 def _pooling(predictions: DataFrame, runs: DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
     """`per-group` against `natural`. They test the same examples, and so compare as two models do."""
     swapped = (
-        table.where(F.col("condition").isin(*TEST_EVERYONE)).withColumns(
+        table.where(F.col("condition").isin(*TEST_EVERYONE) & (F.col("mitigation") == "none")).withColumns(
             {"model": F.col("condition"), "condition": F.col("model")}
         )
         for table in (predictions, runs)

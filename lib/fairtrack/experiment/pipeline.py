@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import reduce
 from uuid import uuid4
 
@@ -11,9 +11,10 @@ from pyspark.sql import DataFrame
 
 import fairtrack
 from fairtrack import progress
+from fairtrack.deploying.saved import MODELS, check_is_ours
 from fairtrack.errors import InputError, choices
 from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_values, open_inputs
-from fairtrack.experiment.runs import list_runs
+from fairtrack.experiment.runs import left_out_pairings, list_runs
 from fairtrack.experiment.stages import STAGES, Entry, example_counts, split_examples
 from fairtrack.experiment.study import Study
 from fairtrack.reading import rejects
@@ -30,6 +31,8 @@ class Plan:
     # A row for each fit: `task, model, condition, mitigation, split, seed`.
     runs: pd.DataFrame
     reference: str
+    # A sentence for each pairing of a mitigation with a model or a condition that cannot work.
+    not_run: list[str] = field(default_factory=list)
 
 
 def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
@@ -40,7 +43,12 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
         _warn_of_rejects(study, name, _perform(name, inputs, store))
     with progress.step("Drawing the splits"):
         _, reference = split_examples(inputs, store)
-    return Plan(example_counts(store), pd.DataFrame(map(asdict, list_runs(study))), reference)
+    return Plan(
+        example_counts(store),
+        pd.DataFrame(map(asdict, list_runs(study))),
+        reference,
+        left_out_pairings(study),
+    )
 
 
 def study_manifest(out: str) -> Manifest:
@@ -52,7 +60,7 @@ def study_manifest(out: str) -> Manifest:
 def run_study(
     study: Study, out: str, only: str | None = None, posts: DataFrame | None = None
 ) -> Results | None:
-    """Run every stage that is not up to date, or `only` one. The last also gives the results."""
+    """Run every stage that is not up to date, or `only` one. From `fairness` on, that gives the results."""
     if only is not None and only not in STAGES:
         raise InputError(f"--stage {only!r} is no stage. {choices(only, STAGES)}")
     inputs, folder = open_inputs(study, posts), Folder(out)
@@ -75,6 +83,8 @@ def run_study(
         check_label_values(inputs)
     if done <= order.index("fit"):
         check_group_values(inputs)
+
+    check_is_ours(f"{out}/{MODELS}")
 
     # Stale tables go before new ones come, so that the folder never mixes two studies.
     stale = [name for name in STAGES if name not in order[:done]]
@@ -99,7 +109,7 @@ def run_study(
             progress.say(f"{STAGES[name].title}: already done")
         if only in (None, name):
             _warn_of_rejects(study, name, manifest.stages[name])
-    if last < len(order) - 1:
+    if last < order.index("fairness"):
         return None
     results = load_results(out)
     write_report(results, out)

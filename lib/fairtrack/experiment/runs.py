@@ -1,9 +1,9 @@
-"""The runs of a study, and the plain function that fits and scores one of them."""
+"""The runs of a study, and the examples and splits that they share."""
 
-import time
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, replace
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import product
 
 import numpy as np
@@ -12,11 +12,10 @@ import pandas as pd
 from fairtrack.errors import InputError, listing
 from fairtrack.experiment.splits import CONDITIONS, Population, Split, folds_of, linked_units, parts_of
 from fairtrack.experiment.study import Study
-from fairtrack.models.interface import Features, Fitted, Labelled, Model
+from fairtrack.models.interface import Features, Labelled
 from fairtrack.people.effects import giveaways
 from fairtrack.reading.numbers import as_numbers
 from fairtrack.text.tokens import as_token_lists
-from fairtrack.text.vectors import WordVectors
 
 _TIED = "Equal texts and one author's posts stay together"
 _NOTABLE_LOSS = 0.1
@@ -57,13 +56,40 @@ def list_runs(study: Study) -> list[Run]:
         for task, condition, mitigation, split in product(
             study.tasks, design.conditions, design.mitigations, design.split_numbers
         )
+        if not study.why_not(name, condition, mitigation)
         for seed in range(1 if model.deterministic else design.seeds)
     ]
+
+
+def sharing_fits(study: Study, runs: list[Run]) -> list[list[Run]]:
+    """The runs that start from the same plain fit are done together."""
+    together = defaultdict(list)
+    for run in runs:
+        shares = study.mitigation(run.mitigation).reuses_plain
+        together[replace(run, mitigation="none") if shares else run].append(run)
+    return list(together.values())
+
+
+def left_out_pairings(study: Study) -> list[str]:
+    """A sentence for each mitigation and reason."""
+    design, found = study.design, defaultdict(list)
+    for mitigation, model, condition in product(design.mitigations, study.models, design.conditions):
+        if why := study.why_not(model, condition, mitigation):
+            found[mitigation, why].append((model, condition))
+    sentences = []
+    for (mitigation, why), pairs in found.items():
+        models, conditions = (listing(dict.fromkeys(names)) for names in zip(*pairs, strict=True))
+        sentences.append(f"`{mitigation}` is not run with {models} under {conditions}: {why}.")
+    return sentences
 
 
 def entropy(study_seed: int, task: str, *numbers: int) -> np.random.SeedSequence:
     """By the task's name and not its place, so that adding a task or a model changes no other run."""
     return np.random.SeedSequence(study_seed, spawn_key=(zlib.crc32(task.encode()), *numbers))
+
+
+def embedding_columns(encoders: Iterable[str]) -> dict[str, str]:
+    return {name: f"embedding{place}" for place, name in enumerate(encoders)}
 
 
 def split_task(
@@ -94,8 +120,11 @@ def split_task(
             f"In {task}, {listing(leaks)} alone tells the label almost without fail. If the label was "
             "made from it, the results mean nothing: leave it out of the features."
         )
-    labelled = Labelled(as_token_lists(examples["tokens"]), labels, measured)
-    return TaskData(examples["id"].to_numpy(), population, units, labelled, splits, warnings)
+    ids, tokens = examples["id"].to_numpy(), as_token_lists(examples["tokens"])
+    columns = embedding_columns(study.encoders).items()
+    embeddings = {name: np.stack(examples[column]) for name, column in columns if column in examples}
+    labelled = Labelled(tokens, labels, measured, ids, groups, embeddings=embeddings)
+    return TaskData(ids, population, units, labelled, splits, warnings)
 
 
 def _features_of(examples: pd.DataFrame, names: Sequence[str], others: list[str]) -> Features | None:
@@ -108,7 +137,7 @@ def _features_of(examples: pd.DataFrame, names: Sequence[str], others: list[str]
     )
     if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
         raise InputError("no feature differs between its examples.")
-    return Features(list(names), values, others, examples[["group"]].to_numpy() == np.array(others, object))
+    return Features.of(list(names), values, others, examples["group"].to_numpy())
 
 
 def _draw_splits(study: Study, task: str, population: Population) -> dict[tuple[str, int], Split]:
@@ -123,10 +152,10 @@ def _draw_splits(study: Study, task: str, population: Population) -> dict[tuple[
             random = np.random.default_rng(entropy(study.seed, task, number))
             split = splits[condition, number] = CONDITIONS[condition](replace(population, fold=fold), random)
             name = f"{'fold' if design.folds else 'split'} {number} of `{condition}`"
-            _check_split(split, population, name)
+            check_split(split, population, name)
             for group, part in parts_of(condition, split, population.groups).items():
                 if group is not None:
-                    _check_split(part, population, f"{name}, for the group {group!r},")
+                    check_split(part, population, f"{name}, for the group {group!r},")
     return splits
 
 
@@ -144,7 +173,7 @@ def _losses(splits: list[Split], population: Population) -> Iterator[str]:
             yield f"{largest:,} of the {total:,} examples of {group} are tied together and never tested"
 
 
-def _check_split(split: Split, population: Population, name: str) -> None:
+def check_split(split: Split, population: Population, name: str) -> None:
     positives = int(population.labels[split.train].sum())
     if 0 < positives < len(split.train) and len(split.validation) and len(split.test):
         return
@@ -159,43 +188,3 @@ def _check_split(split: Split, population: Population, name: str) -> None:
 
 def seed_of(run: Run, study_seed: int) -> int:
     return int(entropy(study_seed, run.task, run.split, run.seed).generate_state(1)[0] >> 1)
-
-
-def _as_used(split: Split, model: Model) -> Split:
-    if model.validates:
-        return split
-    return Split(np.union1d(split.train, split.validation), split.validation[:0], split.test)
-
-
-def fit_split(model: Model, data: TaskData, split: Split, seed: int, vectors: WordVectors | None) -> Fitted:
-    split = _as_used(split, model)
-    return model.fit(data.examples.take(split.train), data.examples.take(split.validation), seed, vectors)
-
-
-def fit_run(
-    run: Run, model: Model, data: TaskData, vectors: WordVectors | None, study_seed: int
-) -> pd.DataFrame:
-    """A row of `runs`, with the test examples and their scores as arrays."""
-    started = time.time()
-    split = data.splits[run.condition, run.split]
-    scores, f1s, choices = np.empty(len(data.ids)), [], []
-    for group, part in parts_of(run.condition, split, data.groups).items():
-        fitted = fit_split(model, data, part, seed_of(run, study_seed), vectors)
-        scores[part.test] = fitted.score(model.inputs_of(data.examples.take(part.test)))
-        f1s.append(fitted.validation_f1)
-        choices += [fitted.chosen if group is None else f"{group}: {fitted.chosen}"] * bool(fitted.chosen)
-    row = {
-        **asdict(run),
-        **{part: len(rows) for part, rows in vars(_as_used(split, model)).items()},
-        "id": data.ids[split.test],
-        "group": data.groups[split.test],
-        "unit": data.units[split.test],
-        "label": data.examples.labels[split.test],
-        "score": scores[split.test],
-        "validation_f1": pd.Series(f1s, dtype=float).mean(),
-        "chosen": "; ".join(choices),
-        "device": fitted.device,
-        "started": started,
-        "seconds": time.time() - started,
-    }
-    return pd.DataFrame([row])

@@ -28,6 +28,7 @@ from fairtrack.reading.numbers import as_numbers
 from fairtrack.session import spark_session
 from fairtrack.storage.stores import Store
 from fairtrack.storage.tables import conform
+from fairtrack.text.vectors import WordVectors
 
 
 def explain_study(inputs: Inputs, tasks: dict[str, TaskData]) -> tuple[Tables, list[str]]:
@@ -136,7 +137,9 @@ def _explained(answers: list[Answer], data: TaskData, families: dict[str, str], 
 
 def calibrated_runs(study: Study) -> list[Run]:
     models = study.calibrated_models if study.calibrators else []
-    return [run for run in list_runs(study) if run.model in models and run.seed == 0]
+    return [
+        run for run in list_runs(study) if run.model in models and (run.seed, run.mitigation) == (0, "none")
+    ]
 
 
 def check_screening(study: Study, tasks: dict[str, TaskData], store: Store) -> list[str]:
@@ -160,15 +163,21 @@ def check_screening(study: Study, tasks: dict[str, TaskData], store: Store) -> l
     return list(dict.fromkeys(warnings))
 
 
+def _calibrate(runs: list[Run], study: Study, data: TaskData, vectors: WordVectors | None) -> pd.DataFrame:
+    [run] = runs
+    return calibrate_run(study.calibrators, run, study.models[run.model], data, vectors, study.seed)
+
+
 def calibrate_study(study: Study, tasks: dict[str, TaskData], predictions: DataFrame) -> DataFrame:
     """The `calibrated` table."""
     runs = calibrated_runs(study)
     vectors = fan_out.load_study_vectors(study, runs, tasks)
-    work = partial(calibrate_run, study.calibrators)
-    own = predictions.where(F.col("model").isin(study.calibrated_models) & (F.col("seed") == 0))
-    return fan_out.fit_all(study, runs, tasks, vectors, work, "calibrated").unionByName(
-        conform(own.withColumn("method", F.lit("none")), "calibrated")
+    own = predictions.where(F.col("model").isin(study.calibrated_models)).where(
+        "seed = 0 AND mitigation = 'none'"
     )
+    return fan_out.fit_all(
+        study, [[run] for run in runs], tasks, vectors, _calibrate, "calibrated"
+    ).unionByName(conform(own.withColumn("method", F.lit("none")), "calibrated"))
 
 
 def judge_calibration(study: Study, store: Store) -> Tables:

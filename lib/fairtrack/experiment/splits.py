@@ -15,6 +15,7 @@ VALIDATION_SHARE = 0.2
 PER_GROUP = "per-group"
 # The conditions under which folds test every example once.
 TEST_EVERYONE = ("natural", PER_GROUP)
+REFERENCE_ONLY = ("unseen", "share-0")
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,8 @@ class Population:
     reference: str
     # The rows of the fold to test. Without one, each split draws its own.
     fold: np.ndarray | None = None
+    # The whole test set, where it has been drawn already.
+    tested: np.ndarray | None = None
 
 
 @dataclass(frozen=True)
@@ -93,6 +96,8 @@ def folds_of(
 
 
 def _tested(population: Population, rows: np.ndarray, random: np.random.Generator) -> np.ndarray:
+    if population.tested is not None:
+        return np.intersect1d(rows, population.tested)
     if population.fold is None:
         return _draw(population, rows, TEST_SHARE, random)
     return np.intersect1d(rows, population.fold)
@@ -123,7 +128,9 @@ def _half_tested(population: Population, random: np.random.Generator) -> tuple[n
     """The test set, and what is left to train on of the reference group and of the others."""
     in_reference = population.groups == population.reference
     reference, others = np.flatnonzero(in_reference), np.flatnonzero(~in_reference)
-    test = np.concatenate([_tested(population, reference, random), _draw(population, others, 0.5, random)])
+    test = population.tested
+    if test is None:
+        test = np.r_[_tested(population, reference, random), _draw(population, others, 0.5, random)]
     is_free = ~np.isin(population.units, population.units[test])
     return test, reference[is_free[reference]], others[is_free[others]]
 
@@ -149,6 +156,13 @@ CONDITIONS: dict[str, Callable[[Population, np.random.Generator], Split]] = {
     PER_GROUP: natural,
     **{f"share-{percent}": partial(share, percent) for percent in range(101)},
 }
+
+
+def share_of_others(condition: str) -> float:
+    """Orders the conditions by how well they serve the groups other than the reference, with one model."""
+    if condition.startswith("share-"):
+        return int(condition.removeprefix("share-"))
+    return {"natural": 200, "balanced": 99.5, PER_GROUP: 0.5, "unseen": -1}[condition]
 
 
 def parts_of(condition: str, split: Split, groups: np.ndarray) -> dict[str | None, Split]:

@@ -9,15 +9,17 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack import progress
+from fairtrack.deploying.stage import deploy_study
 from fairtrack.dialect.tagging import tag_posts, untagged
 from fairtrack.errors import InputError, Problems, errors_at
 from fairtrack.experiment import fan_out, screening
 from fairtrack.experiment.examples import judge_labels, stated_labels
+from fairtrack.experiment.fitting import fit_runs
 from fairtrack.experiment.inputs import Inputs, check_named_groups
 from fairtrack.experiment.judging import judge_study
-from fairtrack.experiment.runs import TaskData, fit_run, list_runs
+from fairtrack.experiment.runs import TaskData, left_out_pairings, list_runs, sharing_fits
 from fairtrack.experiment.study import Study
-from fairtrack.fairness.rates import COUNTS, RUN
+from fairtrack.fairness.rates import CELL, COUNTS, RUN
 from fairtrack.reading import rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.tidying import trimmed
@@ -26,7 +28,15 @@ from fairtrack.storage.stores import Folder, Store
 
 Entry = dict[str, Any]
 _SMALL_TABLES = [name for name in TABLES if name != "hard_examples"]
-_OPTIONAL_TABLES = ("pooling", "calibration", "reliability", "triage", "triage_list")
+_OPTIONAL_TABLES = (
+    "pooling",
+    "calibration",
+    "reliability",
+    "triage",
+    "triage_list",
+    "effects",
+    "recommendations",
+)
 
 
 @dataclass(frozen=True)
@@ -128,7 +138,18 @@ def reference_group(study: Study, store: Store) -> str:
 
 
 def _tasks(inputs: Inputs, store: Store, reference: str) -> dict[str, TaskData]:
-    return fan_out.collect_tasks(inputs, store.get("examples"), store.get("work/posts"), reference)
+    # `plan` does without embeddings.
+    embeddings = store.get("work/embeddings") if inputs.encoders and isinstance(store, Folder) else None
+    return fan_out.collect_tasks(
+        inputs, store.get("examples"), store.get("work/posts"), reference, embeddings
+    )
+
+
+def _embed(inputs: Inputs, store: Store) -> Entry:
+    rows = store.put("work/embeddings", fan_out.embed(inputs, store.get("examples"), store.get("work/posts")))
+    return rejects.tally(
+        store.get("examples").select("id").distinct().count() * len(inputs.encoders), rows.count(), None
+    )
 
 
 def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], str]:
@@ -147,8 +168,13 @@ def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], s
 def _fit(inputs: Inputs, store: Store) -> Entry:
     study, planned = inputs.study, list_runs(inputs.study)
     tasks, reference = split_examples(inputs, store)
+    for sentence in left_out_pairings(study):
+        progress.warn(sentence)
     vectors = fan_out.load_study_vectors(study, planned, tasks)
-    fits = store.put("work/fits", fan_out.fit_all(study, planned, tasks, vectors, fit_run, "fits"))
+    fits = store.put(
+        "work/fits", fan_out.fit_all(study, sharing_fits(study, planned), tasks, vectors, fit_runs, "fits")
+    )
+    store.put("validations", _in_one_file(fan_out.validations_of(fits), [*RUN, "group"]))
     predictions = store.put("predictions", fan_out.predictions_of(fits))
     runs = store.put("runs", _in_one_file(fits, RUN))
     if on_cpu := runs.where(F.col("gpu").isNotNull() & (F.col("device") == "cpu")).count():
@@ -156,9 +182,23 @@ def _fit(inputs: Inputs, store: Store) -> Entry:
             f"{on_cpu:,} fits were given a GPU that their Keras back end could not see, and ran on the CPU."
         )
     entry: Entry = {"runs": runs.count(), "predictions": predictions.count(), "reference": reference}
-    entry["warnings"] = [warning for data in tasks.values() for warning in data.warnings]
+    unsolved = _unsolved(runs)
+    for warning in unsolved:
+        progress.warn(warning)
+    entry["warnings"] = [warning for data in tasks.values() for warning in data.warnings] + unsolved
+    entry["not_run"] = left_out_pairings(study)
     words = {path: len(found.words) for path, found in vectors.items()}
     return _all_kept(tasks) | entry | {"words_with_vectors": words}
+
+
+def _unsolved(runs: DataFrame) -> list[str]:
+    table = runs.select(*RUN, "unsolved").toPandas().sort_values(RUN)
+    return [
+        f"In {task} with {model} under `{condition}`, `{mitigation}` has no solution in {len(whys):,} of "
+        f"{len(rows):,} runs, which are as without it. In the first, {whys.iloc[0]}."
+        for (task, model, condition, mitigation), rows in table.groupby(CELL)
+        if len(whys := rows["unsolved"].dropna())
+    ]
 
 
 def _all_kept(tasks: dict[str, TaskData]) -> Entry:
@@ -198,6 +238,12 @@ def _fairness(inputs: Inputs, store: Store) -> Entry:
     return rejects.tally(store.get("predictions").count(), counted, None) | {"inferred": inferred}
 
 
+def _deploy(inputs: Inputs, store: Store) -> Entry:
+    assert isinstance(store, Folder), "`plan` stops before this stage"
+    tasks = _tasks(inputs, store, reference_group(inputs.study, store))
+    return _all_kept(tasks) | deploy_study(inputs, tasks, store)
+
+
 def _in_one_file(small: DataFrame, order: list[str]) -> DataFrame:
     return small.repartition(1).sortWithinPartitions(*order)
 
@@ -234,12 +280,20 @@ STAGES = {
         lambda inputs: (_settings(inputs, "tasks"), inputs.fingerprints["labels"]),
         rows="labels",
     ),
+    "embed": Stage(
+        "Embedding the posts",
+        _embed,
+        ("work/embeddings",),
+        lambda inputs: {name: encoder.checksum for name, encoder in inputs.encoders.items()},
+        applies=lambda study: study.encoders,
+    ),
     "fit": Stage(
         "Fitting models",
         _fit,
-        ("work/fits", "predictions", "runs"),
+        ("work/fits", "predictions", "runs", "validations"),
         lambda inputs: (
-            _settings(inputs, "seed", "tokenizer", "models"),
+            _settings(inputs, "seed", "tokenizer", "models", "mitigations"),
+            inputs.study.quality,
             inputs.study.design.model_dump(exclude={"baseline"}),
             inputs.study.groups.reference,
             inputs.vector_files,
@@ -264,11 +318,19 @@ STAGES = {
         _fairness,
         tuple(TABLES),
         lambda inputs: (
-            _settings(inputs, "groups", "triage"),
+            _settings(inputs, "groups", "triage", "recommend"),
             inputs.study.groups.inferred,
             inputs.study.baseline,
             inputs.fingerprints["self_reports"],
         ),
         may_write=_OPTIONAL_TABLES,
+    ),
+    "deploy": Stage(
+        "Saving the models",
+        _deploy,
+        ("deployed",),
+        lambda inputs: _settings(inputs, "deploy"),
+        may_write=("models",),
+        applies=lambda study: study.deploy.save,
     ),
 }

@@ -1,17 +1,22 @@
 """What a study may say. `schemas/study.json` is made from these classes."""
 
+from itertools import product
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from fairtrack.errors import choices
-from fairtrack.experiment.splits import CONDITIONS, TEST_EVERYONE
+from fairtrack.experiment.splits import CONDITIONS, PER_GROUP, TEST_EVERYONE, share_of_others
 from fairtrack.fairness.analysis import TaggerDoubt
+from fairtrack.mitigation.interface import Mitigation
+from fairtrack.mitigation.judging import Quality
+from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
+from fairtrack.mitigation.settings import Deploy, Recommend
 from fairtrack.models.kinds import AnyModel
 from fairtrack.people.settings import Calibration, Explain, Triage
 from fairtrack.reading.labels import canonical_label
 from fairtrack.reading.source import Source
-from fairtrack.settings import Names, OneOrMore, Settings
+from fairtrack.settings import Names, Settings
 from fairtrack.text.tokenizers import TokenizerName
 
 
@@ -90,7 +95,8 @@ class Design(Settings):
     folds: Annotated[int, Field(ge=2)] | None = None
     seeds: PositiveInt = 10
     conditions: Annotated[Names, Field(min_length=1)] = ["natural"]
-    mitigations: Annotated[list[Literal["none"]], Field(min_length=1), OneOrMore] = ["none"]
+    # Kinds, or names from the study's `mitigations`. By default `none` and all of those names.
+    mitigations: Annotated[Names, Field(min_length=1)] = ["none"]
     # Equal texts, and one author's posts, stay on one side of a split.
     keep_together: bool = True
     # The model that the others are tested against. By default the first.
@@ -136,11 +142,74 @@ class Study(Settings):
     tasks: Annotated[dict[str, Task], Field(min_length=1)]
     groups: Groups
     models: Annotated[dict[str, AnyModel], Field(min_length=1)]
+    # Settings for a kind of mitigation, under its own name or another.
+    mitigations: dict[str, AnyMitigation] = {}
     design: Design = Design()
+    recommend: Recommend = Recommend()
+    deploy: Deploy = Deploy()
     # A study of features has the next two unless their `methods` are empty.
     explain: Explain | None = None
     calibration: Calibration | None = None
     triage: Triage | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_mitigations(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(named := values.get("mitigations"), dict):
+            return values
+        named = {name: {} if each is None else each for name, each in named.items()}
+        named = {
+            name: {"kind": name} | each if isinstance(each, dict) else each for name, each in named.items()
+        }
+        design = values.get("design", {})
+        design = {"mitigations": ["none", *named]} | design if isinstance(design, dict) else design
+        return values | {"mitigations": named, "design": design}
+
+    @field_validator("mitigations")
+    @classmethod
+    def _names_do_not_mislead(cls, named: dict[str, Mitigation]) -> dict[str, Mitigation]:
+        for name, each in named.items():
+            if name != each.kind and (name in MITIGATIONS or each.kind == "none"):
+                raise ValueError(f"{name!r} may not stand for the kind {each.kind!r}. Give it another name.")
+        return named
+
+    @model_validator(mode="after")
+    def _has_runs(self) -> Self:
+        design, known = self.design, [*MITIGATIONS | self.mitigations]
+        for name in design.mitigations:
+            if name not in known:
+                raise ValueError(f"design.mitigations: {name!r} is no mitigation. {choices(name, known)}")
+        cells = list(product(self.models, design.conditions, design.mitigations))
+        if all(self.why_not(*cell) for cell in cells):
+            model, condition, mitigation = cells[0]
+            raise ValueError(
+                f"design.mitigations leaves nothing to run. `{mitigation}` cannot work with {model!r} under "
+                f"{condition!r}: {self.why_not(*cells[0])}."
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _deploys_what_it_runs(self) -> Self:
+        design, deploy = self.design, self.deploy
+        named = [("deploy.condition", deploy.condition, design.conditions)]
+        named += [("deploy.tasks", task, list(self.tasks)) for task in deploy.tasks]
+        for task in self.tasks:
+            place = f"deploy.tasks.{task}" if task in deploy.tasks else "deploy"
+            named.append((f"{place}.model", deploy.choice(task).get("model"), list(self.models)))
+            named.append((f"{place}.mitigation", deploy.choice(task).get("mitigation"), design.mitigations))
+        for key, name, allowed in named:
+            if name and name not in allowed:
+                raise ValueError(f"{key}: {name!r} is not in this study. {choices(name, allowed)}")
+        for task in self.tasks if deploy.save else ():
+            choice, condition = deploy.choice(task), self.deployed_condition
+            models = [choice["model"]] if "model" in choice else self.models
+            mitigations = [choice["mitigation"]] if "mitigation" in choice else design.mitigations
+            whys = [self.why_not(model, condition, name) for model, name in product(models, mitigations)]
+            if all(whys):
+                raise ValueError(
+                    f"deploy: what it names for {task} is not run under {condition!r}: {whys[0]}."
+                )
+        return self
 
     @field_validator("tasks")
     @classmethod
@@ -165,6 +234,10 @@ class Study(Settings):
         for name in self.calibrated_models:
             if name not in self.models:
                 raise ValueError(f"calibration.models: {name!r} is no model. {choices(name, self.models)}")
+        if (self.calibration or self.triage) and "none" not in self.design.mitigations:
+            raise ValueError(
+                "calibration and triage are of the plain model: add `none` to design.mitigations."
+            )
         if self.triage and not self.calibrators:
             raise ValueError("triage needs calibrated scores, but calibration.methods is empty.")
         if self.triage and not (self.design.folds and set(self.design.conditions) & set(TEST_EVERYONE)):
@@ -186,7 +259,11 @@ class Study(Settings):
     @property
     def calibrators(self) -> list[str]:
         wanted = self.calibration or self.triage or not self.models[self.baseline].reads_text
-        return list((self.calibration or Calibration()).methods) if wanted else []
+        return (
+            list((self.calibration or Calibration()).methods)
+            if wanted and "none" in self.design.mitigations
+            else []
+        )
 
     @property
     def calibrated_models(self) -> list[str]:
@@ -195,6 +272,41 @@ class Study(Settings):
     @property
     def baseline(self) -> str:
         return self.design.baseline or next(iter(self.models))
+
+    @property
+    def encoders(self) -> list[str]:
+        return list(dict.fromkeys(model.encoder for model in self.models.values() if model.encoder))
+
+    @property
+    def quality(self) -> Quality:
+        return self.recommend.quality or (
+            "f1" if self.models[self.baseline].reads_text else "balanced_accuracy"
+        )
+
+    @property
+    def deployed_condition(self) -> str:
+        run = [
+            condition
+            for condition in self.design.conditions
+            if not all(
+                self.why_not(*cell) for cell in product(self.models, [condition], self.design.mitigations)
+            )
+        ]
+        return self.deploy.condition or max(run, key=share_of_others)
+
+    def mitigation(self, name: str) -> Mitigation:
+        return self.mitigations.get(name) or MITIGATIONS[name].model_validate({})
+
+    def why_not(self, model: str, condition: str, mitigation: str) -> str | None:
+        return self.mitigation(mitigation).why_not(self.models[model], condition)
+
+    def needs_group(self, model: str, condition: str, mitigation: str) -> bool:
+        """Whether a prediction takes the group as an input."""
+        return (
+            self.mitigation(mitigation).needs_group
+            or self.models[model].reads_group
+            or condition == PER_GROUP
+        )
 
     def ancestors(self, task: str) -> list[str]:
         """The task that `task` is within, the one that that is within, and so on."""

@@ -10,6 +10,7 @@ import yaml
 from fairtrack.errors import InputError
 from fairtrack.experiment.study import Study
 from fairtrack.storage.files import absolute, read_bytes
+from fairtrack.text.encoder import names_a_hub_model
 
 _PATH_KEYS = (
     "posts.path",
@@ -83,7 +84,7 @@ def _anchor_paths(value: Any, keys: list[str], base: str) -> None:
             _anchor_paths(value[key], keys[1:], base)
         elif isinstance(value[key], list):
             value[key] = [_anchored(path, base) for path in value[key]]
-        else:
+        elif not (value.get("kind") == "transformer" and names_a_hub_model(str(value[key]), base)):
             value[key] = _anchored(value[key], base)
 
 

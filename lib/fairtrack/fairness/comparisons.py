@@ -41,7 +41,7 @@ def compare_models(
     """`predictions` are those of one task, condition and mitigation."""
     by_model = dict(list(predictions.groupby("model")))
     rows = []
-    for model in sorted(by_model.keys() - {baseline}):
+    for model in sorted(by_model.keys() - {baseline}) if baseline in by_model else ():
         pairs = _paired(by_model[model], by_model[baseline], groups)
         ours, theirs = (run_figures(_counts(pairs, name, len(groups))) for name in ("prediction", "baseline"))
         splits = pairs.groupby("run")["split"].first().to_numpy()

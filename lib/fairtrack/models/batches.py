@@ -29,7 +29,7 @@ def _cut(rows: np.ndarray, size: int) -> list[np.ndarray]:
 def training_batches(
     posts: Encoded, labels: np.ndarray, size: int, max_tokens: int, random: np.random.Generator
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """One pass over the posts, in random order."""
+    """One pass over the posts, in random order, each batch with its part of `labels`."""
     lengths = posts.lengths
     batches = []
     for pool in _cut(random.permutation(len(posts)), size * _BATCHES_SORTED_TOGETHER):
@@ -43,6 +43,10 @@ def probabilities(network: Any, posts: Encoded, max_tokens: int) -> np.ndarray:
     result = np.empty((len(posts), network.output_shape[-1]))
     for rows in _cut(np.argsort(posts.lengths, kind="stable"), _SCORING_BATCH):
         result[rows] = network.predict_on_batch(_matrix(posts, rows, max_tokens))
+    return checked(result)
+
+
+def checked(result: np.ndarray) -> np.ndarray:
     if not np.isfinite(result).all():
         raise ArithmeticError("The network's training diverged. Lower its learning rate.")
     return result

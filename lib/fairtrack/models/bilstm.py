@@ -5,10 +5,10 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from fairtrack.models.backend import load_keras
-from fairtrack.models.network import Network
+from fairtrack.models.sequences import WordNetwork
 
 
-class BiLstm(Network):
+class BiLstm(WordNetwork):
     cost: ClassVar[int] = 600
 
     kind: Literal["bilstm"] = "bilstm"

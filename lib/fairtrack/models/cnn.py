@@ -5,13 +5,15 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from fairtrack.models.backend import load_keras
-from fairtrack.models.network import Network
+from fairtrack.models.sequences import WordNetwork
 from fairtrack.text.tokens import PADDING
 
 WIDTHS = (3, 4, 5)
 
 
-def kim_cnn(words: int, dimensions: int, filters: int, classes: int, dropout: float) -> Any:
+def kim_cnn(
+    words: int, dimensions: int, filters: int, classes: int, dropout: float, widths: tuple[int, ...] = WIDTHS
+) -> Any:
     """One window of each width is centred on each token, and sees zeros past the post's ends.
 
     Windows centred on padding are masked, so a score does not depend on how far a post is padded.
@@ -25,14 +27,14 @@ def kim_cnn(words: int, dimensions: int, filters: int, classes: int, dropout: fl
         ops.max(
             layers.Conv1D(filters, width, padding="same", name=f"width{width}")(vectors) * present, axis=1
         )
-        for width in WIDTHS
+        for width in widths
     ]
     # After the maximum the ReLU costs less, and it erases the zeros that masking put among negatives.
     features = layers.Dropout(dropout)(ops.relu(layers.Concatenate()(pooled)))
     return keras.Model(tokens, layers.Dense(classes, activation="softmax", name="output")(features))
 
 
-class Cnn(Network):
+class Cnn(WordNetwork):
     cost: ClassVar[int] = 100
 
     kind: Literal["cnn"] = "cnn"

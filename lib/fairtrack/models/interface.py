@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +13,10 @@ from fairtrack.text.vectors import WordVectors
 
 # A score at or above this is a positive prediction.
 THRESHOLD = 0.5
+# Takes a model's `inputs_of`, and gives each a number from 0 to 1 that depends on it alone.
+Scorer = Callable[[Any], np.ndarray]
+# What was learnt, as data that can be saved: numbers, text and arrays of numbers, in dicts and lists.
+State = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,10 @@ class Features:
     # The groups other than the reference, and a column of 0 or 1 for each.
     groups: list[str]
     members: np.ndarray
+
+    @classmethod
+    def of(cls, names: list[str], values: np.ndarray, others: list[str], groups: np.ndarray) -> "Features":
+        return cls(names, values, others, groups[:, None] == np.array(others, object))
 
     @property
     def with_groups(self) -> np.ndarray:
@@ -38,22 +46,38 @@ class Features:
 
 @dataclass(frozen=True)
 class Labelled:
+    """Posts or people. Those that are only to be scored have zeros for labels."""
+
     tokens: pa.ListArray
     labels: np.ndarray
     features: Features | None = None
+    # For mitigations. No model reads them.
+    ids: np.ndarray | None = None
+    groups: np.ndarray | None = None
+    # What each counts for in training, with a mean of 1.
+    weights: np.ndarray | None = None
+    # A row a post, by the name of the transformer that gave them.
+    embeddings: dict[str, np.ndarray] = field(default_factory=dict)
 
     def take(self, rows: np.ndarray) -> "Labelled":
-        return Labelled(self.tokens.take(rows), self.labels[rows], self.features and self.features.take(rows))
+        ids, groups, weights = (
+            None if each is None else each[rows] for each in (self.ids, self.groups, self.weights)
+        )
+        features = self.features and self.features.take(rows)
+        embeddings = {name: matrix[rows] for name, matrix in self.embeddings.items()}
+        return Labelled(self.tokens.take(rows), self.labels[rows], features, ids, groups, weights, embeddings)
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """`score` takes the model's `inputs_of`, and gives each a number from 0 to 1 that depends on it alone."""
-
-    score: Callable[[Any], np.ndarray]
+    score: Scorer
     validation_f1: float | None
     chosen: str
     device: str = "cpu"
+    # Gives what the kind's `scorer` needs to make `score` again.
+    state: Callable[[], State] = field(default=dict)
+    # The settings that validation chose. Refits keep them, so that their scores are on the same scale.
+    settled: dict[str, Any] = field(default_factory=dict)
 
 
 class Model(Settings):
@@ -63,6 +87,9 @@ class Model(Settings):
     reads_text: ClassVar[bool] = True
     # A kind that makes no choice on the validation set is trained on that too.
     validates: ClassVar[bool] = True
+    # Whether the scores of its training set can be had out of fold, at the cost of five more fits.
+    refits_cheaply: ClassVar[bool] = True
+    gives_probabilities: ClassVar[bool] = True
     # Roughly how long a fit takes beside other kinds. The longest start first.
     cost: ClassVar[int] = 1
 
@@ -71,6 +98,15 @@ class Model(Settings):
     @property
     def vectors_path(self) -> str | None:
         return None
+
+    @property
+    def encoder(self) -> str | None:
+        """The transformer whose embeddings it reads."""
+        return None
+
+    @property
+    def reads_group(self) -> bool:
+        return False
 
     def check_installed(self) -> None:
         """Raise InputError if a library that `fit` needs is missing."""
@@ -86,6 +122,10 @@ class Model(Settings):
     @abstractmethod
     def fit(self, train: Labelled, validation: Labelled, seed: int, vectors: WordVectors | None) -> Fitted:
         """Learn from `train`, and make every choice on `validation`."""
+
+    @abstractmethod
+    def scorer(self, state: State) -> Scorer:
+        """From what a fit saved."""
 
 
 def f1_of(labels: np.ndarray, scores: np.ndarray) -> float:

@@ -1,44 +1,54 @@
 """A linear SVM on the TF-IDF of unigrams and bigrams."""
 
-from itertools import pairwise
+from functools import partial
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveFloat
 
-from fairtrack.models.interface import Fitted, Labelled, Model, f1_of
+from fairtrack.models.interface import Fitted, Labelled, Model, Scorer, State, f1_of
 from fairtrack.settings import OneOrMore
+from fairtrack.text.tfidf import Tfidf
 from fairtrack.text.vectors import WordVectors
-
-
-def _unigrams_and_bigrams(tokens: list[str]) -> list[str]:
-    return tokens + [f"{first} {second}" for first, second in pairwise(tokens)]
 
 
 class Svm(Model):
     deterministic: ClassVar[bool] = True
+    gives_probabilities: ClassVar[bool] = False
 
     kind: Literal["svm"] = "svm"
     C: Annotated[list[PositiveFloat], Field(min_length=1), OneOrMore] = [0.0001, 0.001, 0.01, 0.1, 1, 10]
+    # Also the runs of 3 to 5 characters within each word, which variant spellings share.
+    characters: bool = False
 
     def fit(self, train: Labelled, validation: Labelled, seed: int, vectors: WordVectors | None) -> Fitted:
         from scipy.special import expit
-        from sklearn.feature_extraction.text import TfidfVectorizer
         from sklearn.svm import LinearSVC
 
-        tfidf = TfidfVectorizer(analyzer=_unigrams_and_bigrams)
-        features = tfidf.fit_transform(train.tokens.to_pylist())
-        held_out = tfidf.transform(validation.tokens.to_pylist())
-        candidates = [LinearSVC(C=c, random_state=0).fit(features, train.labels) for c in sorted(self.C)]
+        tfidf, features = Tfidf.learn(train.tokens, self.characters)
+        held_out = tfidf(validation.tokens)
+        candidates = [
+            LinearSVC(C=c, random_state=0).fit(features, train.labels, train.weights) for c in sorted(self.C)
+        ]
         f1s = [f1_of(validation.labels, expit(svm.decision_function(held_out))) for svm in candidates]
         # Among equals the largest C: the smallest tie by calling everything positive.
         f1, best = max(zip(f1s, candidates, strict=True), key=lambda pair: (pair[0], pair[1].C))
+        line = {"weights": best.coef_[0], "bias": float(best.intercept_[0])}
+        return Fitted(
+            partial(_score, tfidf, line),
+            f1,
+            chosen=f"C={best.C:g}",
+            state=lambda: line | {"tfidf": tfidf.state()},
+            settled={"C": [best.C]},
+        )
 
-        def score(posts: pa.ListArray) -> np.ndarray:
-            if not len(posts):
-                return np.empty(0)
-            # The logistic only puts the margin on the scale of the other kinds. It is no probability.
-            return expit(best.decision_function(tfidf.transform(posts.to_pylist())))
+    def scorer(self, state: State) -> Scorer:
+        return partial(_score, Tfidf.restore(state["tfidf"]), state)
 
-        return Fitted(score, f1, chosen=f"C={best.C:g}")
+
+def _score(tfidf: Tfidf, line: State, posts: pa.ListArray) -> np.ndarray:
+    from scipy.special import expit
+
+    # The logistic only puts the margin on the scale of the other kinds. It is no probability.
+    return expit(tfidf(posts) @ line["weights"] + line["bias"])

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from fairtrack.models.interface import Fitted, Labelled, Model
+from fairtrack.models.interface import Fitted, Labelled, Model, Scorer, State
 from fairtrack.text.vectors import WordVectors
 
 ClassWeight = Literal["balanced"] | None
@@ -17,15 +17,25 @@ class Standardiser:
 
     def __init__(self, train: np.ndarray) -> None:
         from sklearn.impute import SimpleImputer
-        from sklearn.pipeline import make_pipeline
         from sklearn.preprocessing import StandardScaler
 
         self.varies = np.fmax.reduce(train) > np.fmin.reduce(train)
         imputer = SimpleImputer(strategy="median", keep_empty_features=True)
-        self._steps = make_pipeline(imputer, StandardScaler()).fit(train)
+        scaler = StandardScaler().fit(imputer.fit_transform(train))
+        self.state = {
+            "varies": self.varies,
+            "medians": imputer.statistics_,
+            "means": scaler.mean_,
+            "scales": scaler.scale_,
+        }
 
     def __call__(self, features: np.ndarray) -> np.ndarray:
-        return np.where(self.varies, self._steps.transform(features), 0)
+        return standardise(self.state, features)
+
+
+def standardise(state: State, features: np.ndarray) -> np.ndarray:
+    filled = np.where(np.isnan(features), state["medians"], features)
+    return np.where(state["varies"], (filled - state["means"]) / state["scales"], 0)
 
 
 class Tabular(Model):
@@ -35,9 +45,21 @@ class Tabular(Model):
     # Whether the model is told each person's group.
     group_feature: bool = False
 
+    @property
+    def reads_group(self) -> bool:
+        return self.group_feature
+
     @abstractmethod
     def estimator(self, seed: int) -> Any:
         """An unfitted classifier of scikit-learn's."""
+
+    @abstractmethod
+    def learnt(self, classifier: Any) -> State:
+        """Its arrays. A pickle would run code when it is loaded, and ties a model to one scikit-learn."""
+
+    @abstractmethod
+    def apply(self, learnt: State, standardised: np.ndarray) -> np.ndarray:
+        """The scores, from those arrays."""
 
     def inputs_of(self, examples: Labelled) -> np.ndarray:
         assert examples.features is not None
@@ -50,7 +72,9 @@ class Tabular(Model):
         standardised = Standardiser(self.inputs_of(train))
         with warnings.catch_warnings(record=True) as raised:
             warnings.simplefilter("always", ConvergenceWarning)
-            classifier = self.estimator(seed).fit(standardised(self.inputs_of(train)), train.labels)
+            classifier = self.estimator(seed).fit(
+                standardised(self.inputs_of(train)), train.labels, sample_weight=train.weights
+            )
 
         def score(features: np.ndarray) -> np.ndarray:
             if hasattr(classifier, "predict_proba"):
@@ -58,4 +82,12 @@ class Tabular(Model):
             return expit(classifier.decision_function(standardised(features)))
 
         unconverged = any(warning.category is ConvergenceWarning for warning in raised)
-        return Fitted(score, None, chosen="stopped before converging" * unconverged)
+        return Fitted(
+            score,
+            None,
+            chosen="stopped before converging" * unconverged,
+            state=lambda: {"scaling": standardised.state, "learnt": self.learnt(classifier)},
+        )
+
+    def scorer(self, state: State) -> Scorer:
+        return lambda features: self.apply(state["learnt"], standardise(state["scaling"], features))

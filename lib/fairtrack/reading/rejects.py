@@ -30,6 +30,8 @@ UNKNOWN_PREDICTION = "prediction is neither positive nor negative"
 NO_SCORE = "score is not a number"
 NO_WEIGHT = "weight is not a number above zero"
 NO_MODEL = "no model"
+NO_TIME = "time is missing or cannot be read"
+NO_REGION = "no region"
 REPEATED_OR_EMPTY = "repeated text, or nothing to read"
 
 DETAIL_LENGTH = 200

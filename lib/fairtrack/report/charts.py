@@ -20,6 +20,7 @@ _COLOURS = ("#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#
 _DASHES = ("-", "--", ":", "-.")
 _STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "svg.hashsalt": "fairtrack"}
 _DIFFERENCES = {"fped": "FPED", "fned": "FNED"}
+_QUALITIES = {"f1": "F1", "balanced_accuracy": "balanced accuracy"}
 
 
 @dataclass(frozen=True)
@@ -52,6 +53,20 @@ def trade_off_charts(results: Results) -> list[Chart]:
         for (task, _, _, attribute), rows in blocks
         if 2 <= len(rows) <= MOST_MODELS
     ]
+
+
+def front_chart(rows: pd.DataFrame, quality: str) -> Chart:
+    """Every model and mitigation of one task and condition."""
+    names = rows["model"] + (", " + rows["mitigation"]).where(rows["mitigation"] != "none", "")
+    rows = rows.assign(name=names + rows["recommended"].map({1: " (recommended)", 0: ""}))
+    title = [*rows.iloc[0][["task", "condition"]], "the front"]
+    return chart_of(title, rows, partial(_draw_trade_off, quality=quality), 2, "name")
+
+
+def on_the_front(rows: pd.DataFrame, gap: str, quality: str) -> pd.DataFrame:
+    """Those that no other beats in both, from the fairest on."""
+    rows = rows.dropna(subset=[gap, quality]).sort_values([gap, quality], ascending=[True, False])
+    return rows[~(rows[quality] <= rows[quality].cummax().shift())]
 
 
 def share_charts(results: Results) -> list[Chart]:
@@ -120,18 +135,28 @@ def draw_lines(axes: Any, rows: pd.DataFrame, x: str, y: str) -> None:
             axes.fill_between(*band, color=_colour(number), alpha=0.12, linewidth=0)
 
 
-def _draw_trade_off(panels: Any, rows: pd.DataFrame) -> None:
+def draw_bars(axes: Any, rows: pd.DataFrame, x: str, y: str) -> None:
+    """The intervals that no band shows: those of lone points, or all where the lines are many."""
+    for number, curve in rows.groupby("number"):
+        if rows["number"].nunique() <= _MOST_BANDS:
+            curve = curve[curve[y].shift(1).isna() & curve[y].shift(-1).isna()]
+        axes.vlines(curve[x], curve[f"{y}_low"], curve[f"{y}_high"], color=_colour(number), alpha=0.3)
+
+
+def _draw_trade_off(panels: Any, rows: pd.DataFrame, quality: str = "f1") -> None:
     for axes, (figure, title) in zip(panels, _DIFFERENCES.items(), strict=True):
-        axes.hlines(rows["f1"], 0, rows[f"{figure}_floor"], color="#d4d4d4", linewidth=6)
-        for number, x, y in rows[["number", figure, "f1"]].dropna().itertuples(index=False):
+        axes.hlines(rows[quality], 0, rows[f"{figure}_floor"], color="#d4d4d4", linewidth=6)
+        front = on_the_front(rows, figure, quality)
+        axes.step(front[figure], front[quality], where="post", color="#777777", linewidth=0.8)
+        for number, x, y in rows[["number", figure, quality]].dropna().itertuples(index=False):
             # A layer each, so that points which coincide hide each other's numbers rather than blur them.
             layer = 3 + 2 * number
             axes.scatter(x, y, 130, "white", edgecolors=_colour(number), zorder=layer, clip_on=False)
             axes.text(x, y, number + 1, ha="center", va="center_baseline", size=7, zorder=layer + 1)
         axes.locator_params(axis="x", nbins=5)
         axes.margins(y=0.12)
-        axes.set(xlabel=f"{title} (lower is fairer)", ylabel="F1", xlim=(0, None))
-        number_points(axes, rows, figure, "f1")
+        axes.set(xlabel=f"{title} (lower is fairer)", ylabel=_QUALITIES[quality], xlim=(0, None))
+        number_points(axes, rows, figure, quality)
 
 
 def _draw_curves(panels: Any, rows: pd.DataFrame) -> None:

@@ -15,6 +15,17 @@ _LATEX = str.maketrans(
     # After a line break, LaTeX would take [ and * for its options.
     | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
 )
+# The titles of a group's error rates.
+RATES = {
+    "negatives": "negatives",
+    "fpr": "FPR", "fpr_low": "FPR, 95% low", "fpr_high": "FPR, 95% high",
+    "positives": "positives",
+    "fnr": "FNR", "fnr_low": "FNR, 95% low", "fnr_high": "FNR, 95% high",
+}
+
+
+def markdown_text(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]|~$&])", r"\\\1", Cell(text).text).replace("<", "&lt;")
 
 
 @dataclass(frozen=True)
@@ -67,9 +78,7 @@ class Grid:
         return [[shown(cell) for cell in row] for row in ([*map(Cell, self.header)], *self.rows)]
 
     def as_markdown(self) -> bytes:
-        def escape(text: str) -> str:
-            return re.sub(r"([\\`*_\[\]|~$&])", r"\\\1", text).replace("<", "&lt;")
-
+        escape = markdown_text
         header, *rows = self._lines(escape, "**%s**", "<sup>%s</sup>")
         rule = ["---"] * len(self.names) + ["---:"] * len(self.figures)
         table = "\n".join(f"| {' | '.join(line)} |" for line in (header, rule, *rows))

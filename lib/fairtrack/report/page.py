@@ -9,12 +9,18 @@ from fairtrack.report.explanation import explanation_section
 from fairtrack.report.findings import comparison_note, findings_of
 from fairtrack.report.forest import forests_of
 from fairtrack.report.grids import Cell, Grid
+from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.sections import Section
 from fairtrack.results import REPORT_FILES, Results
 from fairtrack.storage.files import file_system
 
 _PAGE, _TABLES = REPORT_FILES
 _ROWS_READ = {"read": "rows of posts", "groups": "posts", "examples": "labels", "audit": "rows"}
+
+
+def templates() -> Environment:
+    loader = PackageLoader("fairtrack.report")
+    return Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
 
 
 def _left_out(results: Results) -> Grid:
@@ -30,8 +36,9 @@ def _left_out(results: Results) -> Grid:
     return Grid("left-out", "Rows left out, wholly or in part", ["of", "reason"], ["left out"], rows, note)
 
 
-def screening_sections(results: Results) -> list[Section]:
-    makers = (detection_section, explanation_section, calibration_section, triage_section)
+def optional_sections(results: Results) -> list[Section]:
+    makers: tuple = (detection_section, explanation_section, calibration_section, triage_section)
+    makers += (mitigation_section, recommendation_section, saved_section)
     return [section for make in makers if (section := make(results))]
 
 
@@ -48,25 +55,27 @@ def write_report(results: Results, folder: str, examples: bool = False) -> str:
         ],
         "left_out": [_left_out(results)],
     }
-    screening = screening_sections(results)
-    templates = Environment(
-        loader=PackageLoader("fairtrack.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    page = templates.get_template("report.html").render(
-        manifest=results.manifest,
-        study=results.manifest.get("study"),
-        about_dialect=phrases.about_dialect(results),
-        inferred=phrases.inferred_attribute(results),
-        seeds=results.confusion["seed"].nunique(),
-        phrases=phrases,
-        findings=findings_of(results),
-        comparison_note=comparison_note(results),
-        forests=forests_of(results),
-        trade_offs=charts.trade_off_charts(results),
-        curves=charts.share_charts(results),
-        texts=texts,
-        screening=screening,
-        **sections,
+    screening = optional_sections(results)
+    page = (
+        templates()
+        .get_template("report.html")
+        .render(
+            manifest=results.manifest,
+            study=results.manifest.get("study"),
+            about_dialect=phrases.about_dialect(results),
+            inferred=phrases.inferred_attribute(results),
+            seeds=results.confusion["seed"].nunique(),
+            phrases=phrases,
+            findings=findings_of(results),
+            comparison_note=comparison_note(results),
+            forests=forests_of(results),
+            # A recommendation has these charts in its own section.
+            trade_offs=charts.trade_off_charts(results) if results.recommendations.empty else [],
+            curves=charts.share_charts(results),
+            texts=texts,
+            screening=screening,
+            **sections,
+        )
     )
     files = file_system(folder)
     files.delete(f"{folder}/{_TABLES}")

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairtrack.errors import InputError
 from fairtrack.fairness.gaps import GAP
@@ -11,6 +10,7 @@ from fairtrack.people.raters.results import RaterResults
 from fairtrack.report import phrases, raters_grids
 from fairtrack.report.forest import Forest
 from fairtrack.report.grids import Grid
+from fairtrack.report.page import templates
 from fairtrack.report.raters_findings import rater_findings
 from fairtrack.report.raters_grids import MAJORITIES
 from fairtrack.results import REPORT_FILES
@@ -33,16 +33,17 @@ def write_raters_report(results: RaterResults, folder: str, examples: bool = Fal
         "gaps": [raters_grids.gaps_grid(results)] if majorities else [],
     }
     grids = {name: [grid for grid in section if grid] for name, section in sections.items()}
-    templates = Environment(
-        loader=PackageLoader("fairtrack.report"), autoescape=True, undefined=StrictUndefined, trim_blocks=True
-    )
-    page = templates.get_template("raters.html").render(
-        settings=results.manifest["settings"],
-        warnings=raters_grids.stage_of(results)["warnings"],
-        phrases=phrases,
-        findings=rater_findings(results),
-        forests=[_forest(results, consensus) for consensus in majorities],
-        **grids,
+    page = (
+        templates()
+        .get_template("raters.html")
+        .render(
+            settings=results.manifest["settings"],
+            warnings=raters_grids.stage_of(results)["warnings"],
+            phrases=phrases,
+            findings=rater_findings(results),
+            forests=[_forest(results, consensus) for consensus in majorities],
+            **grids,
+        )
     )
     files, (path, tables) = file_system(folder), (f"{folder}/{name}" for name in REPORT_FILES)
     files.delete(tables)

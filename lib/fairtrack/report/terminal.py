@@ -16,7 +16,7 @@ from fairtrack.fairness.gate import MOST_EXAMPLES, Gate
 from fairtrack.report import phrases
 from fairtrack.report.findings import findings_of
 from fairtrack.report.grids import Cell
-from fairtrack.report.page import screening_sections
+from fairtrack.report.page import optional_sections
 from fairtrack.report.phrases import DIALECT_NOTE, counted
 from fairtrack.results import Results
 
@@ -52,21 +52,23 @@ def print_plan(plan: "Plan") -> None:
         rows.append([task, "(all)", *map(int, groups[figures].sum())])
         rows += groups[["task", "group", *figures]].itertuples(index=False)
     print_table(["task", "group"], figures, rows)
-    fits = plan.runs.groupby(["model", "condition"], as_index=False).agg(
+    names = ["model", "condition", *["mitigation"] * bool((plan.runs["mitigation"] != "none").any())]
+    fits = plan.runs.groupby(names, as_index=False).agg(
         tasks=("task", "nunique"),
         splits=("split", "nunique"),
         seeds=("seed", "nunique"),
         runs=("seed", "size"),
     )
-    print_table(["model", "condition"], ["tasks", "splits", "seeds", "runs"], fits.itertuples(index=False))
-    print_sentences(
-        f"{counted(len(plan.runs), 'fit')} to come, one a run. The reference group is {plan.reference}."
-    )
+    print_table(names, ["tasks", "splits", "seeds", "runs"], fits.itertuples(index=False))
+    for sentence in plan.not_run:
+        print_sentences(sentence)
+    print_sentences(f"{counted(len(plan.runs), 'run')} to come. The reference group is {plan.reference}.")
 
 
 def print_results(results: Results, folder: str) -> None:
     fairness = phrases.in_order(results.fairness, results)
     names = ["task", "model", "condition" if "study" in results.manifest else "attribute"]
+    names += ["mitigation"] * bool((fairness["mitigation"] != "none").any())
     quality = {"balanced_accuracy": "bal. acc."} if phrases.about_people(results) else {"f1": "F1"}
     figures = fairness[[*names, *quality, "fped", "fped_floor", "fned", "fned_floor"]].head(_MOST_ROWS)
     print_table(names, [*quality.values(), "FPED", "noise", "FNED", "noise"], figures.itertuples(index=False))
@@ -81,7 +83,7 @@ def print_results(results: Results, folder: str) -> None:
         print(f"- {len(rest):,} more in the report.")
     for sentence in [*findings.caveats, *([DIALECT_NOTE] if phrases.about_dialect(results) else [])]:
         print_sentences(sentence)
-    for section in screening_sections(results):
+    for section in optional_sections(results):
         for sentence in section.sentences:
             print()
             print_sentences(sentence)

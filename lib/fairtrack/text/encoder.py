@@ -60,6 +60,9 @@ class Encoder:
         text = F.coalesce("text", F.lit(""))
         for pattern, replacement in _REPLACEMENTS:
             text = F.regexp_replace(text, pattern, replacement)
+        if not annotator.getCaseSensitive():
+            # Spark NLP strips only Latin accents, and would leave the mark that follows many emoji.
+            text = F.regexp_replace(text, r"\p{Mn}", "")
         # In a struct, the caller's columns cannot clash with Spark NLP's.
         packed = posts.drop(column).select(F.struct("*").alias("post"), text.alias("text"))
         documents = DocumentAssembler().setInputCol("text").setOutputCol("document").transform(packed)
@@ -81,7 +84,7 @@ def open_encoder(name: str) -> Encoder:
     files = find_files(name)
     spark_nlp.start(purpose, ["onnx"])
     with opened(files.weights) as stream:
-        weights = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+        weights = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
     checksum = hashlib.sha256(json.dumps([_VERSION, weights, files.cased, files.pieces]).encode()).hexdigest()
     loaded = _annotators.setdefault(spark_session().sparkContext, {})
     if checksum not in loaded:

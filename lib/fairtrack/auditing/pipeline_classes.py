@@ -1,0 +1,123 @@
+"""Which label each class of a Spark ML classifier stands for. A wrong guess would flip the audit."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pyspark.ml.classification import OneVsRestModel
+from pyspark.ml.feature import IndexToString, RFormulaModel
+from pyspark.sql import DataFrame
+
+from fairtrack.auditing.pipeline_inputs import indexed, setting, written_by
+from fairtrack.auditing.settings import AuditSettings
+from fairtrack.errors import InputError, listing
+from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.rows import Data
+
+GIVE_CLASSES = (
+    "Say which label each class stands for, from class 0 up, with --classes, such as --classes no,yes."
+)
+
+
+def classes_of(classifier: Any, stages: Sequence[Any], data: Data, settings: AuditSettings) -> list[str]:
+    """The label of class 0, of class 1, and so on."""
+    count = len(classifier.models) if isinstance(classifier, OneVsRestModel) else classifier.numClasses
+    numbers = [str(number) for number in range(count)]
+    trained_on, label = setting(classifier, "labelCol"), settings.label.strip().casefold()
+    indexers = [each for stage in stages for each in indexed(stage) if each[1] == trained_on]
+    orders = [values for _, _, values in indexers] + [
+        values
+        for stage in stages
+        if isinstance(stage, IndexToString) and stage.getInputCol() == classifier.getPredictionCol()
+        if (values := setting(stage, "labels"))
+    ]
+    in_frame = _in_metadata(data, trained_on)
+    if in_frame and label == trained_on.casefold() and not settings.classes:
+        # The labels are the indices themselves.
+        if orders and _plain(orders[0]) != _plain(in_frame):
+            raise InputError(
+                f"--label {settings.label} holds indices of {listing(in_frame)}, but the pipeline's classes "
+                f"are {listing(orders[0])}. Give the column of the labels before they were indexed."
+            )
+        return numbers
+    # What another indexer did with these rows says less than the pipeline does.
+    orders = orders or ([in_frame] if in_frame else [])
+    # A column named like the indexer's output may hold its indices, or the labels.
+    may_be_indices = label == trained_on.casefold() and any(
+        source.casefold() != label for source, _, _ in indexers
+    )
+    if settings.classes:
+        return _given(
+            settings.classes, count, [] if may_be_indices and _numerals(settings.classes) else orders
+        )
+    if not orders:
+        if label != _source_of(trained_on, stages):
+            raise InputError(
+                f"The pipeline was trained on a column {trained_on!r}, and does not say how that relates to "
+                f"--label {settings.label}. {GIVE_CLASSES}"
+            )
+        orders = [numbers]
+    positive = canonical_label(settings.positive)
+    fitting = [order for order in orders if positive in _plain(order)]
+    if not fitting:
+        raise InputError(
+            f"--positive is {settings.positive!r}, but the pipeline's classes are {listing(orders[0])}, in "
+            f"that order. {GIVE_CLASSES}"
+        )
+    if len({_plain(order).index(positive) for order in fitting}) > 1:
+        raise InputError(
+            f"The pipeline indexes its labels as {listing(fitting[0])}, but names its answers "
+            f"{listing(fitting[-1])}. {GIVE_CLASSES}"
+        )
+    if may_be_indices and is_shuffled(fitting[0]):
+        raise InputError(
+            f"The pipeline turns the labels {listing(fitting[0])} of {indexers[0][0]!r} into the indices 0, "
+            f"1, ... of {trained_on!r}, and --label {settings.label} could hold either. Give --classes "
+            f"{','.join(fitting[0])} if it holds labels, or --classes {','.join(numbers)} if indices."
+        )
+    return fitting[0]
+
+
+def is_shuffled(classes: Sequence[str]) -> bool:
+    """Whether the labels are numbers, and could be mistaken for indices that they are not."""
+    return _numerals(classes) and _plain(classes) != [str(number) for number in range(len(classes))]
+
+
+def _plain(classes: Sequence[str]) -> list[str]:
+    return [canonical_label(name) for name in classes]
+
+
+def _numerals(classes: Sequence[str]) -> bool:
+    return all(name.lstrip("-").isdigit() for name in _plain(classes))
+
+
+def _given(classes: list[str], count: int, orders: list[list[str]]) -> list[str]:
+    # An indexer that keeps unknown labels adds a class for them.
+    if len(classes) not in (count, *map(len, orders)):
+        raise InputError(f"--classes names {listing(classes)}, but the classifier has {count} classes.")
+
+    def contradicts(order: list[str]) -> bool:
+        own = _plain(order)
+        return any(name in own and own.index(name) != place for place, name in enumerate(_plain(classes)))
+
+    if orders and all(map(contradicts, orders)):
+        raise InputError(
+            f"--classes is {listing(classes)}, but the pipeline's classes are {listing(orders[0])}, in that "
+            "order. Leave it out, or keep that order."
+        )
+    return classes
+
+
+def _in_metadata(data: Data, column: str) -> list[str]:
+    """What an indexer outside the pipeline left on a Spark frame."""
+    if not isinstance(data, DataFrame) or column not in data.columns:
+        return []
+    return data.schema[column].metadata.get("ml_attr", {}).get("vals", [])
+
+
+def _source_of(column: str, stages: Sequence[Any]) -> str | None:
+    """The input's column that has the same numbers, if no stage computes them."""
+    for stage in stages:
+        if column in written_by(stage):
+            is_copy = isinstance(stage, RFormulaModel)
+            return stage._java_obj.resolvedFormula().label().casefold() if is_copy else None
+    return column.casefold()

@@ -1,0 +1,127 @@
+"""Which column holds a pipeline's answers, and those answers as labels or as scores."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.ml.classification import ClassificationModel, OneVsRestModel
+from pyspark.ml.functions import vector_to_array
+from pyspark.ml.linalg import VectorUDT
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.types import ArrayType, AtomicType, NumericType, StringType
+
+from fairtrack.auditing.pipeline_classes import classes_of, is_shuffled
+from fairtrack.auditing.pipeline_inputs import indexed, setting, written_by
+from fairtrack.auditing.settings import AuditSettings
+from fairtrack.errors import InputError, choices, listing
+from fairtrack.reading.labels import binary_label, canonical_label
+from fairtrack.reading.layout import nested
+from fairtrack.reading.rows import Data
+
+_VIVEKN = "ViveknSentimentModel"
+
+
+@dataclass(frozen=True)
+class Output:
+    column: str
+    # The stage that writes it.
+    stage: Any
+    # For a Spark ML classifier, the label of each class. Spark NLP's answers are labels already.
+    classes: list[str]
+    settings: AuditSettings
+
+    def answers(self, rows: DataFrame) -> Column:
+        """A list of texts: none where a row has no answer, and several where each sentence has one."""
+        value, kind = nested([self.column]), rows.schema[self.column].dataType
+        if _is_annotator(self.stage):
+            found = self._of_annotations(value)
+        elif self.classes and isinstance(kind, VectorUDT):
+            place = [canonical_label(name) for name in self.classes].index(
+                canonical_label(self.settings.positive)
+            )
+            found = F.array(vector_to_array(value)[place])
+        elif self.classes:
+            names = F.array(*map(F.lit, self.classes))
+            found = F.array(F.coalesce(F.get(names, value.cast("int")), F.lit("__unknown")))
+        elif isinstance(kind, ArrayType) and kind.elementType == StringType() and not self.settings.score:
+            found = value
+        elif isinstance(kind, NumericType if self.settings.score else AtomicType):
+            found = F.array(value)
+        else:
+            wanted = "--score takes a number" if self.settings.score else "--prediction takes a label"
+            raise InputError(
+                f"The pipeline's column {self.column!r} is of the type {kind.simpleString()[:40]}. {wanted}, "
+                "or a column of a classifier."
+            )
+        return F.array_compact(found.cast("array<string>"))
+
+    def _of_annotations(self, annotations: Column) -> Column:
+        positive = self.settings.positive
+
+        def is_positive(name: Column) -> Column:
+            return binary_label(name, positive, positive).eqNullSafe(1)
+
+        def confidence(annotation: Column) -> Column:
+            """Vivekn's is in its own answer. The others give one for each class, some as Some(class)."""
+            if type(self.stage).__name__ == _VIVEKN:
+                own = annotation["metadata"]["confidence"].cast("double")
+                return F.when(is_positive(annotation["result"]), own).otherwise(1 - own)
+            of_positive = F.map_filter(
+                annotation["metadata"],
+                lambda key, _: is_positive(F.regexp_replace(key, r"^Some\((.*)\)$", "$1")),
+            )
+            return F.get(F.map_values(of_positive), 0)
+
+        if type(self.stage).__name__ == _VIVEKN:
+            # Its answer where it knows none of the words.
+            annotations = F.filter(annotations, lambda annotation: annotation["result"] != "na")
+        return F.transform(annotations, confidence) if self.settings.score else annotations["result"]
+
+
+def _is_annotator(stage: Any) -> bool:
+    return getattr(stage, "outputAnnotatorType", None) in ("category", "sentiment")
+
+
+def _is_classifier(stage: Any) -> bool:
+    return isinstance(stage, ClassificationModel | OneVsRestModel)
+
+
+def output_of(stages: Sequence[Any], data: Data, settings: AuditSettings) -> Output:
+    """The column that --score or --prediction names, or else the answers of the last classifier."""
+    writers = {column: stage for stage in stages for column in written_by(stage)}
+    classifiers = [stage for stage in stages if _is_classifier(stage) or _is_annotator(stage)]
+    column = settings.score or settings.prediction
+    if not column and not classifiers:
+        raise InputError(
+            "The pipeline has no classifier. Name the column of its answers with --prediction, or with "
+            f"--score and --threshold. It writes {listing(writers)}."
+        )
+    column = column or setting(classifiers[-1], "predictionCol") or written_by(classifiers[-1])[0]
+    if column not in writers:
+        option = "--score" if settings.score else "--prediction"
+        raise InputError(
+            f"{option} {column} is no column that the pipeline writes. {choices(column, writers, 'It writes')}"
+        )
+    stage = writers[column]
+    if _is_classifier(stage):
+        if (column == stage.getPredictionCol()) == bool(settings.score):
+            vectors = [name for name in written_by(stage) if name != stage.getPredictionCol()]
+            raise InputError(
+                f"The classifier's answers are in {stage.getPredictionCol()!r}, for --prediction, and its "
+                f"scores in {listing(vectors)}, for --score."
+            )
+        return Output(column, stage, classes_of(stage, stages, data, settings), settings)
+    if settings.classes:
+        raise InputError(f"--classes is for a Spark ML classifier's columns, and {column!r} is not one.")
+    if type(stage).__name__ == "MultiClassifierDLModel" or setting(stage, "activation") == "sigmoid":
+        raise InputError(f"{column!r} holds any number of labels for a post. An audit needs exactly one.")
+    if setting(stage, "statement") and not settings.score:
+        labels = {setting(each, "labelCol") for each in classifiers}
+        for _, target, classes in (each for stage in stages for each in indexed(stage)):
+            if target in labels and is_shuffled(classes):
+                raise InputError(
+                    f"The pipeline indexes its labels as {listing(classes)}, and {column!r} could hold labels "
+                    "or indices. Leave out --prediction."
+                )
+    return Output(column, stage, [], settings)

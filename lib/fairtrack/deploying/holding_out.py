@@ -1,0 +1,84 @@
+"""The split that saved models are fitted on, and their error rates on its test set.
+
+A saved model is not refitted on everything: its rates would then be those of other models, and `track` would
+correct by them with false confidence.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.experiment.runs import TaskData, check_split, entropy
+from fairtrack.experiment.splits import CONDITIONS, Population, Split, linked_units
+from fairtrack.experiment.study import Study
+from fairtrack.fairness import analysis
+from fairtrack.fairness.rates import RUN
+from fairtrack.models.interface import THRESHOLD
+from fairtrack.storage.engines import LocalEngine
+
+
+def family_of(study: Study, task: str) -> list[str]:
+    """The outermost task around it, and then all that are within that one."""
+    root = [task, *study.ancestors(task)][-1]
+    return [root, *sorted(name for name in study.tasks if root in study.ancestors(name))]
+
+
+def labelled_posts(family: dict[str, TaskData]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By id: `group, unit`, and a column of labels for each task."""
+    labels, units, groups = (
+        pd.DataFrame({task: pd.Series(of(data), data.ids) for task, data in family.items()}).sort_index()
+        for of in (lambda data: data.examples.labels, lambda data: data.units, lambda data: data.groups)
+    )
+    group = groups.stack().groupby(level=0).first()
+    unit = linked_units(len(labels), [units[task] for task in family])
+    return pd.DataFrame({"group": group, "unit": unit}, labels.index), labels
+
+
+def shared_splits(study: Study, family: dict[str, TaskData]) -> dict[str, Split]:
+    """One test set for all the tasks, so that a cascade is tested on posts that none of its models saw."""
+    (root, first), condition = next(iter(family.items())), CONDITIONS[study.deployed_condition]
+    posts, labels = labelled_posts(family)
+    units = posts["unit"].to_numpy() if study.design.keep_together else np.arange(len(posts))
+    outermost = labels[root].fillna(1).to_numpy(int)
+    everyone = Population(outermost, posts["group"].to_numpy(), units, first.population.reference)
+    random = np.random.default_rng(entropy(study.seed, root, 0))
+    tested = condition(everyone, random).test
+    splits = {}
+    for task, data in family.items():
+        places = posts.index.get_indexer(data.ids)
+        own = replace(data.population, tested=np.flatnonzero(np.isin(places, tested)))
+        split = condition(own, np.random.default_rng(entropy(study.seed, task, 0, 0, 0)))
+        # A post may be tied to one that only another task tests.
+        is_free = ~np.isin(units[places], units[tested])
+        splits[task] = Split(*(rows[is_free[rows]] for rows in (split.train, split.validation)), split.test)
+        check_split(splits[task], own, f"the split for the model of {task}")
+    return splits
+
+
+def cascade_labels(labels: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
+    """`label, weight` for the posts whose outcome is known. `labels` has the outermost task first.
+
+    Where only some of a task's positives were labelled for the next, those stand for all of them.
+    """
+    outcome = labels.iloc[:, 0].dropna()
+    known = pd.DataFrame({"label": outcome, "weight": 1.0})
+    for _, column in list(labels.items())[1:]:
+        negatives, inner = known[known["label"] == 0], column.dropna()
+        passed = known[known["label"] == 1].groupby(groups)["weight"].sum()
+        weights = (passed / inner.groupby(groups).size()).reindex(groups[inner.index]).fillna(1).to_numpy()
+        known = pd.concat([negatives, pd.DataFrame({"label": inner, "weight": weights})])
+    return known
+
+
+def measured(known: pd.DataFrame, scores: pd.Series, posts: pd.DataFrame, reference: str) -> analysis.Tables:
+    """The tables of an audit of those `known` posts that have a score."""
+    rows = known.join(scores.dropna().rename("score"), how="inner").join(posts).reset_index(drop=True)
+    rows = rows.assign(label=rows["label"].astype(int), prediction=(rows["score"] >= THRESHOLD) * 1)
+    rows = rows.assign(
+        error=(rows["label"] != rows["prediction"]) * 1.0, **dict.fromkeys([*RUN, "attribute"], "")
+    )
+    groups = pd.DataFrame({"task": "", "attribute": "", "group": posts["group"].unique()})
+    with LocalEngine() as engine:
+        table = engine.add(rows)
+        return analysis.measure(engine, table, table, {"": reference}, False, groups)

@@ -1,0 +1,148 @@
+"""A study's `deploy` stage: fits the chosen model of each task on an executor, and saves it with its card."""
+
+import hashlib
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from fairtrack import progress
+from fairtrack.deploying import cards, saved
+from fairtrack.deploying.holding_out import cascade_labels, family_of, labelled_posts, measured, shared_splits
+from fairtrack.deploying.likeness import profile_of
+from fairtrack.deploying.packing import pack, unpack
+from fairtrack.errors import InputError
+from fairtrack.experiment import fan_out
+from fairtrack.experiment.fitting import trainer_for, what_was_chosen
+from fairtrack.experiment.inputs import Inputs
+from fairtrack.experiment.runs import Run, TaskData
+from fairtrack.experiment.splits import Split
+from fairtrack.experiment.study import Study
+from fairtrack.fairness.rates import CELL
+from fairtrack.mitigation.recommending import choose
+from fairtrack.models.interface import Features, Labelled
+from fairtrack.session import spark_session
+from fairtrack.storage.small_tables import read_small
+from fairtrack.storage.stores import Folder
+from fairtrack.text.vectors import WordVectors
+
+# With less than this share of a task's positives labelled for the one within it, a cascade's rates are doubted.
+_WELL_LABELLED = 0.9
+
+
+@dataclass(frozen=True)
+class _Fit:
+    weights: bytes
+    # By id, for the tested posts of the whole family.
+    scores: pd.Series
+    facts: dict[str, Any]
+
+
+def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> dict[str, Any]:
+    """Write `models` and `deployed`, and return what the manifest says of them."""
+    study, models, warnings = inputs.study, f"{store.path}/{saved.MODELS}", []
+    splits: dict[str, Split] = {}
+    for root in [task for task in tasks if not study.ancestors(task)]:
+        try:
+            splits |= shared_splits(study, {name: tasks[name] for name in family_of(study, root)})
+        except InputError as error:
+            warnings.append(f"No model is saved for {root}, or for any task within it: {error}")
+    candidates = read_small("recommendations", f"{store.path}/recommendations")
+    runs = [_chosen(study, candidates, task) for task in splits]
+    fits = _fit_all(study, runs, tasks, splits)
+
+    saved.write_index(models, {})
+    if inputs.tagger:
+        inputs.tagger.save(f"{models}/{saved.TAGGER}", {})
+    folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
+    for run in runs:
+        card = cards.described(inputs, run, tasks[run.task]) | _tested(study, run.task, tasks, fits)
+        saved.write_saved(
+            f"{models}/{folders[run.task]}", card, fits[run.task].weights, cards.as_markdown(card)
+        )
+        cell = {name: getattr(run, name) for name in CELL}
+        rates += [
+            cell | {"scope": scope} | row for scope, test in card["tests"].items() for row in test["rates"]
+        ]
+        warnings += card["warnings"]
+    saved.write_index(models, folders)
+    store.put_small("deployed", pd.DataFrame(rates))
+    for warning in warnings:
+        progress.warn(warning)
+    return {"models": folders, "warnings": warnings}
+
+
+def _chosen(study: Study, candidates: pd.DataFrame, task: str) -> Run:
+    wanted = {"task": task, "condition": study.deployed_condition} | study.deploy.choice(task)
+    rows = candidates[(candidates[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    return Run(**choose(rows, study.recommend)[CELL].to_dict(), split=0, seed=0)
+
+
+def _fit_all(
+    study: Study, runs: list[Run], tasks: dict[str, TaskData], splits: dict[str, Split]
+) -> dict[str, _Fit]:
+    context = spark_session().sparkContext
+    shared_tasks = context.broadcast(tasks)
+    shared_vectors = context.broadcast(fan_out.load_study_vectors(study, runs, tasks))
+
+    def fit(run: Run) -> tuple[str, _Fit]:
+        model, all_tasks = study.models[run.model], shared_tasks.value
+        tested = [all_tasks[name].examples.take(splits[name].test) for name in family_of(study, run.task)]
+        vectors = shared_vectors.value.get(model.vectors_path)
+        work = partial(_fit, run, study, all_tasks[run.task], splits[run.task], vectors, tested)
+        return run.task, fan_out.on_own_devices(model, work)[0]
+
+    return dict(context.parallelize(runs, max(len(runs), 1)).map(fit).collect())
+
+
+def _fit(
+    run: Run, study: Study, data: TaskData, split: Split, vectors: WordVectors | None, tested: list[Labelled]
+) -> _Fit:
+    trainer = trainer_for(run, study, data, split, vectors)
+    classifier = study.mitigation(run.mitigation).classifier(trainer)
+    weights = pack(classifier)
+    # The card is of the model as it will be loaded.
+    loaded, own = unpack(weights), data.examples.features
+    if own:
+        tested = [
+            replace(each, features=Features.of(own.names, each.features.values, own.groups, each.groups))
+            for each in tested
+            if each.features and each.groups is not None
+        ]
+    scores = pd.concat(pd.Series(loaded.score(each), each.ids) for each in tested)
+    facts = {key: what_was_chosen(classifier)[key] for key in ("chosen", "unsolved")}
+    facts |= {"train": len(trainer.train_rows), "validation": len(trainer.validation_rows)}
+    return _Fit(weights, scores[~scores.index.duplicated()], facts)
+
+
+def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str, _Fit]) -> dict[str, Any]:
+    """The part of a card that was measured."""
+    posts, labels = labelled_posts({name: tasks[name] for name in family_of(study, task)})
+    chain, reference = [task, *study.ancestors(task)][::-1], tasks[task].population.reference
+    tests, warnings = {}, []
+    for scope, names in {"task": [task], **({"cascade": chain} if chain[1:] else {})}.items():
+        scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
+        known = cascade_labels(labels[names], posts["group"])
+        tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
+    for outer, inner in zip(chain, chain[1:], strict=False):
+        if (share := labels.loc[labels[outer] == 1, inner].notna().mean()) < _WELL_LABELLED:
+            warnings.append(
+                f"Only {share:.0%} of the posts that are positive in {outer} have a label for {inner}. The "
+                f"cascade's rates for {task}, and so its corrected shares, hold only if the rest are like those."
+            )
+    if why := fits[task].facts["unsolved"]:
+        warnings.append(f"The model of {task} is saved without its mitigation, which had no solution: {why}.")
+    ends = [
+        tasks[name].examples.take(np.flatnonzero(tasks[name].examples.labels == 0)) for name in chain[:-1]
+    ]
+    return {
+        "training": fits[task].facts,
+        "tests": tests,
+        "warnings": warnings,
+        "within_checksums": [
+            hashlib.sha256(fits[name].weights).hexdigest() for name in study.ancestors(task)
+        ],
+        "profile": profile_of([*ends, tasks[task].examples], study.reads_text),
+    }

@@ -1,0 +1,57 @@
+"""After Beutel et al., "Data decisions and theoretical implications when adversarially learning fair
+representations": a second head guesses the group, and the network is trained to foil it."""
+
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import NonNegativeFloat
+
+from fairtrack.mitigation.group_balanced import balancing
+from fairtrack.mitigation.interface import Classifier, Mitigation, groups_of
+from fairtrack.mitigation.training import Trainer
+from fairtrack.models.backend import load_keras
+from fairtrack.models.interface import Labelled, Model
+from fairtrack.models.network import Network, Step, compile_for_training
+
+_UNITS = 32
+
+
+class Adversarial(Mitigation):
+    kind: Literal["adversarial"] = "adversarial"
+    # What foiling the adversary counts for, beside getting the label right.
+    strength: NonNegativeFloat = 1
+
+    def why_not(self, model: Model, condition: str) -> str | None:
+        if not isinstance(model, Network):
+            return "it trains a network's last layer of features, and needs a cnn, bilstm, char-cnn or transformer"
+        return super().why_not(model, condition)
+
+    def learn(self, trainer: Trainer) -> Classifier:
+        model = trainer.model
+        assert isinstance(model, Network)
+
+        def step_for(network: Any, train: Labelled) -> Step:
+            return self._step(network, train, model.learning_rate)
+
+        fitted = model.fit(trainer.train, trainer.validation, trainer.seed, trainer.vectors, step_for)
+        return Classifier(model, {None: fitted}, self)
+
+    def _step(self, network: Any, train: Labelled, learning_rate: float) -> Step:
+        keras = load_keras()
+        layers, ops = keras.layers, keras.ops
+        groups, names = pd.factorize(groups_of(train), sort=True)
+        features, label = network.layers[-1].input, keras.Input((1,))
+        # The same values going forward, and the gradient turned round going back.
+        foiled = ops.stop_gradient((1 + self.strength) * features) - self.strength * features
+        # Told the label, the adversary gains nothing from base rates, and so aims at equal error rates.
+        hidden = layers.Dense(_UNITS, activation="relu")(layers.Concatenate()([foiled, label]))
+        guess = layers.Dense(len(names), activation="softmax")(hidden)
+        both = keras.Model([network.inputs[0], label], [network.outputs[0], guess])
+        compile_for_training(both, learning_rate)
+        labels, weights = train.labels, balancing(groups, train.labels).astype(np.float32)
+        return lambda inputs, rows: both.train_on_batch(
+            [inputs, labels[rows, None].astype(np.float32)],
+            [labels[rows], groups[rows]],
+            [np.ones(len(rows), np.float32), weights[rows]],
+        )

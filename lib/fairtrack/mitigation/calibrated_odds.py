@@ -1,0 +1,66 @@
+"""Pleiss et al., "On fairness and calibration"."""
+
+from typing import Literal
+
+import numpy as np
+from scipy.special import expit
+
+from fairtrack.mitigation.interface import NoSolution, PostProcessing, coins, comparable, left_alone
+from fairtrack.mitigation.training import HeldOut, Trainer
+from fairtrack.models.interface import Labelled, Model, State
+
+Cost = Literal["fnr", "fpr", "weighted"]
+
+
+def _cost_of(cost: Cost, scores: np.ndarray, labels: np.ndarray) -> float:
+    fpr, fnr, base_rate = scores[labels == 0].mean(), 1 - scores[labels == 1].mean(), labels.mean()
+    return {"fnr": fnr, "fpr": fpr, "weighted": fpr * (1 - base_rate) + fnr * base_rate}[cost]
+
+
+def mixing_rates(
+    cost: Cost, scores: np.ndarray, labels: np.ndarray, groups: np.ndarray, names: list[str]
+) -> np.ndarray:
+    """How often each group must get its base rate for a score, to cost as much as the dearest group."""
+    members = [groups == name for name in names]
+    costs = [_cost_of(cost, scores[rows], labels[rows]) for rows in members]
+    rates = np.zeros(len(names))
+    for place, (name, rows, own) in enumerate(zip(names, members, costs, strict=True)):
+        if own < max(costs):
+            trivial = _cost_of(cost, np.full(rows.sum(), labels[rows].mean()), labels[rows])
+            rates[place] = (max(costs) - own) / (trivial - own) if trivial != own else np.inf
+        if not 0 <= rates[place] <= 1:
+            raise NoSolution(
+                f"{name} would need a mixing rate of {rates[place]:.2f}, which is outside 0 to 1"
+            )
+    return rates
+
+
+def _calibrated(rule: State, model: Model, scores: np.ndarray) -> np.ndarray:
+    return expit(rule["slope"] * model.margin(scores) + rule["offset"]) if "slope" in rule else scores
+
+
+class CalibratedOdds(PostProcessing):
+    kind: Literal["calibrated-odds"] = "calibrated-odds"
+    cost: Cost = "fnr"
+
+    def rule(self, trainer: Trainer, held_out: HeldOut) -> tuple[State, str]:
+        from sklearn.linear_model import LogisticRegression
+
+        model = trainer.model
+        groups, labels = trainer.population.groups[held_out.rows], trainer.population.labels[held_out.rows]
+        known = comparable(groups, labels, "held-out")
+        rule: State = {"groups": known, "seed": trainer.seed}
+        if not model.gives_probabilities:
+            # The method takes scores for probabilities, which a margin is not.
+            curve = LogisticRegression(C=1e4).fit(model.margin(held_out.scores)[:, None], labels)
+            rule |= {"slope": float(curve.coef_[0, 0]), "offset": float(curve.intercept_[0])}
+        rates = mixing_rates(self.cost, _calibrated(rule, model, held_out.scores), labels, groups, known)
+        rule |= {"rates": rates, "base_rates": np.array([labels[groups == name].mean() for name in known])}
+        told = ", ".join(f"{name} {rate:.3f}" for name, rate in zip(known, rates, strict=True))
+        return rule, f"mixing rates: {told}{left_alone(groups, known)}"
+
+    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+        scores, tosses = _calibrated(rule, model, scores), coins(rule["seed"], examples)
+        for name, rate, base_rate in zip(rule["groups"], rule["rates"], rule["base_rates"], strict=True):
+            scores = np.where((examples.groups == name) & (tosses < rate), base_rate, scores)
+        return scores

@@ -1,0 +1,158 @@
+"""What every mitigation provides. A kind is a class of settings that can learn a classifier."""
+
+import hashlib
+from abc import abstractmethod
+from dataclasses import dataclass, field
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from fairtrack.experiment.splits import PER_GROUP, REFERENCE_ONLY
+from fairtrack.mitigation.judging import FEWEST
+from fairtrack.mitigation.training import HeldOut, Parts, Trainer, scores_of
+from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.settings import Settings
+
+
+class NoSolution(Exception):
+    """The method has no answer for these data. The message says why."""
+
+
+@dataclass(frozen=True)
+class Classifier:
+    """A fitted model, with all that a mitigation puts before it and after it."""
+
+    model: Model
+    parts: Parts
+    mitigation: "Mitigation"
+    rule: State = field(default_factory=dict)
+    # What the mitigation chose, in words.
+    chosen: str = ""
+    # Why the mitigation that was asked for is not applied.
+    unsolved: str | None = None
+
+    def score(self, examples: Labelled) -> np.ndarray:
+        if not len(examples.labels):
+            return np.empty(0)
+        inputs = self.mitigation.before(self.rule, self.model, examples)
+        return self.mitigation.after(
+            self.rule, self.model, examples, scores_of(self.model, self.parts, inputs)
+        )
+
+
+class Mitigation(Settings):
+    # Whether a prediction takes the group as an input.
+    needs_group: ClassVar[bool] = False
+    # Whether it starts from the plain fit, which runs can then share.
+    reuses_plain: ClassVar[bool] = False
+
+    kind: str
+
+    def why_not(self, model: Model, condition: str) -> str | None:
+        """What keeps it from this pairing, if anything does."""
+        if condition in REFERENCE_ONLY:
+            return "it learns from every group, and this condition trains on the reference group alone"
+        if condition == PER_GROUP and not self.reuses_plain:
+            return "it changes how one model learns from several groups, and here each group has its own"
+        return None
+
+    @abstractmethod
+    def learn(self, trainer: Trainer) -> Classifier:
+        """May raise NoSolution."""
+
+    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+        return examples
+
+    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+        return scores
+
+    def validation_scores(self, trainer: Trainer, classifier: Classifier) -> np.ndarray:
+        """What a recommendation judges it by."""
+        return classifier.score(trainer.validation)
+
+    def classifier(self, trainer: Trainer) -> Classifier:
+        """Where there is no solution it is the plain one, and says so."""
+        try:
+            return self.learn(trainer)
+        except NoSolution as why:
+            return Classifier(trainer.model, trainer.plain, NoMitigation(), unsolved=str(why))
+
+
+class NoMitigation(Mitigation):
+    reuses_plain: ClassVar[bool] = True
+
+    kind: Literal["none"] = "none"
+
+    def why_not(self, model: Model, condition: str) -> str | None:
+        return None
+
+    def learn(self, trainer: Trainer) -> Classifier:
+        return Classifier(trainer.model, trainer.plain, self)
+
+
+class PostProcessing(Mitigation):
+    """Changes the plain model's scores, by a rule learnt from held-out ones."""
+
+    needs_group: ClassVar[bool] = True
+    reuses_plain: ClassVar[bool] = True
+
+    # By default, only networks make do with the validation set. A model of features has none.
+    scores: Literal["out-of-fold", "validation"] | None = None
+
+    @abstractmethod
+    def rule(self, trainer: Trainer, held_out: HeldOut) -> tuple[State, str]:
+        """The rule, and what it is in words."""
+
+    def held_out(self, trainer: Trainer) -> HeldOut:
+        model = trainer.model
+        if not model.validates or (self.scores == "out-of-fold" if self.scores else model.refits_cheaply):
+            return trainer.plain_out_of_fold
+        return trainer.held_out(trainer.plain, trainer.train, out_of_fold=False)
+
+    def learn(self, trainer: Trainer) -> Classifier:
+        return Classifier(trainer.model, trainer.plain, self, *self.rule(trainer, self.held_out(trainer)))
+
+    def validation_scores(self, trainer: Trainer, classifier: Classifier) -> np.ndarray:
+        """Each fold by a rule that has not seen it. On the rows that it was fitted to, any rule looks fair."""
+        held_out, scores = self.held_out(trainer), scores_of(trainer.model, trainer.plain, trainer.validation)
+        for fold in trainer.folds(trainer.validation_rows):
+            own = np.isin(trainer.validation_rows, fold)
+            try:
+                rule, _ = self.rule(trainer, held_out.where(~np.isin(held_out.rows, fold)))
+            except NoSolution:
+                continue
+            examples = trainer.validation.take(np.flatnonzero(own))
+            scores[own] = self.after(rule, trainer.model, examples, scores[own])
+        return scores
+
+
+def groups_of(examples: Labelled) -> np.ndarray:
+    assert examples.groups is not None
+    return examples.groups
+
+
+def well_known(groups: np.ndarray, labels: np.ndarray) -> list[str]:
+    """The groups that have enough examples of either label."""
+    return [
+        name
+        for name in sorted(set(groups))
+        if np.bincount(labels[groups == name], minlength=2).min() >= FEWEST
+    ]
+
+
+def comparable(groups: np.ndarray, labels: np.ndarray, among: str) -> list[str]:
+    if len(known := well_known(groups, labels)) < 2:
+        raise NoSolution(f"fewer than two groups have {FEWEST} {among} examples of each label")
+    return known
+
+
+def left_alone(groups: np.ndarray, known: list[str]) -> str:
+    others = sorted(set(groups) - set(known))
+    return f"; too few to treat apart: {', '.join(others)}" * bool(others)
+
+
+def coins(seed: int, examples: Labelled) -> np.ndarray:
+    """From 0 up to 1, by the seed and the id alone, so that the order of rows plays no part."""
+    assert examples.ids is not None
+    digests = (hashlib.blake2b(f"{seed}:{each}".encode(), digest_size=4).digest() for each in examples.ids)
+    return np.frombuffer(b"".join(digests), "<u4") / 2**32

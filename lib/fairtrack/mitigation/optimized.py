@@ -1,0 +1,183 @@
+"""Calmon et al., "Optimized pre-processing for discrimination prevention", as a linear program.
+
+A *place* is a combination of the bins of a few features, and a *state* is a place with a label.
+"""
+
+from dataclasses import replace
+from itertools import product
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat
+
+from fairtrack.mitigation.interface import (
+    Classifier,
+    Mitigation,
+    NoSolution,
+    coins,
+    comparable,
+    groups_of,
+    left_alone,
+)
+from fairtrack.mitigation.repair import numbers_of, with_numbers
+from fairtrack.mitigation.training import Trainer
+from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.models.tabular import Standardiser
+
+BINS = 3
+# The distortion of a changed label. That of a feature moved to the next bin is 1.
+_LABEL_COST = 2
+# Many maps keep the distribution equally well. This much of a price on distortion picks the gentlest.
+_TIE_BREAK = 0.01
+
+
+def distortions(features: int) -> np.ndarray:
+    """From each state to each. No feature may move by more than one bin."""
+    states = np.array(list(product(*[range(BINS)] * features, range(2))))
+    moves = np.abs(states[:, None] - states[None])
+    return np.where(moves.max(axis=2) > 1, np.inf, moves @ [*[1] * features, _LABEL_COST])
+
+
+def best_map(shares: np.ndarray, costs: np.ndarray, epsilon: float, distortion: float) -> np.ndarray:
+    """The chance of each new state, by group and state. `shares` has each one's share of all examples.
+
+    It keeps the joint distribution nearest in total variation, while each group's odds of either label lie
+    within a factor of 1 ± `epsilon` of everyone's, and no state's mean distortion is above `distortion`.
+    """
+    from scipy import sparse
+    from scipy.optimize import linprog
+
+    groups, states = shares.shape
+    group, old, new = np.nonzero((shares > 0)[:, :, None] & np.isfinite(costs))
+    mass, cost, moves = shares[group, old], costs[old, new], np.arange(len(old))
+
+    def sums(values: np.ndarray, into: np.ndarray, rows: int) -> sparse.csr_array:
+        return sparse.csr_array((values, (into, moves)), (rows, len(moves)))
+
+    sources, source = np.unique(group * states + old, return_inverse=True)
+    arrivals, overall = sums(mass, new, states), shares.sum(axis=0)
+    positives = sums(mass * (new % 2) / shares.sum(axis=1)[group], group, groups)
+    base_rate = overall[1::2].sum()
+    slack = epsilon * min(base_rate, 1 - base_rate)
+    # After the moves come the states' absolute changes in share.
+    change = -sparse.eye_array(states)
+    limits = [
+        ([arrivals, change], overall),
+        ([-arrivals, change], -overall),
+        ([positives, None], np.full(groups, base_rate + slack)),
+        ([-positives, None], np.full(groups, slack - base_rate)),
+        ([sums(cost, source, len(sources)), None], np.full(len(sources), distortion)),
+    ]
+    found = linprog(
+        np.concatenate([_TIE_BREAK * mass * cost, np.full(states, 0.5)]),
+        sparse.block_array([blocks for blocks, _ in limits]),
+        np.concatenate([bounds for _, bounds in limits]),
+        sparse.hstack(
+            [sums(np.ones(len(moves)), source, len(sources)), sparse.csr_array((len(sources), states))]
+        ),
+        np.ones(len(sources)),
+    )
+    if not found.success:
+        raise NoSolution(
+            f"the base rates cannot be brought within {epsilon:g} by a distortion of {distortion:g}"
+        )
+    chances = np.eye(states) * (shares == 0)[:, :, None]
+    chances[group, old, new] = np.maximum(found.x[: len(moves)], 0)
+    return chances / chances.sum(axis=2, keepdims=True)
+
+
+def _bins(rule: State, values: np.ndarray) -> np.ndarray:
+    """A missing value counts as the median."""
+    chosen = values[:, rule["columns"]]
+    return (np.where(np.isnan(chosen), rule["medians"], chosen)[:, :, None] > rule["edges"]).sum(axis=2)
+
+
+def _places(bins: np.ndarray) -> np.ndarray:
+    return np.ravel_multi_index(tuple(bins.T), (BINS,) * bins.shape[1])
+
+
+def _drawn(rule: State, chances: np.ndarray, examples: Labelled, old: np.ndarray) -> np.ndarray:
+    new, tosses = old.copy(), coins(rule["seed"], examples)
+    for name, own in zip(rule["groups"], chances, strict=True):
+        rows = examples.groups == name
+        new[rows] = (own[old[rows]].cumsum(axis=1)[:, :-1] <= tosses[rows, None]).sum(axis=1)
+    return new
+
+
+def _moved(rule: State, model: Model, examples: Labelled, places: np.ndarray) -> Labelled:
+    """A value that changes its bin takes that bin's middle. All others stay as they are."""
+    values, columns = numbers_of(model, examples).copy(), rule["columns"]
+    bins = np.column_stack(np.unravel_index(places, (BINS,) * len(columns)))
+    middles = rule["middles"][np.arange(len(columns)), bins]
+    values[:, columns] = np.where(bins == _bins(rule, values), values[:, columns], middles)
+    return with_numbers(model, examples, values)
+
+
+class Optimized(Mitigation):
+    needs_group: ClassVar[bool] = True
+
+    kind: Literal["optimized"] = "optimized"
+    # How many are discretised: those that go most with the label in training.
+    features: int = Field(3, ge=1, le=4)
+    epsilon: NonNegativeFloat = 0.05
+    distortion: NonNegativeFloat = 1
+
+    def why_not(self, model: Model, condition: str) -> str | None:
+        if model.reads_text:
+            return "it is a program over a few discretised features, and this model reads text"
+        return super().why_not(model, condition)
+
+    def learn(self, trainer: Trainer) -> Classifier:
+        model, train = trainer.model, trainer.train
+        groups, values = groups_of(train), numbers_of(model, train)
+        known = comparable(groups, train.labels, "training")
+        rule = self._binning(values, train.labels) | {"groups": known, "seed": trainer.seed}
+        states = 2 * _places(_bins(rule, values)) + train.labels
+        costs = distortions(len(rule["columns"]))
+        counts = np.array([np.bincount(states[groups == name], minlength=len(costs)) for name in known])
+        reached = np.repeat(_can_be_reached(rule), 2)
+        chances = best_map(
+            counts / counts.sum(), np.where(reached, costs, np.inf), self.epsilon, self.distortion
+        )
+        rule["chances"] = _without_labels(chances, counts)
+        new = _drawn(rule, chances, train, states)
+        parts = trainer.fit(replace(_moved(rule, model, train, new // 2), labels=new % 2))
+        if not parts:
+            raise NoSolution("it leaves only one label to learn from")
+        assert train.features
+        names = ", ".join(train.features.names[column] for column in rule["columns"])
+        chosen = f"on {names}; {(new % 2 != train.labels).sum():,} labels changed{left_alone(groups, known)}"
+        return Classifier(model, parts, self, rule, chosen)
+
+    def _binning(self, values: np.ndarray, labels: np.ndarray) -> State:
+        standardised = Standardiser(values)
+        strength = np.abs(standardised(values).T @ (labels - labels.mean()))
+        ranked = np.argsort(-strength, kind="stable")
+        if not len(columns := ranked[standardised.varies[ranked]][: self.features]):
+            raise NoSolution("no feature differs between the training examples")
+        chosen = values[:, columns]
+        edges = np.nanquantile(chosen, np.arange(1, BINS) / BINS, axis=0).T
+        rule = {"columns": columns, "edges": edges, "medians": np.nanmedian(chosen, axis=0)}
+        filled, bins = np.where(np.isnan(chosen), rule["medians"], chosen), _bins(rule, values)
+        middles = [
+            [np.median(own[of == each]) if (of == each).any() else np.nan for each in range(BINS)]
+            for own, of in zip(filled.T, bins.T, strict=True)
+        ]
+        return rule | {"middles": np.array(middles)}
+
+    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+        places = _places(_bins(rule, numbers_of(model, examples)))
+        return _moved(rule, model, examples, _drawn(rule, rule["chances"], examples, places))
+
+
+def _can_be_reached(rule: State) -> np.ndarray:
+    """By place. Ties can leave a bin empty, and no value may move there."""
+    return np.array([not np.isnan(middles).any() for middles in product(*rule["middles"])])
+
+
+def _without_labels(chances: np.ndarray, counts: np.ndarray) -> np.ndarray:
+    """From place to place, for people whose label is not known. One that training never met stays."""
+    groups, places = len(counts), counts.shape[1] // 2
+    moved = (chances * counts[:, :, None]).reshape(groups, places, 2, places, 2).sum(axis=(2, 4))
+    totals = moved.sum(axis=2, keepdims=True)
+    return np.where(totals > 0, moved / np.maximum(totals, 1e-12), np.eye(places))

@@ -1,0 +1,70 @@
+"""The quantile repair of Feldman et al., "Certifying and removing disparate impact"."""
+
+import warnings
+from dataclasses import replace
+from typing import ClassVar, Literal
+
+import numpy as np
+from pydantic import Field
+
+from fairtrack.mitigation.interface import Classifier, Mitigation, NoSolution, groups_of, left_alone
+from fairtrack.mitigation.judging import FEWEST
+from fairtrack.mitigation.training import Trainer
+from fairtrack.models.interface import Labelled, Model, State
+
+_RANKS = np.linspace(0, 1, 201)
+
+
+def numbers_of(model: Model, examples: Labelled) -> np.ndarray:
+    if model.encoder:
+        return examples.embeddings[model.encoder]
+    assert examples.features
+    return examples.features.values
+
+
+def with_numbers(model: Model, examples: Labelled, values: np.ndarray) -> Labelled:
+    if model.encoder:
+        return replace(examples, embeddings={model.encoder: values})
+    assert examples.features
+    return replace(examples, features=replace(examples.features, values=values))
+
+
+def _ranks_among(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
+    """A value that many share takes the middle of their ranks."""
+    return (np.interp(values, quantiles, _RANKS) - np.interp(-values, -quantiles[::-1], -_RANKS[::-1])) / 2
+
+
+class Repair(Mitigation):
+    needs_group: ClassVar[bool] = True
+
+    kind: Literal["repair"] = "repair"
+    # How far each value moves toward the groups' median value at its rank.
+    level: float = Field(0.85, ge=0, le=1)
+
+    def why_not(self, model: Model, condition: str) -> str | None:
+        if model.reads_text and not model.encoder:
+            return "it moves the values of features or embeddings, and this model reads the text itself"
+        return super().why_not(model, condition)
+
+    def learn(self, trainer: Trainer) -> Classifier:
+        model, groups = trainer.model, groups_of(trainer.train)
+        values = numbers_of(model, trainer.train)
+        known = [name for name in sorted(set(groups)) if (groups == name).sum() >= FEWEST]
+        if len(known) < 2:
+            raise NoSolution(f"fewer than two groups have {FEWEST} training examples")
+        # A group may lack a feature altogether.
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
+            quantiles = np.stack([np.nanquantile(values[groups == name], _RANKS, axis=0) for name in known])
+            rule = {"groups": known, "quantiles": quantiles, "target": np.nanmedian(quantiles, axis=0)}
+        parts = trainer.fit(*(self.before(rule, model, each) for each in (trainer.train, trainer.validation)))
+        return Classifier(model, parts, self, rule, left_alone(groups, known).removeprefix("; "))
+
+    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+        values = numbers_of(model, examples).astype(float)
+        for name, quantiles in zip(rule["groups"], rule["quantiles"], strict=True):
+            rows = examples.groups == name
+            for column in np.flatnonzero(~np.isnan(quantiles[0])):
+                own = values[rows, column]
+                target = np.interp(_ranks_among(own, quantiles[:, column]), _RANKS, rule["target"][:, column])
+                values[rows, column] = own + self.level * (target - own)
+        return with_numbers(model, examples, values)

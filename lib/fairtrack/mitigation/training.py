@@ -1,0 +1,104 @@
+"""One run's training data, and the plain fits that its mitigations share."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairtrack.experiment.splits import PER_GROUP, Population, folds_of
+from fairtrack.mitigation.judging import Quality
+from fairtrack.models.interface import Fitted, Labelled, Model
+from fairtrack.text.vectors import WordVectors
+
+FOLDS = 5
+# One fit for everyone, under None, or else one for each group.
+Parts = dict[str | None, Fitted]
+
+
+def scores_of(model: Model, parts: Parts, examples: Labelled) -> np.ndarray:
+    """NaN for an example whose group has no fit."""
+    scores = np.full(len(examples.labels), np.nan)
+    for group, fitted in parts.items():
+        rows = np.arange(len(scores)) if group is None else np.flatnonzero(examples.groups == group)
+        if len(rows):
+            scores[rows] = fitted.score(model.inputs_of(examples if group is None else examples.take(rows)))
+    return scores
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Scores from fits that were not trained on these rows."""
+
+    rows: np.ndarray
+    scores: np.ndarray
+
+    def where(self, chosen: np.ndarray) -> "HeldOut":
+        return HeldOut(self.rows[chosen], self.scores[chosen])
+
+
+@dataclass(frozen=True)
+class Trainer:
+    """Is not told which rows are tested. Of `examples`, only `train` and `validation` may be read."""
+
+    model: Model
+    examples: Labelled
+    population: Population
+    condition: str
+    train_rows: np.ndarray
+    validation_rows: np.ndarray
+    seed: int
+    vectors: WordVectors | None
+    quality: Quality
+    # For a mitigation to keep what it needs more than once.
+    remembered: dict[Any, Any] = field(default_factory=dict)
+
+    @cached_property
+    def train(self) -> Labelled:
+        return self.examples.take(self.train_rows)
+
+    @cached_property
+    def validation(self) -> Labelled:
+        return self.examples.take(self.validation_rows)
+
+    def fit(self, train: Labelled, validation: Labelled | None = None) -> Parts:
+        return self._fit(lambda group: self.model, train, validation or self.validation)
+
+    @cached_property
+    def plain(self) -> Parts:
+        return self.fit(self.train)
+
+    def _fit(self, model_for: Callable[[str | None], Model], train: Labelled, validation: Labelled) -> Parts:
+        parts: Parts = {}
+        for group in np.unique(self.population.groups) if self.condition == PER_GROUP else [None]:
+            own, held_out = (
+                each if group is None else each.take(np.flatnonzero(each.groups == group))
+                for each in (train, validation)
+            )
+            if len(set(own.labels)) == 2 and (len(held_out.labels) or not self.model.validates):
+                parts[group] = model_for(group).fit(own, held_out, self.seed, self.vectors)
+        return parts
+
+    def folds(self, rows: np.ndarray) -> list[np.ndarray]:
+        found = folds_of(self.population, rows, FOLDS, np.random.default_rng(self.seed))
+        return [fold for fold in found if len(fold)]
+
+    def held_out(self, parts: Parts, train: Labelled, out_of_fold: bool) -> HeldOut:
+        """Of the validation set, by `parts`, which were fitted on `train`; and if asked of that too."""
+        rows, scores = [self.validation_rows], [scores_of(self.model, parts, self.validation)]
+
+        def settled(group: str | None) -> Model:
+            return self.model.model_copy(update=parts[group].settled)
+
+        for fold in self.folds(self.train_rows) if out_of_fold else []:
+            others = train.take(np.flatnonzero(~np.isin(self.train_rows, fold)))
+            refitted = self._fit(settled, others, self.validation)
+            rows.append(fold)
+            scores.append(scores_of(self.model, refitted, self.examples.take(fold)))
+        found = HeldOut(np.concatenate(rows), np.concatenate(scores))
+        return found.where(~np.isnan(found.scores))
+
+    @cached_property
+    def plain_out_of_fold(self) -> HeldOut:
+        return self.held_out(self.plain, self.train, out_of_fold=True)

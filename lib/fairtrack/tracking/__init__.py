@@ -1,0 +1,1 @@
+"""`track`: from unlabelled posts to a signal that is corrected for each group."""

@@ -1,0 +1,50 @@
+"""`track` as a Python function."""
+
+import os
+
+import pandas as pd
+from pyspark.sql import DataFrame
+
+from fairtrack.storage.files import absolute
+from fairtrack.tracking import job
+from fairtrack.tracking.periods import Period
+from fairtrack.tracking.settings import TrackSettings
+
+Path = str | os.PathLike[str]
+
+
+def track(
+    posts: DataFrame | pd.DataFrame,
+    run: Path,
+    *,
+    task: str,
+    time: str,
+    period: Period = "week",
+    timezone: str = "UTC",
+    region: str | None = None,
+    group: str | None = None,
+    min_posts: int = 10,
+    scores: bool = False,
+    id: str = "id",
+    text: str = "text",
+    out: Path | None = None,
+) -> job.Tracked:
+    """Classify posts with the model that `run` saved. The keywords are the command's options.
+
+    The result has the pandas frame `signal`, the Spark frames `scores` and `rejects`, and `warnings`. With
+    `out`, the tables and the chart are written there too.
+    """
+    settings = TrackSettings.given(
+        run=absolute(run),
+        task=task,
+        time=time,
+        period=period,
+        timezone=timezone,
+        region=region,
+        group=group,
+        min_posts=min_posts,
+        scores=scores,
+        id=id,
+        text=text,
+    )
+    return job.track(posts, settings, None if out is None else absolute(out))

@@ -1,0 +1,107 @@
+"""Runs saved models on posts, on Spark."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark.sql import DataFrame
+
+from fairtrack.deploying.packing import unpack
+from fairtrack.deploying.saved import Saved
+from fairtrack.errors import InputError
+from fairtrack.experiment.runs import embedding_columns
+from fairtrack.mitigation.interface import Classifier
+from fairtrack.models.interface import Labelled
+from fairtrack.reading.numbers import as_numbers
+from fairtrack.text.encoder import Encoder
+from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
+from fairtrack.text.tokens import as_token_lists
+from fairtrack.tracking.periods import periods_of
+from fairtrack.tracking.settings import TrackSettings
+
+_CARRIED = ("id", "source", "group", "region", "time", "fault")
+
+
+@dataclass
+class Cascade:
+    """Is broadcast, and unpacks its models once in each worker."""
+
+    models: list[Saved]
+
+    @property
+    def inputs(self) -> dict:
+        return self.models[0].card["inputs"]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return TOKENIZERS[self.inputs["tokenizer"][0]]
+
+    @cached_property
+    def classifiers(self) -> list[Classifier]:
+        return [unpack(each.weights) for each in self.models]
+
+    def examples_of(self, batch: pa.RecordBatch | pa.Table) -> Labelled:
+        """From `id`, `group`, and whichever of `text` and `features` the models read."""
+        ids, groups = (np.array(batch.column(name).to_pylist(), object) for name in ("id", "group"))
+        if self.inputs["text"]:
+            tokens = self.tokenizer.in_python(batch.column("text"))
+        else:
+            tokens = as_token_lists([()] * len(ids))
+        features = None
+        if names := self.inputs["features"]:
+            values = pd.DataFrame(batch.column("features").to_pylist(), columns=names)
+            features = self.models[0].features_of(
+                as_numbers(values, [f"id {each!r}" for each in ids]), groups
+            )
+        return Labelled(tokens, np.zeros(len(ids), int), features, ids, groups)
+
+    def score(self, examples: Labelled) -> np.ndarray:
+        """The least of the models' scores, which is positive only where all of them are."""
+        scores = []
+        for model, classifier in zip(self.models, self.classifiers, strict=True):
+            if examples.features and examples.groups is not None:
+                examples = replace(
+                    examples, features=model.features_of(examples.features.values, examples.groups)
+                )
+            scores.append(classifier.score(examples))
+        return np.min(scores, axis=0)
+
+
+def classify(
+    posts: DataFrame, cascade: Cascade, encoders: dict[str, Encoder], settings: TrackSettings
+) -> DataFrame:
+    """`posts`, less their text, with `period`, `score`, and in `refused` any value that is no number."""
+    shared = posts.sparkSession.sparkContext.broadcast(Cascade(cascade.models))
+    columns = embedding_columns(encoders)
+    for name, column in columns.items():
+        posts = encoders[name].with_embeddings(posts, column)
+    if cascade.inputs["text"]:
+        posts = cascade.tokenizer.in_spark(posts)
+
+    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            scores, refused = np.full(len(batch), np.nan), None
+            usable = batch.filter(batch.column("fault").is_null())
+            try:
+                embeddings = {name: _matrix(usable.column(column)) for name, column in columns.items()}
+                found = shared.value.score(replace(shared.value.examples_of(usable), embeddings=embeddings))
+                scores[batch.column("fault").is_null().to_numpy(zero_copy_only=False)] = found
+            except InputError as error:
+                # Raised here, it would reach the user as a failure of Spark's.
+                refused = str(error)
+            added = {
+                "period": periods_of(batch.column("time"), settings.period, settings.zone),
+                "score": pa.array(scores, from_pandas=True),
+                "refused": pa.array([refused] * len(batch), pa.string()),
+            }
+            yield pa.record_batch([*map(batch.column, _CARRIED), *added.values()], [*_CARRIED, *added])
+
+    schema = ", ".join(f"`{name}` string" for name in (*_CARRIED, "period"))
+    return posts.mapInArrow(run, f"{schema}, score double, refused string")
+
+
+def _matrix(vectors: pa.ListArray) -> np.ndarray:
+    return vectors.flatten().to_numpy().reshape(len(vectors), -1 if len(vectors) else 0)

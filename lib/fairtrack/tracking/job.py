@@ -1,0 +1,199 @@
+"""`track`: tags and classifies posts, and writes the `signal` table and its chart."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pyspark import StorageLevel
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairtrack import progress
+from fairtrack.deploying.likeness import DIFFERENT, likeness
+from fairtrack.deploying.saved import load_cascade
+from fairtrack.dialect.tagger import Tagger
+from fairtrack.dialect.tagging import tag_posts
+from fairtrack.errors import InputError, listing
+from fairtrack.models.interface import THRESHOLD
+from fairtrack.people.features.times import ALLOWED_TIMES
+from fairtrack.reading import rejects
+from fairtrack.reading.layout import RAW
+from fairtrack.reading.posts import read_posts
+from fairtrack.reading.rows import Data, Rows, open_rows
+from fairtrack.reading.tidying import trimmed
+from fairtrack.report.signal_page import SIGNAL_FILES, write_signal_report
+from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.small_tables import conformed
+from fairtrack.storage.stores import Folder, Scratch
+from fairtrack.text.encoder import Encoder, open_encoder
+from fairtrack.tracking import correction
+from fairtrack.tracking.classifying import Cascade, classify
+from fairtrack.tracking.settings import TrackSettings
+
+_TABLES = ("signal", "scores", "rejects")
+MAX_CELLS = 1_000_000
+_SAMPLED = 20_000
+_FEWEST_TO_COMPARE = 100
+
+
+@dataclass(frozen=True)
+class Tracked:
+    signal: pd.DataFrame
+    # Null unless they were asked for.
+    scores: DataFrame | None
+    rejects: DataFrame
+    warnings: list[str]
+
+
+def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
+    models, tagger = load_cascade(settings.run, settings.task)
+    cascade, card, tagger = Cascade(models), models[0].card, None if settings.group else tagger
+    encoders = _encoders(cascade)
+    for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
+        tokenizer.prepare()
+    rows = _open(data, settings, card, tagger)
+    manifest = Manifest(out, "track", [*_TABLES, *SIGNAL_FILES]) if out else None
+    store = Folder(out) if out else Scratch()
+    with progress.step("Classifying posts"), read_posts(rows) as posts:
+        scored = classify(_grouped(posts.kept, tagger, card), cascade, encoders, settings)
+        scored = _with_reasons(scored, settings).persist(StorageLevel.DISK_ONLY)
+        try:
+            cells = _cells(scored, rows.name, settings)
+            if manifest and isinstance(store, Folder):
+                inputs = {"posts": rows.fingerprint, "model": card["checksum"]}
+                manifest.save(settings=settings.model_dump(), inputs=inputs, stages={})
+                for name in (*_TABLES, *SIGNAL_FILES):
+                    store.delete(name)
+            detail = F.when(F.col("reason") == rejects.NO_TIME, F.col("time"))
+            left_out = store.put(
+                "rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail))
+            )
+            kept = scored.where("reason IS NULL").withColumn("prediction", F.col("score") >= THRESHOLD)
+            scores = store.put("scores", kept) if settings.scores else None
+            entry = rejects.tally(posts.read, int(cells["posts"].sum()), left_out)
+            entry |= _drift(kept, posts.kept, entry["kept"], cascade)
+        finally:
+            scored.unpersist()
+    rates = (card["tests"].get("cascade") or card["tests"]["task"])["rates"]
+    signal = conformed(correction.signal_of(cells, pd.DataFrame(rates), settings.min_posts), "signal")
+    entry["warnings"] += [*card["warnings"], *_uncorrected(signal)]
+    entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"])
+    for warning in entry["warnings"]:
+        progress.warn(warning)
+    if manifest and isinstance(store, Folder):
+        store.put_small("signal", signal)
+        model = {key: card[key] for key in ("within", "model", "mitigation", "groups")} | {"rates": rates}
+        manifest.save(stages={"track": entry}, model=model)
+        write_signal_report(store.path)
+    return Tracked(signal, scores, left_out, entry["warnings"])
+
+
+def _encoders(cascade: Cascade) -> dict[str, Encoder]:
+    encoders = {}
+    for each in cascade.models:
+        if name := each.model.encoder:
+            encoders[name] = open_encoder(name)
+            if encoders[name].checksum != each.card["inputs"]["encoder"]:
+                raise InputError(
+                    f"{name} has changed since the model of {each.card['task']!r} was trained on it."
+                )
+    return encoders
+
+
+def _open(data: Data, settings: TrackSettings, card: dict[str, Any], tagger: Tagger | None) -> Rows:
+    raw = {f"{RAW}{place}": name for place, name in enumerate(card["inputs"]["features"])}
+    named = {
+        "id": settings.id,
+        "text": settings.text if card["inputs"]["text"] else None,
+        "time": settings.time,
+        "region": settings.region,
+        "group": None if tagger else settings.group or card["groups"]["column"],
+    }
+    rows = open_rows(data, {field: column for field, column in named.items() if column} | raw)
+    absent = {field: F.lit(None).cast("string") for field in ("text", "region") if not named[field]}
+    features = {"features": F.array(*raw), "cost": F.lit(None).cast("string")} if raw else {}
+    return replace(rows, scan=lambda: rows.scan().withColumns(absent | features).drop(*raw), load=None)
+
+
+def _grouped(posts: DataFrame, tagger: Tagger | None, card: dict[str, Any]) -> DataFrame:
+    """With `group`, and the `fault` that keeps a post from being classified."""
+    if tagger:
+        carried = [name for name in posts.columns if name != "text"] + ["original"]
+        posts = tag_posts(posts.withColumn("original", F.col("text")), tagger, carried)
+        posts = posts.drop("score").withColumnRenamed("original", "text")
+    keep = card["groups"]["keep"]
+    fault = (
+        F.when(trimmed(F.col("text")).isNull() & F.lit(card["inputs"]["text"]), rejects.EMPTY_TEXT)
+        .when(F.col("group").isNull(), rejects.NOTHING_TO_READ if tagger else rejects.NO_GROUP)
+        .when(~F.col("group").isin(keep) if keep else F.lit(False), rejects.GROUP_NOT_KEPT)
+    )
+    return posts.withColumn("fault", fault)
+
+
+def _with_reasons(scored: DataFrame, settings: TrackSettings) -> DataFrame:
+    reason = (
+        F.when(F.col("period").isNull(), rejects.NO_TIME)
+        .when(F.col("region").isNull() & F.lit(bool(settings.region)), rejects.NO_REGION)
+        .when(F.col("score").isNull(), rejects.NO_MODEL)
+    )
+    return scored.withColumn("reason", F.coalesce("fault", reason))
+
+
+def _cells(scored: DataFrame, name: str, settings: TrackSettings) -> pd.DataFrame:
+    if refused := scored.where("refused IS NOT NULL").first():
+        raise InputError(f"{name}: {refused.refused}")
+    keys = ["period", "group", "region"]
+    sums = F.count("*").alias("posts"), F.count_if(F.col("score") >= THRESHOLD).alias("flagged")
+    cells = scored.where("reason IS NULL").groupBy(keys).agg(*sums).limit(MAX_CELLS + 1).toPandas()
+    if len(cells) > MAX_CELLS:
+        raise InputError(
+            f"The signal would have over {MAX_CELLS:,} rows. Take longer periods, or fewer regions."
+        )
+    if cells.empty:
+        reason = (
+            scored.groupBy("reason").agg(F.count("*").alias("n"), F.min("time")).orderBy(F.desc("n")).first()
+        )
+        hint = f" Column {settings.time!r} holds {reason[2]!r}. {ALLOWED_TIMES}" * (
+            reason[0] == rejects.NO_TIME
+        )
+        raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason[0]}.{hint}")
+    return cells.sort_values(keys, ignore_index=True)
+
+
+def _drift(kept: DataFrame, posts: DataFrame, size: int, cascade: Cascade) -> dict[str, Any]:
+    """How far a sample lies from the labelled posts, and warnings."""
+    chosen = kept.where(F.pmod(F.xxhash64("id"), F.lit(size)) < _SAMPLED).select("id", "group", "period")
+    inputs = posts.select("id", "text", *["features"] * bool(cascade.inputs["features"]))
+    sample = inputs.join(F.broadcast(chosen), "id", "inner")
+    frame = (cascade.tokenizer.in_spark(sample) if cascade.inputs["text"] else sample).toPandas()
+    examples = cascade.examples_of(pa.RecordBatch.from_pandas(frame))
+    profile, warnings = cascade.models[0].card["profile"], []
+    overall = likeness(profile, examples)
+    periods = [
+        period
+        for period, rows in frame.groupby("period").indices.items()
+        if len(rows) >= _FEWEST_TO_COMPARE
+        and (found := likeness(profile, examples.take(np.asarray(rows))))
+        and found.distance > DIFFERENT
+    ]
+    doubt = (
+        "The error rates may not carry over, and the corrected shares may be far off. Label a sample of them."
+    )
+    if overall and overall.distance > DIFFERENT:
+        marks = "; ".join(f"{mark!r} {seen:.0%}, against {usual:.0%}" for mark, seen, usual in overall.marks)
+        warnings.append(
+            f"These posts look different from the labelled ones. Shares that have: {marks}. {doubt}"
+        )
+    elif periods:
+        warnings.append(f"The posts of {listing(periods, 10)} look different from the labelled ones. {doubt}")
+    return {"distance": overall and overall.distance, "different_periods": periods, "warnings": warnings}
+
+
+def _uncorrected(signal: pd.DataFrame) -> list[str]:
+    reasons = signal[signal["reason"] != correction.SUPPRESSED].groupby("reason")["group"]
+    return [
+        f"{len(groups):,} of {len(signal):,} rows, of {listing(groups.unique(), 5)}, have no corrected share: {why}."
+        for why, groups in reasons
+    ]
