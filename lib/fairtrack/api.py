@@ -126,7 +126,9 @@ def audit(
     tables and the report are written there too.
     """
     if not isinstance(pipeline, str | os.PathLike | PipelineModel | None):
-        raise InputError(f"pipeline is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder.")
+        raise InputError(
+            f"pipeline is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder."
+        )
     fitted = pipeline if isinstance(pipeline, PipelineModel) else None
     references = reference if isinstance(reference, list | tuple) else [reference]
     settings = AuditSettings.given(

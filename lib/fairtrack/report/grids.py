@@ -18,9 +18,13 @@ _LATEX = str.maketrans(
 # The titles of a group's error rates.
 RATES = {
     "negatives": "negatives",
-    "fpr": "FPR", "fpr_low": "FPR, 95% low", "fpr_high": "FPR, 95% high",
+    "fpr": "FPR",
+    "fpr_low": "FPR, 95% low",
+    "fpr_high": "FPR, 95% high",
     "positives": "positives",
-    "fnr": "FNR", "fnr_low": "FNR, 95% low", "fnr_high": "FNR, 95% high",
+    "fnr": "FNR",
+    "fnr_low": "FNR, 95% low",
+    "fnr_high": "FNR, 95% high",
 }
 
 
