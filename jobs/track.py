@@ -1,4 +1,4 @@
-"""spark-submit jobs/track.py INPUT... --from RUN_DIR --task TASK --time COL --out DIR, as `fairtrack track`."""
+"""spark-submit jobs/track.py INPUT... --from RUN_DIR --task TASK --time COL --out DIR"""
 
 import sys
 

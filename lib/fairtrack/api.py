@@ -26,6 +26,7 @@ from fairtrack.reading.in_memory import pandas_rows
 from fairtrack.reading.rows import open_rows
 from fairtrack.report import page
 from fairtrack.report.raters_page import write_raters_report
+from fairtrack.report.signal_page import is_tracked, write_signal_report
 from fairtrack.results import Results
 from fairtrack.storage.files import absolute
 
@@ -210,6 +211,8 @@ def gate(
 
 def write_report(folder: Path, *, examples: bool = False) -> str:
     """Write the report of `folder` again, and return its path. `examples` adds masked posts."""
+    if is_tracked(absolute(folder)):
+        return write_signal_report(absolute(folder))
     if of_raters := load_rater_results(absolute(folder)):
         return write_raters_report(of_raters, absolute(folder), examples)
     return page.write_report(load_results(folder), absolute(folder), examples)

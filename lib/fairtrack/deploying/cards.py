@@ -65,15 +65,16 @@ def as_markdown(card: dict[str, Any]) -> str:
     label, training, groups = card["label"], card["training"], card["groups"]
     within = " and ".join(f"“{name}”" for name in card["within"])
     why = "The study names it." if card["named_by_study"] else "It was chosen on validation data."
+    needs = "needs" if card["needs_group"] else "does not need"
     paragraphs = [
         f"It tells {label['positive']!r} from {label['negative']!r} in {label['column']}, for the study "
         f"“{card['study']}”." + f" It runs only on what the model of {within} calls positive." * bool(within),
-        f"It is “{card['model']['name']}”, of the kind {card['model']['settings']['kind']}, with the mitigation "
-        f"“{card['mitigation']['name']}”. {why} It was trained as “{card['condition']}” on {training['train']:,} "
-        f"examples, with {training['validation']:,} more for validation."
+        f"It is “{card['model']['name']}”, of the kind {card['model']['settings']['kind']}, with the "
+        f"mitigation “{card['mitigation']['name']}”. {why} It was trained as “{card['condition']}” on "
+        f"{training['train']:,} examples, with {training['validation']:,} more for validation."
         + f" The fit reports: {training['chosen']}."
         * bool(training["chosen"]),
-        f"It {'needs' if card['needs_group'] else 'does not need'} the group ({groups['attribute']}) to predict.",
+        f"It {needs} the group ({groups['attribute']}) to predict.",
         *card["warnings"],
     ]
     page = [f"# Model card: {markdown_text(card['task'])}", *map(markdown_text, paragraphs)]
@@ -89,9 +90,9 @@ def as_markdown(card: dict[str, Any]) -> str:
             *(grid.as_markdown().decode().strip() for grid in grids),
         ]
     limits = [
-        "These rates are of this very model, on labelled examples that it was not trained on. They may not hold "
-        "for another time, place or topic. Where no gap is found, one may still be there.",
-        "The weights hold words of the training posts, or for some kinds the features of people. Share them as "
+        "These rates are of this very model, on labelled examples that it was not trained on. They may not "
+        "hold for another time, place or topic. Where no gap is found, one may still be there.",
+        "The weights hold words of the training posts, or for some kinds people's features. Share them as "
         "you would the data.",
         *[DIALECT_NOTE] * bool(groups["tagger"]),
     ]

@@ -51,7 +51,8 @@ def shared_splits(study: Study, family: dict[str, TaskData]) -> dict[str, Split]
         split = condition(own, np.random.default_rng(entropy(study.seed, task, 0, 0, 0)))
         # A post may be tied to one that only another task tests.
         is_free = ~np.isin(units[places], units[tested])
-        splits[task] = Split(*(rows[is_free[rows]] for rows in (split.train, split.validation)), split.test)
+        train, validation = (rows[is_free[rows]] for rows in (split.train, split.validation))
+        splits[task] = Split(train, validation, split.test)
         check_split(splits[task], own, f"the split for the model of {task}")
     return splits
 

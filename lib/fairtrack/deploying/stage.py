@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from fairtrack.storage.small_tables import read_small
 from fairtrack.storage.stores import Folder
 from fairtrack.text.vectors import WordVectors
 
-# With less than this share of a task's positives labelled for the one within it, a cascade's rates are doubted.
+# A cascade's rates are doubted if less of a task's positives are labelled for the one within it.
 _WELL_LABELLED = 0.9
 
 
@@ -126,11 +127,12 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
         scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
         known = cascade_labels(labels[names], posts["group"])
         tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
-    for outer, inner in zip(chain, chain[1:], strict=False):
+    for outer, inner in pairwise(chain):
         if (share := labels.loc[labels[outer] == 1, inner].notna().mean()) < _WELL_LABELLED:
             warnings.append(
                 f"Only {share:.0%} of the posts that are positive in {outer} have a label for {inner}. The "
-                f"cascade's rates for {task}, and so its corrected shares, hold only if the rest are like those."
+                f"cascade's rates for {task}, and so its corrected shares, hold only if the rest are like "
+                "those."
             )
     if why := fits[task].facts["unsolved"]:
         warnings.append(f"The model of {task} is saved without its mitigation, which had no solution: {why}.")

@@ -49,9 +49,10 @@ def collect_tasks(
     if inputs.features:
         values = posts.select("id", "features").join(examples, "id", "left_semi").toPandas()
         tokens = tokens.merge(values, on="id", how="inner")
-    for name, column in embedding_columns(study.encoders).items() if embeddings else ():
-        own = embeddings.where(F.col("encoder") == name).select("id", F.col("embedding").alias(column))
-        tokens = tokens.merge(own.toPandas(), on="id", how="inner")
+    if embeddings:
+        for name, column in embedding_columns(study.encoders).items():
+            own = embeddings.where(F.col("encoder") == name).select("id", F.col("embedding").alias(column))
+            tokens = tokens.merge(own.toPandas(), on="id", how="inner")
     joined = examples.toPandas().merge(tokens, on="id", how="inner", validate="many_to_one")
     problems, tasks = Problems(), {}
     for task in study.tasks:

@@ -71,7 +71,7 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
         if model.encoder and model.encoder not in encoders:
             with problems.at(f"models.{name}.embeddings"):
                 encoders[model.encoder] = open_encoder(model.encoder)
-    source = with_feature_tables(study.posts) if frame is None else frame
+    source = _with_feature_tables(study.posts) if frame is None else frame
     posts, tagger, self_reports, labels, vector_files = None, None, None, {}, {}
     features: list[str] = []
     survey = None
@@ -112,7 +112,7 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
 
 
-def with_feature_tables(posts: Posts) -> Posts:
+def _with_feature_tables(posts: Posts) -> Posts:
     """The --out folder of `features` stands for its table of that name."""
 
     def table(path: str) -> str:

@@ -71,16 +71,18 @@ def sharing_fits(study: Study, runs: list[Run]) -> list[list[Run]]:
 
 
 def left_out_pairings(study: Study) -> list[str]:
-    """A sentence for each mitigation and reason."""
-    design, found = study.design, defaultdict(list)
+    """A sentence for each reason."""
+    design, pairs_of, alike = study.design, defaultdict(list), defaultdict(list)
     for mitigation, model, condition in product(design.mitigations, study.models, design.conditions):
         if why := study.why_not(model, condition, mitigation):
-            found[mitigation, why].append((model, condition))
-    sentences = []
-    for (mitigation, why), pairs in found.items():
+            pairs_of[mitigation, why].append((model, condition))
+    for (mitigation, why), pairs in pairs_of.items():
         models, conditions = (listing(dict.fromkeys(names)) for names in zip(*pairs, strict=True))
-        sentences.append(f"`{mitigation}` is not run with {models} under {conditions}: {why}.")
-    return sentences
+        alike[f"with {models} under {conditions}", why].append(f"`{mitigation}`")
+    return [
+        f"Not run {where}: {', '.join(names)}. {'Each' if names[1:] else 'It'} {why.removeprefix('it ')}."
+        for (where, why), names in alike.items()
+    ]
 
 
 def entropy(study_seed: int, task: str, *numbers: int) -> np.random.SeedSequence:

@@ -24,7 +24,7 @@ class Adversarial(Mitigation):
 
     def why_not(self, model: Model, condition: str) -> str | None:
         if not isinstance(model, Network):
-            return "it trains a network's last layer of features, and needs a cnn, bilstm, char-cnn or transformer"
+            return "it trains a network's features, and needs a cnn, bilstm, char-cnn or transformer"
         return super().why_not(model, condition)
 
     def learn(self, trainer: Trainer) -> Classifier:

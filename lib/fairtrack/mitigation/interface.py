@@ -113,7 +113,7 @@ class PostProcessing(Mitigation):
         return Classifier(trainer.model, trainer.plain, self, *self.rule(trainer, self.held_out(trainer)))
 
     def validation_scores(self, trainer: Trainer, classifier: Classifier) -> np.ndarray:
-        """Each fold by a rule that has not seen it. On the rows that it was fitted to, any rule looks fair."""
+        """Each fold by a rule that has not seen it. On its own rows, any rule looks fair."""
         held_out, scores = self.held_out(trainer), scores_of(trainer.model, trainer.plain, trainer.validation)
         for fold in trainer.folds(trainer.validation_rows):
             own = np.isin(trainer.validation_rows, fold)

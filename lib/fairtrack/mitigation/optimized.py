@@ -131,7 +131,7 @@ class Optimized(Mitigation):
         model, train = trainer.model, trainer.train
         groups, values = groups_of(train), numbers_of(model, train)
         known = comparable(groups, train.labels, "training")
-        rule = self._binning(values, train.labels) | {"groups": known, "seed": trainer.seed}
+        rule: State = self._binning(values, train.labels) | {"groups": known, "seed": trainer.seed}
         states = 2 * _places(_bins(rule, values)) + train.labels
         costs = distortions(len(rule["columns"]))
         counts = np.array([np.bincount(states[groups == name], minlength=len(costs)) for name in known])

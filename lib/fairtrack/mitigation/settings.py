@@ -8,7 +8,7 @@ from fairtrack.settings import Settings
 
 class Recommend(Settings):
     # How far the quality may fall below that of the best model with no mitigation.
-    max_loss: float = Field(0.01, ge=0, le=1)
+    max_loss: float = Field(default=0.01, ge=0, le=1)
     # By default F1, or balanced accuracy for a study of features.
     quality: Quality | None = None
     gap: Rates = "both"

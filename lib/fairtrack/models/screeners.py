@@ -50,7 +50,10 @@ class Forest(Tabular):
         return {"trees": [tree_of(tree) for tree in classifier.estimators_]}
 
     def apply(self, learnt: State, standardised: np.ndarray) -> np.ndarray:
-        return sum(leaf_values(tree, standardised) for tree in learnt["trees"]) / len(learnt["trees"])
+        votes = sum(
+            (leaf_values(tree, standardised) for tree in learnt["trees"]), np.zeros(len(standardised))
+        )
+        return votes / len(learnt["trees"])
 
     def margin(self, scores: np.ndarray) -> np.ndarray:
         """A share of votes is often exactly 0 or 1, whose log-odds are infinite."""

@@ -22,8 +22,8 @@ def mitigation_section(results: Results) -> Section | None:
     if results.effects.empty and not not_run:
         return None
     about = (
-        "Each mitigation is set against the same model without it, on the same test examples. To level down is to "
-        "narrow a gap by making more errors for the group that was better off."
+        "Each mitigation is set against the same model without it, on the same test examples. To level "
+        "down is to narrow a gap by making more errors for the group that was better off."
     )
     effects = phrases.in_order(results.effects, results)
     parts: list[Any] = [_summary(results), _by_group(effects), _gaps(effects)] if len(effects) else []
@@ -35,8 +35,9 @@ def mitigation_section(results: Results) -> Section | None:
 def _levelling(effects: pd.DataFrame) -> list[str]:
     rows = effects[effects["levelled_down"] == YES].sort_values("change", ascending=False, kind="stable")
     told = [
-        f"Levelling down: in “{row.task}”{phrases.using(row)}, the {_NAMES[row.metric]} of {row.group} rises from "
-        f"{percent(row.before)} to {percent(row.after)} (by {span(row.ci_low, row.ci_high)} points)."
+        f"Levelling down: in “{row.task}”{phrases.using(row)}, the {_NAMES[row.metric]} of {row.group} "
+        f"rises from {percent(row.before)} to {percent(row.after)} (by {span(row.ci_low, row.ci_high)} "
+        "points)."
         for row in rows.head(_MOST_TOLD).itertuples()
     ]
     return told + [f"The report flags {len(rows) - _MOST_TOLD:,} more such cases."] * (len(rows) > _MOST_TOLD)
@@ -56,7 +57,7 @@ def _summary(results: Results) -> Grid:
         + (flagged["levelled_down"] == POSSIBLY).map({True: "?", False: ""})
     )
     levelled = flagged.assign(levelled=words).groupby(CELL, as_index=False)["levelled"].agg(", ".join)
-    table = results.fairness.merge(results.recommendations[[*CELL, "needs_group"]], on=CELL)
+    table = results.fairness.merge(results.recommendations[[*CELL, "needs_group", "unsolved"]], on=CELL)
     table = phrases.in_order(table.merge(overall, "left", CELL).merge(levelled, "left", CELL), results)
     table = table.assign(
         levelled=table["levelled"].fillna(""), needs_group=table["needs_group"].map({1: "yes", 0: "no"})
@@ -67,6 +68,11 @@ def _summary(results: Results) -> Grid:
         "needs_group": "needs the group",
         "levelled": "levels down",
     }
+    if table["unsolved"].any():
+        names["unsolved"] = "no solution"
+        table["unsolved"] = [
+            f"in {row.unsolved} of {row.runs} runs" * bool(row.unsolved) for row in table.itertuples()
+        ]
     figures = {measure: _NAMES[measure], "change": "change", "ci_low": "95% low", "ci_high": "95% high"}
     note = "“Needs the group” is at prediction time. A question mark means that the rise could be chance."
     return grid_of(
@@ -106,10 +112,11 @@ def recommendation_section(results: Results) -> Section | None:
     settings, measure = results.manifest["study"]["recommend"], candidates["measure"].iloc[0]
     blocks = [rows for _, rows in several.groupby(["task", "condition"], sort=False)]
     about = (
-        f"It is the candidate with the least gap on the validation sets, among those whose {_NAMES[measure]} there is "
-        f"within {settings['max_loss']:g} of the best with no mitigation. No test prediction had a say. But one "
-        "split's validation examples are tested in another, so among many close candidates the winner's test "
-        "figures may flatter it a little. The charts show test figures, and the line joins the front."
+        "It is the candidate with the least gap on the validation sets, among those whose "
+        f"{_NAMES[measure]} there is within {settings['max_loss']:g} of the best with no mitigation. No "
+        "test prediction had a say. But one split's validation examples are tested in another, so among "
+        "many close candidates the winner's test figures may flatter it a little. The charts show test "
+        "figures, and the line joins the front."
     )
     # Where the models were saved for one condition, that is the one to tell of.
     told = [
@@ -134,7 +141,8 @@ def recommendation_section(results: Results) -> Section | None:
 def _advice(rows: pd.DataFrame, results: Results) -> str:
     opening = f"For “{rows['task'].iloc[0]}” under {rows['condition'].iloc[0]},"
     if not rows["recommended"].any():
-        return f"{opening} no candidate can be recommended: each {' or '.join(rows['ruled_out'].dropna().unique())}."
+        faults = " or ".join(rows["ruled_out"].dropna().unique())
+        return f"{opening} no candidate can be recommended: each {faults}."
     best = rows[rows["recommended"] == 1].iloc[0]
     group = f"It {'needs' if best.needs_group else 'does not need'} the group at prediction time."
     if best.mitigation == "none":
@@ -151,8 +159,8 @@ def _advice(rows: pd.DataFrame, results: Results) -> str:
     effects = results.effects.merge(best[CELL].to_frame().T)
     for row in effects[effects["group"].isna() & (effects["metric"] == best.measure)].itertuples():
         sentences.append(
-            f"On the test sets its {_NAMES[row.metric]} goes from {row.before:.3f} to {row.after:.3f} (a change of "
-            f"{row.ci_low:+z.3f} to {row.ci_high:+z.3f})."
+            f"On the test sets its {_NAMES[row.metric]} goes from {row.before:.3f} to {row.after:.3f} (a "
+            f"change of {row.ci_low:+z.3f} to {row.ci_high:+z.3f})."
         )
     gaps = effects[effects["metric"].isin(LABEL_OF)].dropna(subset="gap_before")
     for row in (
@@ -187,8 +195,9 @@ def saved_section(results: Results) -> Section | None:
         for row in table.drop_duplicates("task").itertuples()
     )
     about = (
-        "Each is one more fit, and these are its own rates on the examples held out from it. They rest on fewer "
-        "examples than the study's. A cascade is a task's model after those of the tasks that it is within."
+        "Each is one more fit, and these are its own rates on the examples held out from it. They rest on "
+        "fewer examples than the study's. A cascade is a task's model after those of the tasks that it is "
+        "within."
     )
     names = names_of(table, ["task", "group"], ["scope"])
     grid = grid_of("saved-models", "Error rates of the saved models", table, names, RATES)

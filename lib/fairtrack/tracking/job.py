@@ -194,6 +194,7 @@ def _drift(kept: DataFrame, posts: DataFrame, size: int, cascade: Cascade) -> di
 def _uncorrected(signal: pd.DataFrame) -> list[str]:
     reasons = signal[signal["reason"] != correction.SUPPRESSED].groupby("reason")["group"]
     return [
-        f"{len(groups):,} of {len(signal):,} rows, of {listing(groups.unique(), 5)}, have no corrected share: {why}."
+        f"{len(groups):,} of {len(signal):,} rows, of {listing(groups.unique(), 5)}, have no corrected "
+        f"share: {why}."
         for why, groups in reasons
     ]

@@ -14,7 +14,7 @@ _DAYS_SINCE_MONDAY = 3
 
 
 def periods_of(values: pa.Array, period: Period, zone: tzinfo) -> pa.Array:
-    """Each one's first day, or null. A time with no offset is in UTC, and a bare date is that day anywhere."""
+    """Each one's first day, or null. A time with no offset is in UTC; a bare date is that day anywhere."""
     times = read_times(values)
     unread = np.isnan(times.shown)
     shown = np.nan_to_num(times.shown)
