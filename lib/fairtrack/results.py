@@ -1,7 +1,7 @@
 """What `run` and `audit` find: their small tables, which are all that `report` and `gate` need."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import pandas as pd
@@ -34,9 +34,6 @@ class Results:
     error_words: pd.DataFrame
     hard_examples: pd.DataFrame
     pooling: pd.DataFrame
-    effects: pd.DataFrame
-    recommendations: pd.DataFrame
-    deployed: pd.DataFrame
     calibration: pd.DataFrame
     reliability: pd.DataFrame
     triage: pd.DataFrame
@@ -48,16 +45,19 @@ class Results:
     family_importance: pd.DataFrame
     survey: pd.DataFrame
     survey_agreement: pd.DataFrame
+    effects: pd.DataFrame = field(default_factory=pd.DataFrame)
+    recommendations: pd.DataFrame = field(default_factory=pd.DataFrame)
+    deployed: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         tables = (f"{name}: {len(getattr(self, name)):,} rows" for name in _ALL if len(getattr(self, name)))
         return f"Results({', '.join(tables)})"
 
 
-_ALL = [field.name for field in fields(Results) if field.name != "manifest"]
+_ALL = [each.name for each in fields(Results) if each.name != "manifest"]
 # The first are always written, and the others only by a study that has them.
 TABLES = _ALL[: _ALL.index("pooling")]
-EXPLANATION_TABLES = _ALL[_ALL.index("feature_ranks") :]
+EXPLANATION_TABLES = _ALL[_ALL.index("feature_ranks") : _ALL.index("effects")]
 
 
 def results_of(manifest: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> Results:

@@ -1,25 +1,42 @@
 """One suite for every kind of model of text. A new kind fails here until it has small settings in `SMALL`."""
 
 import random
+from dataclasses import replace
 from typing import get_args
 
 import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
+from fairtrack.deploying.packing import pack, unpack
+from fairtrack.mitigation.interface import Classifier, NoMitigation
 from fairtrack.models.interface import Labelled
 from fairtrack.models.kinds import AnyModel
-from fairtrack.models.network import Network
+from fairtrack.models.sequences import WordNetwork
 from fairtrack.text.tokens import as_token_lists
 from fairtrack.text.vectors import WordVectors
 
 KINDS = {
     kind.model_fields["kind"].default: kind for kind in get_args(get_args(AnyModel)[0]) if kind.reads_text
 }
-NETWORKS = [name for name, kind in KINDS.items() if issubclass(kind, Network)]
+NETWORKS = [name for name, kind in KINDS.items() if issubclass(kind, WordNetwork)]
 _NETWORK = {"dimensions": 8, "epochs": 4, "batch_size": 32, "learning_rate": 0.02, "max_tokens": 100}
-SMALL = {"svm": {}, "cnn": {"filters": 8, **_NETWORK}, "bilstm": {"units": 8, **_NETWORK}}
+SMALL = {
+    "svm": {},
+    "cnn": {"filters": 8, **_NETWORK},
+    "bilstm": {"units": 8, **_NETWORK},
+    "char-cnn": {"filters": 8, **_NETWORK, "epochs": 8},
+    "transformer": {"embeddings": "counts", "units": 16, "epochs": 6, "learning_rate": 0.02},
+}
 FILLERS = [f"filler{number}" for number in range(20)]
+
+
+def embedded(posts, labels=None):
+    """With word counts in the place of a transformer's embeddings."""
+    words = [*FILLERS[:4], "well", "ill"]
+    counts = np.array([[post.count(word) for word in words] for post in posts]).reshape(-1, len(words))
+    labels = np.zeros(len(posts), int) if labels is None else np.array(labels)
+    return Labelled(as_token_lists(posts), labels, embeddings={"counts": counts.astype(float)})
 
 
 def planted(size, seed, cues=("well", "ill")):
@@ -27,7 +44,7 @@ def planted(size, seed, cues=("well", "ill")):
     draw = random.Random(seed)
     labels = [int(draw.random() < 0.4) for _ in range(size)]
     posts = [[*draw.choices(FILLERS, k=draw.randint(0, 7)), cues[label]] for label in labels]
-    return Labelled(as_token_lists(draw.sample(post, len(post)) for post in posts), np.array(labels))
+    return embedded([draw.sample(post, len(post)) for post in posts], labels)
 
 
 TRAIN, VALIDATION, TEST = planted(320, 0), planted(60, 1), planted(100, 2)
@@ -47,8 +64,12 @@ def fitted(name):
     return fit(name)
 
 
-def test_it_learns_a_planted_rule(fitted):
-    scores = fitted.score(TEST.tokens)
+def inputs(name, examples):
+    return KINDS[name](**SMALL[name]).inputs_of(examples)
+
+
+def test_it_learns_a_planted_rule(name, fitted):
+    scores = fitted.score(inputs(name, TEST))
     assert ((scores >= 0) & (scores <= 1)).all()
     assert (scores >= 0.5).tolist() == TEST.labels.astype(bool).tolist()
 
@@ -56,19 +77,39 @@ def test_it_learns_a_planted_rule(fitted):
 def test_the_same_seed_gives_the_same_scores(name, fitted):
     # A kind that calls itself deterministic is fitted for one seed only, so any seed must do.
     again = fit(name, seed=7 if KINDS[name].deterministic else 0)
-    assert again.score(TEST.tokens).tolist() == fitted.score(TEST.tokens).tolist()
+    assert again.score(inputs(name, TEST)).tolist() == fitted.score(inputs(name, TEST)).tolist()
 
 
-def test_a_score_depends_on_neither_the_other_rows_nor_padding(fitted):
+def test_a_score_depends_on_neither_the_other_rows_nor_padding(name, fitted):
     posts = [["filler1"], ["filler2", "filler3", "unheard", "filler4"], ["ill", "well"], []]
-    alone = [fitted.score(as_token_lists([post]))[0] for post in posts]
-    padded = fitted.score(as_token_lists([FILLERS * 4, *posts]))[1:]
+    alone = [fitted.score(inputs(name, embedded([post])))[0] for post in posts]
+    padded = fitted.score(inputs(name, embedded([FILLERS * 4, *posts])))[1:]
     assert len(set(alone)) > 2
     np.testing.assert_allclose(padded, alone, atol=1e-6, rtol=0)
 
 
-def test_no_posts_get_no_scores(fitted):
-    assert fitted.score(as_token_lists([])).shape == (0,)
+def test_no_posts_get_no_scores(name, fitted):
+    assert fitted.score(inputs(name, embedded([]))).shape == (0,)
+
+
+def test_saved_and_loaded_it_gives_the_same_scores(name, fitted):
+    saved = pack(Classifier(KINDS[name](**SMALL[name]), {None: fitted}, NoMitigation()))
+    np.testing.assert_allclose(unpack(saved).score(TEST), fitted.score(inputs(name, TEST)), atol=1e-7, rtol=0)
+
+
+@pytest.mark.parametrize("kind", ["svm", "transformer"])
+def test_an_example_of_no_weight_teaches_nothing(kind):
+    posts = TRAIN.tokens.to_pylist()
+    contrary = embedded(posts * 3, [*TRAIN.labels, *np.tile(1 - TRAIN.labels, 2)])
+    weighted = replace(contrary, weights=np.repeat([3.0, 0, 0], len(posts)))
+    scores = KINDS[kind](**SMALL[kind]).fit(weighted, VALIDATION, 0, None).score(inputs(kind, TEST))
+    assert (scores >= 0.5).tolist() == TEST.labels.astype(bool).tolist()
+
+
+def test_characters_carry_the_rule_to_other_spellings():
+    respelt = planted(100, 2, cues=("welll", "illl"))
+    scores = fit("svm", characters=True).score(respelt.tokens)
+    assert ((scores >= 0.5) == respelt.labels).mean() > 0.9
 
 
 @pytest.mark.parametrize("network", NETWORKS)
