@@ -2,7 +2,6 @@
 
 import json
 import re
-from collections.abc import Iterable
 from dataclasses import asdict
 from typing import Any
 
@@ -16,10 +15,15 @@ from fairtrack.storage.files import File, file_system, literal_uri, read_bytes
 from fairtrack.text import spark_nlp
 
 _SPARK_NLP = "com.johnsnowlabs.nlp"
-_OWN_CLASS = re.compile(r"(org\.apache\.spark\.ml|pyspark\.ml|com\.johnsnowlabs\.nlp)(\.[A-Za-z]\w*)+")
+# Not all of pyspark.ml: the models in its `connect` are pickles.
+_OWN_CLASS = re.compile(
+    r"((org\.apache\.spark|pyspark)\.ml(\.(classification|clustering|evaluation|feature|pipeline|regression"
+    r"|tuning))?|com\.johnsnowlabs\.nlp(\.[a-z]\w*)*)\.[A-Z]\w*"
+)
+_QUERY = re.compile(r"(?i)[\s(]*(SELECT|WITH)\b")
+# The ways in which a query can call Java, run a program, write files, or spell these indirectly.
+_CODE_IN_SQL = re.compile(r"(?i)\b((try_)?reflect|java_method|identifier|insert|using(?!\s*\())\b|\$\{")
 _METADATA = re.compile(r"(|.*/)metadata/[^._/][^/]*")
-# Spark NLP's other neural models cannot be serialized without TensorFlow's classes, whatever they run on.
-_WITHOUT_TENSORFLOW = (".BertEmbeddings", ".BertSentenceEmbeddings")
 _SAVE = "Give the folder that `pipeline.fit(data).save(folder)` wrote."
 
 
@@ -41,17 +45,16 @@ def check_folder(folder: str) -> list[dict[str, Any]]:
     ]
     _check_is_model(folder, next((stage["class"] for place, stage in saved if not place), None))
     for place, stage in saved:
-        # PySpark imports the class by its name, and finds each stage's folder by its uid.
-        if not _OWN_CLASS.fullmatch(stage["class"]):
+        if code := _code_in(stage):
             raise InputError(
-                f"--pipeline {folder} has the stage {stage['class']}, which is neither Spark's nor Spark "
-                "NLP's, and loading it would run its code. If you trust it, load the pipeline in Python and "
-                "give that to fairtrack.audit(pipeline=...)."
+                f"--pipeline {folder} has {code}. If you trust it, load the pipeline in Python and give that "
+                "to fairtrack.audit(pipeline=...)."
             )
-        if any("/" in str(uid) for uid in stage["paramMap"].get("stageUids", [])):
+        # Spark finds each stage's folder by its uid, which it reads as a list of patterns.
+        if not all(re.fullmatch(r"[\w .-]+", str(uid)) for uid in stage["paramMap"].get("stageUids", [])):
             raise InputError(f"--pipeline {folder}: {place}metadata names a stage outside its folder.")
     if annotators := [stage for _, stage in saved if stage["class"].startswith(_SPARK_NLP)]:
-        spark_nlp.start(f"--pipeline {folder}", _engines(annotators))
+        spark_nlp.start(f"--pipeline {folder}", {stage["paramMap"].get("engine") for stage in annotators})
         # This registers the modules under which PySpark looks for the annotators.
         import sparknlp  # noqa: F401
     return [asdict(file) for file in files]
@@ -74,15 +77,27 @@ def first_line(error: Exception) -> str:
     return (java.toString() if java else str(error)).strip().partition("\n")[0].rstrip(".;")[:400]
 
 
+def _code_in(stage: dict[str, Any]) -> str | None:
+    # PySpark imports the class by its name.
+    if not _OWN_CLASS.fullmatch(stage["class"]):
+        return f"the stage {stage['class']}, and only the stages of Spark ML and Spark NLP are loaded"
+    sql = str(stage["paramMap"].get("statement", "SELECT"))
+    if not _QUERY.match(sql) or _CODE_IN_SQL.search(sql):
+        return f"SQL that could run code or write files: {sql[:200]!r}"
+    return None
+
+
 def _read_metadata(file: File) -> dict[str, Any]:
+    """With the defaults among the settings in `paramMap`."""
     content = read_bytes(file.path)
     try:
         stage = json.loads(content)
-        if isinstance(stage["class"], str) and isinstance(stage["paramMap"], dict):
-            return stage
+        return {
+            "class": str(stage["class"]),
+            "paramMap": {**stage.get("defaultParamMap", {}), **stage["paramMap"]},
+        }
     except (ValueError, KeyError, TypeError):
-        pass
-    raise InputError(f"{file.path} is not the metadata of a Spark ML stage. {_SAVE}")
+        raise InputError(f"{file.path} is not the metadata of a Spark ML stage. {_SAVE}") from None
 
 
 def _check_is_model(folder: str, saved_class: str | None) -> None:
@@ -96,11 +111,3 @@ def _check_is_model(folder: str, saved_class: str | None) -> None:
     if kind != "PipelineModel":
         what = "Pipeline that was not fitted" if kind == "Pipeline" else f"{kind}, and no PipelineModel"
         raise InputError(f"--pipeline {folder} is a {what}. {_SAVE}")
-
-
-def _engines(annotators: Iterable[dict[str, Any]]) -> set[str]:
-    engines = set()
-    for stage in annotators:
-        if engine := (stage.get("defaultParamMap", {}) | stage["paramMap"]).get("engine"):
-            engines |= {engine} if stage["class"].endswith(_WITHOUT_TENSORFLOW) else {engine, "tensorflow"}
-    return engines

@@ -50,8 +50,8 @@ _NEVER_USED = (
     "org.apache.poi:poi-ooxml",
     "org.apache.poi:poi-scratchpad",
 )
-# Spark NLP's BERT cannot be serialized without these types, even when it runs on ONNX.
-_TENSOR_TYPES = _Engine("org.tensorflow:ndarray:0.3.3", "org.tensorflow.ndarray.buffer.LongDataBuffer")
+# Spark NLP's models cannot be serialized without TensorFlow's classes, even when they run on ONNX.
+_TENSOR_TYPES = _Engine("org.tensorflow:tensorflow-core-api:0.4.1", "org.tensorflow.Tensor")
 _ONNX_THREADS = "spark.jsl.settings.onnx.intraOpNumThreads"
 
 
