@@ -1,0 +1,92 @@
+"""How often the interval of a corrected share holds the truth, on synthetic weeks with a planted bias.
+
+python benchmarks/track_promise.py        the arithmetic, over many sizes and rates
+python benchmarks/track_promise.py 20     that many whole studies, each followed by `track` on Spark
+"""
+
+import sys
+import tempfile
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+import fairtrack
+from fairtrack.demo.corpus import synthetic_posts
+from fairtrack.fairness.intervals import wilson
+from fairtrack.tracking.correction import signal_of
+
+RATES = [(0.02, 0.02), (0.05, 0.25), (0.3, 0.05), (0.3, 0.3)]
+REPEATS = 4000
+
+
+def judged(signal):
+    """A share that is refused as impossible is a miss."""
+    raw = wilson(signal["raw"], signal["posts"])
+    return signal.assign(
+        covered=signal["truth"].between(signal["ci_low"], signal["ci_high"]),
+        raw_covered=signal["truth"].between(raw.low, raw.high),
+        given=~signal["reason"].str.contains("chance", na=False),
+        error=(signal["corrected"] - signal["truth"]).abs(),
+        raw_error=(signal["raw"] - signal["truth"]).abs(),
+        width=signal["ci_high"] - signal["ci_low"],
+    )
+
+
+def simulated(random, fpr, fnr, labelled, posts, truth):
+    """Each repeat measures the error rates anew, on `labelled` examples of each label."""
+    rates = pd.DataFrame({"group": range(REPEATS)})
+    for name, rate in (("fpr", fpr), ("fnr", fnr)):
+        found = wilson(random.binomial(labelled, rate, REPEATS) / labelled, labelled)
+        rates[name], rates[f"{name}_low"], rates[f"{name}_high"] = found
+    flagged = random.binomial(posts, truth * (1 - fnr) + (1 - truth) * fpr, REPEATS)
+    cells = rates[["group"]].assign(posts=posts, flagged=flagged, truth=truth)
+    return judged(signal_of(cells, rates, 10))
+
+
+def arithmetic():
+    random, rows = np.random.default_rng(0), []
+    for rates, labelled, posts, truth in product(
+        RATES, (20, 100, 1000), (10, 100, 1000, 100_000), (0.01, 0.1, 0.3, 0.6, 0.9)
+    ):
+        found = simulated(random, *rates, labelled, posts, truth)
+        shares = found[found["given"]][["covered", "raw_covered"]].mean().to_dict()
+        setting = {"rates": rates, "labelled": labelled, "posts": posts, "truth": truth}
+        rows.append(setting | shares | {"given": found["given"].mean()})
+    table = pd.DataFrame(rows)
+    print(table.groupby("labelled")[["covered", "raw_covered", "given"]].agg(["mean", "min"]).round(3))
+    print(table.nsmallest(5, "covered").round(3))
+    print(table.query("raw_covered < 0.5")["covered"].describe().round(3))
+
+
+def drawn(random, source, prevalence, size):
+    """Labels and errors fall by chance, as they do in life."""
+    weights = np.where(source["sick"] == "yes", prevalence / 0.4, (1 - prevalence) / 0.6)
+    return source.sample(size, weights=weights, replace=True, random_state=random)
+
+
+def whole_studies(count):
+    study = {
+        "tasks": {"sick": {"label": "sick", "positive": "yes", "negative": "no"}},
+        "groups": {"column": "dialect"},
+        "models": {"svm": {"kind": "svm", "C": 0.1}},
+        "design": {"splits": 1},
+    }
+    random, found = np.random.default_rng(0), []
+    labelled, stream = synthetic_posts(100_000, 0), synthetic_posts(100_000, 1)
+    truths = {
+        f"{day:%Y-%m-%d}": 0.05 + 0.04 * n
+        for n, day in enumerate(pd.date_range("2024-01-01", periods=20, freq="7D"))
+    }
+    for _ in range(count):
+        posts = pd.concat(drawn(random, stream, truth, 2000).assign(day=day) for day, truth in truths.items())
+        with tempfile.TemporaryDirectory() as out:
+            fairtrack.run(study, out, posts=labelled.sample(4000, random_state=random))
+            signal = fairtrack.track(posts.assign(id=range(len(posts))), out, task="sick", time="day").signal
+        found.append(judged(signal.assign(truth=signal["period"].astype(str).map(truths))))
+    figures = ["covered", "raw_covered", "error", "raw_error", "width"]
+    print(pd.concat(found).groupby("group")[figures].mean().round(3))
+
+
+if __name__ == "__main__":
+    whole_studies(int(sys.argv[1])) if sys.argv[1:] else arithmetic()

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+
+import fairtrack
+from fairtrack.demo.corpus import DIALECTS, synthetic_posts
+
+
+@pytest.fixture(scope="session")
+def labelled():
+    """Posts about `sick`, of which a fifth are off the topic, and show it by a word."""
+
+    def make(size, seed):
+        posts = synthetic_posts(size, seed)
+        off = np.random.default_rng(seed).random(len(posts)) < 0.2
+        return posts.assign(
+            text=posts["text"] + np.where(off, " grumbix", " plenth"),
+            topic=np.where(off, "no", "yes"),
+            sick=posts["sick"].mask(off),
+        )
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def run(spark, labelled, word_tagger, tmp_path_factory):
+    """A cascade of two tasks, by a tagger's groups. The study names the inner model."""
+    out, answers = tmp_path_factory.mktemp("run"), {"positive": "yes", "negative": "no"}
+    study = {
+        "tasks": {
+            "topic": {"label": "topic", **answers},
+            "sick": {"label": "sick", "within": "topic", **answers},
+        },
+        "groups": {"tagger": str(word_tagger(["Oshka", "Velm"], DIALECTS["Oshka"].words))},
+        "models": {"svm": {"kind": "svm", "C": 0.1}},
+        "mitigations": {
+            "<b>even</b>": {"kind": "thresholds", "equalise": "fnr"},
+            "reweigh": {},
+            "adversarial": {},
+        },
+        "design": {"splits": 2},
+        "deploy": {"tasks": {"sick": {"mitigation": "reweigh"}}},
+    }
+    fairtrack.run(study, out, posts=spark.createDataFrame(labelled(8000, 1)))
+    return out

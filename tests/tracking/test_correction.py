@@ -1,0 +1,84 @@
+"""The arithmetic of `track`."""
+
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from statsmodels.stats.proportion import proportion_confint
+
+from fairtrack.tracking import correction
+from fairtrack.tracking.periods import periods_of
+
+
+def corrected(flagged, posts, false_positives, misses, labelled=1000):
+    """Each row has its own measurement of the error rates."""
+    cells = pd.DataFrame({"flagged": np.atleast_1d(flagged), "posts": posts}).reset_index(names="group")
+    rates = cells[["group"]].copy()
+    for name, errors in (("fpr", false_positives), ("fnr", misses)):
+        rates[name] = errors / labelled
+        rates[f"{name}_low"], rates[f"{name}_high"] = proportion_confint(errors, labelled, method="wilson")
+    return correction.signal_of(cells, rates, 10)
+
+
+def test_it_is_rogan_and_gladens_estimate():
+    assert corrected(310, 1000, 100, 200)["corrected"].item() == pytest.approx(0.3)
+
+
+def test_a_perfect_classifier_leaves_wilsons_interval():
+    row = corrected(30, 100, 0, 0, labelled=10**9).iloc[0]
+    assert (row.ci_low, row.ci_high) == pytest.approx(proportion_confint(30, 100, method="wilson"), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("truth", "posts", "labelled"), [(0.05, 5000, 100), (0.3, 300, 40), (0.8, 10**6, 500)]
+)
+def test_the_interval_covers_the_truth_where_the_raw_share_is_off(truth, posts, labelled):
+    draw, fpr, fnr = np.random.default_rng(0).binomial, 0.25, 0.1 if truth < 0.5 else 0.2
+    flagged = draw(posts, truth * (1 - fnr) + (1 - truth) * fpr, 3000)
+    rows = corrected(flagged, posts, draw(labelled, fpr, 3000), draw(labelled, fnr, 3000), labelled)
+    assert abs(rows["raw"].mean() - truth) > 0.1
+    assert 0.93 < ((rows["ci_low"] <= truth) & (truth <= rows["ci_high"])).mean() < 0.975
+
+
+@given(st.integers(0, 50), st.integers(0, 40), st.integers(0, 40))
+def test_a_share_lies_within_its_interval_or_has_a_reason(flagged, false_positives, misses):
+    row = corrected(flagged, 50, false_positives, misses, 40).iloc[0]
+    if row.reason is None:
+        assert 0 <= row.ci_low <= row.corrected <= row.ci_high <= 1
+    else:
+        assert row[["corrected", "ci_low", "ci_high"]].isna().all()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "reason"),
+    [
+        ((4, 9, 100, 100), correction.SUPPRESSED),
+        ((50, 100, 490, 490), correction.NO_BETTER_THAN_CHANCE),
+        ((10, 1000, 200, 100), correction.IMPOSSIBLE),
+    ],
+)
+def test_what_cannot_be_given_says_why(arguments, reason):
+    row = corrected(*arguments).iloc[0]
+    assert row.reason == reason and np.isnan(row.corrected)
+    assert np.isnan(row.raw) == np.isnan(row.posts) == (reason == correction.SUPPRESSED)
+
+
+@pytest.mark.parametrize(
+    ("time", "period", "zone", "first_day"),
+    [
+        ("2024-03-03T23:59:59Z", "week", "UTC", "2024-02-26"),
+        ("Mon Mar 04 00:00:00 +0000 2024", "week", "UTC", "2024-03-04"),
+        ("2024-03-04T01:00:00+02:00", "week", "UTC", "2024-02-26"),
+        ("2024-03-04T03:00:00Z", "week", "America/Chicago", "2024-02-26"),
+        ("2024-03-04", "week", "America/Chicago", "2024-03-04"),
+        ("1709251200", "month", "UTC", "2024-03-01"),
+        ("1709251200", "day", "America/Chicago", "2024-02-29"),
+        ("soon", "day", "UTC", None),
+    ],
+)
+def test_periods(time, period, zone, first_day):
+    assert periods_of(pa.array([time]), period, ZoneInfo(zone)).to_pylist() == [first_day]
