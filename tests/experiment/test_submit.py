@@ -63,3 +63,13 @@ def test_a_network_gets_the_gpu_address_that_spark_gave_its_task(submit, small_s
     log = submit(options, "fit", small_study, "--out", out, "--set", "design={splits: 1, seeds: 1}")
     assert pd.read_parquet(out / "runs").set_index("model")["gpu"].to_dict() == {"cnn": "7", "svm": None}
     assert "1 fits were given a GPU" in log
+
+
+def test_track_runs_a_saved_model_in_a_new_application(submit, small_study, small_run, tmp_path):
+    posts = pd.read_json(small_study.parent / "posts.jsonl", lines=True).assign(day="2024-05-08")
+    posts.to_csv(tmp_path / "new.csv")
+    options = ["--from", small_run, "--task", "sick", "--time", "day", "--out", "out"]
+    submit(["--master", "local[1]"], "track", "new.csv", *options)
+    signal = pd.read_parquet(tmp_path / "out/signal").set_index("group")
+    assert signal["posts"].to_dict() == posts["dialect"].value_counts().to_dict()
+    assert signal.loc["Velm", "ci_low"] < 0.4 < signal.loc["Velm", "ci_high"]

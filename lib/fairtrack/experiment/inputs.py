@@ -1,6 +1,6 @@
 """Opens everything that a study names, and reports all that is wrong before any long work."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import pandas as pd
@@ -16,8 +16,7 @@ from fairtrack.fairness.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.people.importance import families_of
 from fairtrack.people.survey import read_survey
 from fairtrack.reading.labels import binary_label
-from fairtrack.reading.layout import RAW
-from fairtrack.reading.rows import Data, Rows, open_rows
+from fairtrack.reading.rows import Data, Rows, open_rows, open_with_features
 from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import read_manifest
 from fairtrack.text.encoder import Encoder, open_encoder
@@ -123,21 +122,12 @@ def _with_feature_tables(posts: Posts) -> Posts:
 
 
 def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:
-    raw = {f"{RAW}{place}": name for place, name in enumerate(features)}
-    named = {
-        "id": study.posts.id,
-        "text": study.posts.text if study.reads_text else None,
-        "author": study.posts.author,
-        "group": study.groups.column,
-        "cost": study.triage.column if study.triage else None,
-    }
-    rows = open_rows(source, {field: column for field, column in named.items() if column} | raw)
-
-    def scan() -> DataFrame:
-        absent = {field: F.lit(None).cast("string") for field in ("text", "cost") if not named[field]}
-        return rows.scan().withColumns(absent | {"features": F.array(*raw)}).drop(*raw)
-
-    return replace(rows, scan=scan, load=None) if raw or named["cost"] else rows
+    text, cost = study.posts.text if study.reads_text else None, study.triage and study.triage.column
+    named = {"id": study.posts.id, "text": text, "author": study.posts.author, "group": study.groups.column}
+    fields = {field: column for field, column in named.items() if column}
+    if features or cost:
+        return open_with_features(source, {"text": None, **fields, "cost": cost or None}, features)
+    return open_rows(source, fields)
 
 
 def check_named_groups(groups: Groups, present: list[str]) -> None:

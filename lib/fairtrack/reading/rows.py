@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import reduce
 from typing import Any, TypeAlias
 
@@ -10,10 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from fairtrack.errors import InputError
 from fairtrack.reading import delimited, in_memory, json_lines, twitteraae, typed
-from fairtrack.reading.layout import Fields, Layout
+from fairtrack.reading.layout import RAW, Fields, Layout
 from fairtrack.reading.source import MissingColumn, Sample, Source, find_files, suffix_of
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
 from fairtrack.session import spark_session
@@ -70,6 +71,19 @@ def open_rows(data: Data, fields: Fields) -> Rows:
         raise InputError(f"Expected a Spark or pandas DataFrame, but got a {type(data).__name__}.")
     rows = tidy_on_spark(typed.frame_rows(data, fields), fields)
     return Rows("the DataFrame", None, lambda: rows)
+
+
+def open_with_features(data: Data, named: dict[str, str | None], features: list[str]) -> Rows:
+    """A field with no column is null. The columns of `features` become one array of that name."""
+    raw = {f"{RAW}{place}": name for place, name in enumerate(features)}
+    rows = open_rows(data, {field: column for field, column in named.items() if column} | raw)
+
+    def scan() -> DataFrame:
+        frame = rows.scan()
+        absent = {field: F.lit(None).cast("string") for field, column in named.items() if not column}
+        return frame.withColumns(absent | ({"features": F.array(*raw)} if raw else {})).drop(*raw)
+
+    return replace(rows, scan=scan, load=None)
 
 
 def has_column(data: Data, column: str) -> bool:

@@ -1,6 +1,6 @@
 """`track`: tags and classifies posts, and writes the `signal` table and its chart."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -19,9 +19,8 @@ from fairtrack.errors import InputError, listing
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.people.features.times import ALLOWED_TIMES
 from fairtrack.reading import rejects
-from fairtrack.reading.layout import RAW
 from fairtrack.reading.posts import read_posts
-from fairtrack.reading.rows import Data, Rows, open_rows
+from fairtrack.reading.rows import Data, Rows, open_with_features
 from fairtrack.reading.tidying import trimmed
 from fairtrack.report.signal_page import SIGNAL_FILES, write_signal_report
 from fairtrack.storage.manifest import Manifest
@@ -103,18 +102,16 @@ def _encoders(cascade: Cascade) -> dict[str, Encoder]:
 
 
 def _open(data: Data, settings: TrackSettings, card: dict[str, Any], tagger: Tagger | None) -> Rows:
-    raw = {f"{RAW}{place}": name for place, name in enumerate(card["inputs"]["features"])}
+    features = card["inputs"]["features"]
     named = {
         "id": settings.id,
         "text": settings.text if card["inputs"]["text"] else None,
         "time": settings.time,
         "region": settings.region,
-        "group": None if tagger else settings.group or card["groups"]["column"],
+        **({} if tagger else {"group": settings.group or card["groups"]["column"]}),
+        **({"cost": None} if features else {}),
     }
-    rows = open_rows(data, {field: column for field, column in named.items() if column} | raw)
-    absent = {field: F.lit(None).cast("string") for field in ("text", "region") if not named[field]}
-    features = {"features": F.array(*raw), "cost": F.lit(None).cast("string")} if raw else {}
-    return replace(rows, scan=lambda: rows.scan().withColumns(absent | features).drop(*raw), load=None)
+    return open_with_features(data, named, features)
 
 
 def _grouped(posts: DataFrame, tagger: Tagger | None, card: dict[str, Any]) -> DataFrame:
