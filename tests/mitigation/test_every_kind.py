@@ -160,7 +160,7 @@ def test_with_no_solution_a_run_is_the_plain_one_and_says_so(biased, prepared):
 def test_a_pairing_that_cannot_work_is_explained(biased, prepared, name, kind, condition, why):
     study, _ = prepared(biased(400), name, kind, condition=condition)
     (sentence,) = left_out_pairings(study)
-    assert why in sentence and f"`{name}`" in sentence
+    assert why in sentence and repr(name) in sentence
     assert {run.mitigation for run in list_runs(study)} == {"none"}
 
 

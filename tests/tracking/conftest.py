@@ -16,6 +16,11 @@ def labelled():
             text=posts["text"] + np.where(off, " grumbix", " plenth"),
             topic=np.where(off, "no", "yes"),
             sick=posts["sick"].mask(off),
+            # Labelled for only the posts that sound sick.
+            quovil=posts["text"]
+            .str.contains("quovil")
+            .map({True: "yes", False: "no"})
+            .where(~off & posts["text"].str.contains("fendr|quovil")),
         )
 
     return make
@@ -23,11 +28,12 @@ def labelled():
 
 @pytest.fixture(scope="session")
 def run(spark, labelled, word_tagger, tmp_path_factory):
-    """A cascade of two tasks, by a tagger's groups. The study names the inner model."""
+    """Two cascades, by a tagger's groups. The study names the inner model."""
     out, answers = tmp_path_factory.mktemp("run"), {"positive": "yes", "negative": "no"}
     study = {
         "tasks": {
             "topic": {"label": "topic", **answers},
+            "partial": {"label": "quovil", "within": "topic", **answers},
             "sick": {"label": "sick", "within": "topic", **answers},
         },
         "groups": {"tagger": str(word_tagger(["Oshka", "Velm"], DIALECTS["Oshka"].words))},

@@ -22,7 +22,7 @@ def card(run, task):
 def test_the_recommended_model_is_saved_unless_the_study_names_another(run):
     chosen = fairtrack.load_results(run).recommendations.query("recommended == 1").set_index("task")
     assert chosen.loc["sick", "mitigation"] != "reweigh"
-    saved = {task: card(run, task)["mitigation"]["name"] for task in chosen.index}
+    saved = {task: card(run, task)["mitigation"]["name"] for task in ("topic", "sick")}
     assert saved == {"topic": chosen.loc["topic", "mitigation"], "sick": "reweigh"}
 
 
@@ -39,7 +39,7 @@ def test_the_report_shows_price_gain_and_levelling_down(opened, run):
     told = page.locator("#mitigations").inner_text()
     assert "Levelling down: in “sick” with svm (natural, <b>even</b>), the FNR of Velm rises" in told
     assert "needs a cnn, bilstm" in told and page.locator("#mitigations b").count() == 0
-    assert page.locator("#recommendation img").count() == 2
+    assert page.locator("#recommendation img").count() == 3
     table = pd.read_csv(run / "report-tables/mitigations.csv").query("task == 'sick'").set_index("mitigation")
     assert table["needs the group"].to_dict() == {"none": "no", "<b>even</b>": "yes", "reweigh": "no"}
     # Nothing tells the misleading posts apart, so the gap closes only at a price above the limit.

@@ -100,6 +100,12 @@ def test_other_posts_and_unknown_groups_are_warned_of(run, posts):
     assert "no error rates for this group" in found.warnings[1]
 
 
+def test_rates_from_one_kind_of_post_correct_nothing(run, posts):
+    found = fairtrack.track(posts[::20], run, task="partial", time="time")
+    assert found.signal["raw"].notna().all() and found.signal["corrected"].isna().all()
+    assert any("have a label for partial, and the rest look different" in each for each in found.warnings)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -14,7 +14,7 @@ import pandas as pd
 from fairtrack.models.interface import Labelled, State
 
 # Above this, posts look different. docs/results.md has the distances of real streams.
-DIFFERENT = 0.3
+DIFFERENT = 0.2
 _WORDS = 200
 # So that a profile gives away nothing of one person.
 _FEWEST_POSTS = 10

@@ -12,7 +12,7 @@ import pandas as pd
 from fairtrack import progress
 from fairtrack.deploying import cards, saved
 from fairtrack.deploying.holding_out import cascade_labels, family_of, labelled_posts, measured, shared_splits
-from fairtrack.deploying.likeness import profile_of
+from fairtrack.deploying.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.deploying.packing import pack, unpack
 from fairtrack.errors import InputError
 from fairtrack.experiment import fan_out
@@ -127,13 +127,23 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
         scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
         known = cascade_labels(labels[names], posts["group"])
         tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
+    representative = True
     for outer, inner in pairwise(chain):
-        if (share := labels.loc[labels[outer] == 1, inner].notna().mean()) < _WELL_LABELLED:
+        positives = tasks[outer].examples.take(np.flatnonzero(tasks[outer].examples.labels))
+        rest = positives.take(np.flatnonzero(~pd.Series(positives.ids).isin(tasks[inner].ids)))
+        if (share := 1 - len(rest.labels) / len(positives.labels)) >= _WELL_LABELLED:
+            continue
+        found = likeness(profile_of([tasks[inner].examples], study.reads_text), rest)
+        told = f"Only {share:.0%} of the positives of {outer} have a label for {inner}"
+        if found and found.distance > DIFFERENT:
+            representative = False
             warnings.append(
-                f"Only {share:.0%} of the posts that are positive in {outer} have a label for {inner}. The "
-                f"cascade's rates for {task}, and so its corrected shares, hold only if the rest are like "
-                "those."
+                f"{told}, and the rest look different. The model of {task} never met their kind, so its raw "
+                f"shares may be far off, and `track` gives no corrected ones. Label the rest, or put {inner} "
+                "within the task that picked its examples."
             )
+        else:
+            warnings.append(f"{told}. The corrected shares of {task} hold only if the rest are like those.")
     if why := fits[task].facts["unsolved"]:
         warnings.append(f"The model of {task} is saved without its mitigation, which had no solution: {why}.")
     ends = [
@@ -142,6 +152,7 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
     return {
         "training": fits[task].facts,
         "tests": tests,
+        "representative": representative,
         "warnings": warnings,
         "within_checksums": [
             hashlib.sha256(fits[name].weights).hexdigest() for name in study.ancestors(task)

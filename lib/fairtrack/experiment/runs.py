@@ -78,9 +78,9 @@ def left_out_pairings(study: Study) -> list[str]:
             pairs_of[mitigation, why].append((model, condition))
     for (mitigation, why), pairs in pairs_of.items():
         models, conditions = (listing(dict.fromkeys(names)) for names in zip(*pairs, strict=True))
-        alike[f"with {models} under {conditions}", why].append(f"`{mitigation}`")
+        alike[f"with {models} under {conditions}", why].append(mitigation)
     return [
-        f"Not run {where}: {', '.join(names)}. {'Each' if names[1:] else 'It'} {why.removeprefix('it ')}."
+        f"Not run {where}: {listing(names)}. {'Each' if names[1:] else 'It'} {why.removeprefix('it ')}."
         for (where, why), names in alike.items()
     ]
 

@@ -170,10 +170,11 @@ def _advice(rows: pd.DataFrame, results: Results) -> str:
             f"The {_NAMES[row.metric]} gap of {row.group} goes from {points(row.gap_before)} to "
             f"{points(row.gap_after)} points (a change of {span(row.gap_ci_low, row.gap_ci_high)})."
         )
-    down = effects[effects["levelled_down"] == YES]
+    worse = effects[effects["metric"].isin(LABEL_OF) & (effects["ci_low"] > 0)]
     sentences += [
-        f"It levels down the {_NAMES[row.metric]} of {row.group}."
-        for row in down.head(_MOST_TOLD).itertuples()
+        f"The {_NAMES[row.metric]} of {row.group} rises from {percent(row.before)} to {percent(row.after)}"
+        f"{', which is levelling down' * (row.levelled_down == YES)}."
+        for row in worse.nlargest(_MOST_TOLD, "change").itertuples()
     ]
     return " ".join(sentences)
 

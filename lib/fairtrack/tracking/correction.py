@@ -11,6 +11,7 @@ from fairtrack.fairness.intervals import Estimate, difference, wilson
 
 SUPPRESSED = "too few posts to show"
 NO_RATES = "no error rates for this group"
+UNREPRESENTATIVE = "the labelled posts are only one kind of those that the model meets"
 NO_BETTER_THAN_CHANCE = "the model is not clearly better than chance for this group"
 IMPOSSIBLE = "no share could give this raw one, so the error rates do not hold here"
 _HALVINGS = 50
@@ -39,7 +40,9 @@ def _complement(share: Estimate) -> Estimate:
     return Estimate(1 - share.value, 1 - share.high, 1 - share.low)
 
 
-def signal_of(cells: pd.DataFrame, rates: pd.DataFrame, min_posts: int) -> pd.DataFrame:
+def signal_of(
+    cells: pd.DataFrame, rates: pd.DataFrame, min_posts: int, representative: bool = True
+) -> pd.DataFrame:
     """`cells` has `group, posts, flagged`, and `rates` each group's FPR and FNR with their intervals."""
     own = rates.set_index("group").reindex(cells["group"])
     fpr, fnr = (
@@ -53,6 +56,7 @@ def signal_of(cells: pd.DataFrame, rates: pd.DataFrame, min_posts: int) -> pd.Da
     separation = difference(recall, fpr)
     reasons = {
         SUPPRESSED: posts < min_posts,
+        UNREPRESENTATIVE: np.full(len(posts), not representative),
         NO_RATES: np.isnan(separation.value),
         NO_BETTER_THAN_CHANCE: separation.low <= 0,
         IMPOSSIBLE: np.isnan(low + high),

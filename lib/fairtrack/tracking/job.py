@@ -76,7 +76,8 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
         finally:
             scored.unpersist()
     rates = (card["tests"].get("cascade") or card["tests"]["task"])["rates"]
-    signal = conformed(correction.signal_of(cells, pd.DataFrame(rates), settings.min_posts), "signal")
+    signal = correction.signal_of(cells, pd.DataFrame(rates), settings.min_posts, card["representative"])
+    signal = conformed(signal, "signal")
     entry["warnings"] += [*card["warnings"], *_uncorrected(signal)]
     entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"])
     for warning in entry["warnings"]:
