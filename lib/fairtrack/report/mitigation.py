@@ -116,7 +116,7 @@ def recommendation_section(results: Results) -> Section | None:
         f"{_NAMES[measure]} there is within {settings['max_loss']:g} of the best with no mitigation. No "
         "test prediction had a say. But one split's validation examples are tested in another, so among "
         "many close candidates the winner's test figures may flatter it a little. The charts show test "
-        "figures, and the line joins the front."
+        "figures. The line joins the front, and a grey bar is what a fair classifier would score."
     )
     # Where the models were saved for one condition, that is the one to tell of.
     told = [
