@@ -1,5 +1,8 @@
 import json
 import shutil
+from pathlib import Path
+from tempfile import mkdtemp
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -22,8 +25,11 @@ import fairtrack
 from fairtrack.auditing import pipeline as applying
 from fairtrack.auditing import pipeline_inputs as inputs
 from fairtrack.auditing.pipeline import open_pipeline
+from fairtrack.auditing.pipeline_outputs import Output
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError
+from fairtrack.reading.rows import open_rows
+from fairtrack.storage.engines import SparkEngine
 
 
 @pytest.fixture(scope="module")
@@ -114,50 +120,66 @@ def test_a_saved_pipeline_is_audited_in_the_labels_own_values(
 def test_scores_of_typed_columns_and_the_rows_that_a_pipeline_cannot_take(frame, posts):
     stages = [
         StringIndexer(inputCols=["sick", "ward"], outputCols=["label", "place"]),
-        SQLTransformer(statement="SELECT *, fever * 2 AS twice FROM __THIS__"),
-        VectorAssembler(inputCols=["fever", "twice", "place"], outputCol="features", handleInvalid="skip"),
-        LogisticRegression(maxIter=3),
+        SQLTransformer(statement="SELECT *, fever * fever AS square FROM __THIS__"),
+        VectorAssembler(inputCols=["fever", "square", "place"], outputCol="features", handleInvalid="skip"),
+        LogisticRegression(maxIter=1),
     ]
     model = Pipeline(stages=stages).fit(frame)
-    expected = [row.probability[0] >= 0.6 for row in model.transform(frame).select("probability").collect()]
-    odd = pd.DataFrame({"fever": [None, "hot", 1], "ward": [1, 1, 3], "sick": 1, "group": "a"})
-    # With no ids, a row that stands twice counts twice.
-    kept = pd.concat([posts, posts[:1]]).drop(columns="id")
-    results = fairtrack.audit(
-        pd.concat([kept, odd]).assign(twice=0),
-        label="sick",
-        positive=1,
-        group="group",
-        pipeline=model,
-        score="probability",
-        threshold=0.6,
+    expected = [row.probability[0] for row in model.transform(frame).select("probability").collect()]
+    odd = pd.DataFrame(
+        {"id": ["null", "word", "new"], "fever": [None, "hot", 1], "ward": [1, 1, 3], "sick": 1}
     )
-    assert_counts(results.confusion, kept, [*expected, expected[0]])
-    reasons = (applying.DROPPED, inputs.NOT_A_NUMBER, inputs.UNKNOWN_CATEGORY)
-    assert results.manifest["stages"]["audit"]["reasons"] == dict.fromkeys(reasons, 1)
+    data = pd.concat([posts, odd]).assign(square=0)
+    pipeline = opened(model.stages, data, score="probability", threshold=0.6)
+    with SparkEngine() as engine:
+        rows = open_rows(data, {"id": "id", "label": "sick", **pipeline.fields}).scan()
+        answers = pipeline.apply(engine, rows).toPandas().set_index("id")
+    assert list(answers.output[posts.id].astype(float)) == pytest.approx(expected)
+    assert dict(answers.refusal.dropna()) == {
+        "null": applying.DROPPED,
+        "word": inputs.NOT_A_NUMBER,
+        "new": inputs.UNKNOWN_CATEGORY,
+    }
+
+
+def test_category_annotations_give_their_label_or_their_score_of_the_positive_class(spark):
+    rows = spark.sql(
+        """SELECT * FROM VALUES
+        (array(named_struct('result', 'no', 'metadata', map('sentence', '0', 'no', '0.8', 'Yes', '0.2')))),
+        (array(named_struct('result', 'yes', 'metadata', map('Some(yes)', '0.9', 'Some(no)', '0.1')))),
+        (array()) AS posts(category)"""
+    )
+    stage = SimpleNamespace(outputAnnotatorType="category")
+    for options, expected in [
+        ({}, [["no"], ["yes"], []]),
+        ({"score": "category", "threshold": 0.5}, [["0.2"], ["0.9"], []]),
+    ]:
+        output = Output("category", stage, [], settings_with(positive="yes", **options))
+        assert [row[0] for row in rows.select(output.answers(rows)).collect()] == expected
+
+
+def settings_with(**options):
+    return AuditSettings.given(
+        **{"label": "sick", "positive": "1", "group": "group", "pipeline": "x"} | options
+    )
 
 
 def opened(stages, data, **options):
-    settings = AuditSettings.given(
-        **{"label": "sick", "positive": "1", "group": "group", "pipeline": "x"} | options
-    )
-    return open_pipeline(PipelineModel(stages), data, settings)
+    return open_pipeline(PipelineModel(stages), data, settings_with(**options))
 
 
-def test_the_classes_come_from_the_pipeline_the_frame_or_the_user(of_text, frame, posts):
+def test_the_classes_come_from_the_pipeline_or_the_user(of_text, posts):
     indexer, *bare = of_text.stages
     named = IndexToString(inputCol="prediction", outputCol="answer", labels=["ill", "well"])
-    for stages, data, options, classes in [
-        ([*bare, named], posts, {"positive": "ill"}, ["ill", "well"]),
-        ([indexer, *bare, named], posts, {}, ["1", "0"]),
-        (bare, indexer.transform(frame), {}, ["1", "0"]),
-        (bare, indexer.transform(frame), {"label": "label"}, ["0", "1"]),
-        (bare, posts, {"label": "label"}, ["0", "1"]),
-        (bare, posts, {"classes": "1,0"}, ["1", "0"]),
-        (of_text.stages, posts, {"classes": "yes,no", "positive": "yes"}, ["yes", "no"]),
-        (of_text.stages, posts, {"label": "label", "classes": "0,1"}, ["0", "1"]),
+    for stages, options, classes in [
+        ([*bare, named], {"positive": "ill"}, ["ill", "well"]),
+        ([indexer, *bare, named], {}, ["1", "0"]),
+        (bare, {"label": "label"}, ["0", "1"]),
+        (bare, {"classes": "1,0"}, ["1", "0"]),
+        (of_text.stages, {"classes": "yes,no", "positive": "yes"}, ["yes", "no"]),
+        (of_text.stages, {"label": "label", "classes": "0,1"}, ["0", "1"]),
     ]:
-        assert opened(stages, data, **options).output.classes == classes
+        assert opened(stages, posts, **options).output.classes == classes
 
 
 def test_a_formula_names_its_inputs_and_indexes_its_labels(of_text, frame, posts):
@@ -184,7 +206,7 @@ def test_what_could_flip_the_positive_class_is_refused(of_text, posts):
     ]:
         with pytest.raises(InputError, match=message):
             opened(stages, posts, **options)
-    with pytest.raises(InputError, match="holds '2', '1'.*classes are '0', '1'"):
+    with pytest.raises(InputError, match=r"holds '2', '1'.*classes are '0', '1'"):
         fairtrack.audit(
             posts.assign(label=posts.sick + 1),
             label="label",
@@ -196,12 +218,20 @@ def test_what_could_flip_the_positive_class_is_refused(of_text, posts):
         )
 
 
+def test_the_text_is_found_under_another_name(of_text, posts):
+    lower = SQLTransformer(statement="SELECT *, lower(text) AS tweet FROM __THIS__")
+    record = posts.assign(tweet=[{"text": text} for text in posts.tweet])
+    for stages in (of_text.stages, [lower, *of_text.stages]):
+        assert list(opened(stages, record, text="tweet.text").fields.values()) == ["tweet.text"]
+
+
 def test_columns_that_are_missing_are_named(of_text, posts):
     for stages, data, options, message in [
         (of_text.stages, posts.drop(columns="tweet"), {}, "reads a column 'tweet'.*--text"),
         (of_text.stages[-1:], posts, {"classes": "1,0"}, "'features'.*must be in the pipeline"),
         (of_text.stages[:-1], posts, {}, "has no classifier"),
         (of_text.stages, posts, {"score": "probabilty", "threshold": 0.5}, "Did you mean 'probability'"),
+        (of_text.stages, posts, {"prediction": "label"}, "label is no output of the pipeline"),
     ]:
         with pytest.raises(InputError, match=message):
             opened(stages, data, **options)
@@ -211,18 +241,30 @@ def test_only_a_pipeline_model_of_sparks_own_stages_is_loaded(audit, saved, post
     (tmp_path / "own_stage.py").write_text("raise SystemExit('imported')")
     monkeypatch.syspath_prepend(tmp_path)
 
-    def with_class(place, name):
-        copy = shutil.copytree(saved, tmp_path / name)
-        metadata = next(copy.glob(f"{place}metadata/part-*"))
-        metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"class": name}))
+    def changed(place, name, **settings):
+        copy = shutil.copytree(saved, mkdtemp(dir=tmp_path), dirs_exist_ok=True)
+        metadata = next(Path(copy).glob(f"{place}metadata/part-*"))
+        metadata.write_text(
+            json.dumps(json.loads(metadata.read_text()) | {"class": name, "paramMap": settings})
+        )
         return copy
 
     for folder, message in [
         (tmp_path / "nowhere", "is no folder"),
         (saved.parent, "is no PipelineModel"),
         (next(saved.glob("stages/2_*")), "is a NaiveBayesModel, and no PipelineModel"),
-        (with_class("", "org.apache.spark.ml.Pipeline"), "was not fitted"),
-        (with_class("stages/0_*/stages/1_*/", "own_stage.Cleaner"), "the stage own_stage.Cleaner"),
+        (changed("", "org.apache.spark.ml.Pipeline"), "was not fitted"),
+        (changed("stages/0_*/stages/1_*/", "own_stage.Cleaner"), "the stage own_stage.Cleaner"),
+        (changed("stages/2_*/", "pyspark.ml.connect.feature.MaxAbsScalerModel"), "only the stages of"),
+        (changed("", "org.apache.spark.ml.PipelineModel", stageUids=["a/../../b"]), "outside its folder"),
+        *(
+            (changed("stages/1_*/", "org.apache.spark.ml.feature.SQLTransformer", statement=sql), "run code")
+            for sql in (
+                "SELECT *, reflect('java.util.UUID', 'randomUUID') FROM __THIS__",
+                "SELECT TRANSFORM(tweet) USING 'cat' FROM __THIS__",
+                "ADD JAR own.jar",
+            )
+        ),
     ]:
         outcome = audit(posts, "--pipeline", folder)
         assert (outcome.status, message in outcome.err) == (2, True), outcome.err

@@ -5,5 +5,8 @@ from pathlib import Path
 def test_all_that_needs_the_jar_of_spark_nlp(process):
     """A jar is chosen when the JVM starts, so those tests share a process of their own."""
     tests = Path(__file__).with_name("with_spark_nlp.py")
-    outcome = process("-q", "--tb=short", tests, program=(sys.executable, "-m", "pytest"))
+    # That study takes as long as the rest together. `pytest` with the file's path runs it too.
+    outcome = process(
+        "-q", "--tb=short", tests, "-k", "not studied", program=(sys.executable, "-m", "pytest")
+    )
     assert outcome.status == 0, outcome.out + outcome.err

@@ -1,4 +1,4 @@
-"""The tests that need Spark NLP's jar. `test_spark_nlp.py` runs them, and so does `pytest` with this path."""
+"""The tests that need Spark NLP's jar. `test_spark_nlp.py` runs them in a process of their own."""
 
 import json
 import shutil

@@ -77,7 +77,7 @@ def audit(
             results.manifest.update(manifest.content)
             write_report(results, f"{out}")
     _warn_of_one_answer(results.confusion, settings)
-    if pipeline:
+    if pipeline and pipeline.output.classes:
         _warn_of_a_flip(results.confusion)
     return results
 

@@ -31,6 +31,7 @@ from fairtrack.storage.engines import SparkEngine
 
 DROPPED = "dropped by the pipeline"
 SEVERAL_ANSWERS = "the pipeline gave several answers"
+NO_SCORE = "the pipeline gave no score for the positive class"
 
 _KEY = "fairtrack_key"
 _VECTORS = (
@@ -40,7 +41,7 @@ _VECTORS = (
 
 @dataclass(frozen=True)
 class Pipeline:
-    REASONS = (NO_INPUT, NOT_A_NUMBER, UNKNOWN_CATEGORY, DROPPED, SEVERAL_ANSWERS)
+    REASONS = (NO_INPUT, NOT_A_NUMBER, UNKNOWN_CATEGORY, DROPPED, SEVERAL_ANSWERS, NO_SCORE)
 
     stages: list[Any]
     # By their fields in the table.
@@ -70,7 +71,7 @@ class Pipeline:
                 "refused": F.coalesce(*(F.when(when, shown) for when, _, shown in faults), null),
             }
         )
-        usable = rows.where("broken IS NULL AND refusal IS NULL")
+        usable = rows.where("broken IS NULL AND label IS NOT NULL AND refusal IS NULL")
         if usable.isEmpty():
             # Some stages fail on no rows. The audit goes on to say why there are none.
             return rows.withColumn(self.answer_field, null).drop(_KEY, *self.inputs)
@@ -89,6 +90,8 @@ class Pipeline:
         joined = rows.join(answered.groupBy(_KEY).agg(found.alias("answers")), _KEY, "left")
         several = F.size("answers") > 1
         refusal = F.when(F.col("answers").isNull(), DROPPED).when(several, SEVERAL_ANSWERS)
+        if self.output.settings.score:
+            refusal = refusal.when(F.size("answers") == 0, NO_SCORE)
         return joined.withColumns(
             {
                 self.answer_field: F.when(~several, F.get("answers", 0)),
@@ -138,15 +141,17 @@ class Pipeline:
 def open_pipeline(model: PipelineModel, data: Data, settings: AuditSettings) -> Pipeline:
     """Check that `data` has what `model` reads, and that its answers can be told in the labels' values."""
     stages, available = stages_of(model), column_names(data)
-    output = output_of(stages, data, settings)
-    found, constants = inputs_of(stages, available)
+    output = output_of(stages, settings)
+    found, constants = inputs_of(stages, list(dict.fromkeys([*available, "text"])))
     if not found:
         raise InputError(f"The pipeline reads none of the input's columns, which are {listing(available)}.")
     inputs = {f"{RAW}{number}": one for number, one in enumerate(found)}
     fields = {field: one.name for field, one in inputs.items()}
     texts = [field for field, one in inputs.items() if one.is_text]
     for field, one in inputs.items():
-        if one.name in available or has_column(data, one.name):
+        # With --text tweet.text, the input's `tweet` is a record and not the text.
+        is_record = texts == [field] and (settings.text or "").startswith(f"{one.name}.")
+        if not is_record and (one.name in available or has_column(data, one.name)):
             if texts == [field] and settings.text and settings.text.casefold() != one.name.casefold():
                 progress.warn(
                     f"The pipeline reads its own column {one.name!r}, and not --text {settings.text}."

@@ -5,20 +5,18 @@ from typing import Any
 
 from pyspark.ml.classification import OneVsRestModel
 from pyspark.ml.feature import IndexToString, RFormulaModel
-from pyspark.sql import DataFrame
 
 from fairtrack.auditing.pipeline_inputs import indexed, setting, written_by
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError, listing
 from fairtrack.reading.labels import canonical_label
-from fairtrack.reading.rows import Data
 
 GIVE_CLASSES = (
     "Say which label each class stands for, from class 0 up, with --classes, such as --classes no,yes."
 )
 
 
-def classes_of(classifier: Any, stages: Sequence[Any], data: Data, settings: AuditSettings) -> list[str]:
+def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) -> list[str]:
     """The label of class 0, of class 1, and so on."""
     count = len(classifier.models) if isinstance(classifier, OneVsRestModel) else classifier.numClasses
     numbers = [str(number) for number in range(count)]
@@ -30,17 +28,6 @@ def classes_of(classifier: Any, stages: Sequence[Any], data: Data, settings: Aud
         if isinstance(stage, IndexToString) and stage.getInputCol() == classifier.getPredictionCol()
         if (values := setting(stage, "labels"))
     ]
-    in_frame = _in_metadata(data, trained_on)
-    if in_frame and label == trained_on.casefold() and not settings.classes:
-        # The labels are the indices themselves.
-        if orders and _plain(orders[0]) != _plain(in_frame):
-            raise InputError(
-                f"--label {settings.label} holds indices of {listing(in_frame)}, but the pipeline's classes "
-                f"are {listing(orders[0])}. Give the column of the labels before they were indexed."
-            )
-        return numbers
-    # What another indexer did with these rows says less than the pipeline does.
-    orders = orders or ([in_frame] if in_frame else [])
     # A column named like the indexer's output may hold its indices, or the labels.
     may_be_indices = label == trained_on.casefold() and any(
         source.casefold() != label for source, _, _ in indexers
@@ -105,13 +92,6 @@ def _given(classes: list[str], count: int, orders: list[list[str]]) -> list[str]
             "order. Leave it out, or keep that order."
         )
     return classes
-
-
-def _in_metadata(data: Data, column: str) -> list[str]:
-    """What an indexer outside the pipeline left on a Spark frame."""
-    if not isinstance(data, DataFrame) or column not in data.columns:
-        return []
-    return data.schema[column].metadata.get("ml_attr", {}).get("vals", [])
 
 
 def _source_of(column: str, stages: Sequence[Any]) -> str | None:

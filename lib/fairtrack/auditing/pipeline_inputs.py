@@ -153,9 +153,9 @@ def inputs_of(stages: Sequence[Any], available: Sequence[str]) -> tuple[list[Inp
                 continue
             one = inputs.setdefault(name.casefold(), Input(name))
             fails = kind not in _TAKE_NULLS and setting(stage, "handleInvalid") in (None, "error")
-            one.is_text |= kind in _TAKE_TEXT
+            one.is_text |= kind in _TAKE_TEXT or (kind == "SQLTransformer" and name == "text")
             one.is_number |= kind in _TAKE_NUMBERS or (kind == "RFormulaModel" and not categories)
-            one.required |= fails
+            one.required |= fails or one.is_text
             if categories:
                 one.categories, one.only_categories = categories, fails
         written |= {name.casefold() for name in written_by(stage)}

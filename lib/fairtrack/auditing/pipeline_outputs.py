@@ -17,9 +17,6 @@ from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError, choices, listing
 from fairtrack.reading.labels import binary_label, canonical_label
 from fairtrack.reading.layout import nested
-from fairtrack.reading.rows import Data
-
-_VIVEKN = "ViveknSentimentModel"
 
 
 @dataclass(frozen=True)
@@ -35,7 +32,7 @@ class Output:
         """A list of texts: none where a row has no answer, and several where each sentence has one."""
         value, kind = nested([self.column]), rows.schema[self.column].dataType
         if _is_annotator(self.stage):
-            found = self._of_annotations(value)
+            found = F.transform(value, self._confidence) if self.settings.score else value["result"]
         elif self.classes and isinstance(kind, VectorUDT):
             place = [canonical_label(name) for name in self.classes].index(
                 canonical_label(self.settings.positive)
@@ -56,27 +53,14 @@ class Output:
             )
         return F.array_compact(found.cast("array<string>"))
 
-    def _of_annotations(self, annotations: Column) -> Column:
-        positive = self.settings.positive
+    def _confidence(self, annotation: Column) -> Column:
+        """The metadata has one for each class, in some versions under Some(class)."""
 
-        def is_positive(name: Column) -> Column:
-            return binary_label(name, positive, positive).eqNullSafe(1)
+        def is_positive(key: Column, _: Column) -> Column:
+            name = F.regexp_replace(key, r"^Some\((.*)\)$", "$1")
+            return binary_label(name, self.settings.positive, self.settings.positive).eqNullSafe(1)
 
-        def confidence(annotation: Column) -> Column:
-            """Vivekn's is in its own answer. The others give one for each class, some as Some(class)."""
-            if type(self.stage).__name__ == _VIVEKN:
-                own = annotation["metadata"]["confidence"].cast("double")
-                return F.when(is_positive(annotation["result"]), own).otherwise(1 - own)
-            of_positive = F.map_filter(
-                annotation["metadata"],
-                lambda key, _: is_positive(F.regexp_replace(key, r"^Some\((.*)\)$", "$1")),
-            )
-            return F.get(F.map_values(of_positive), 0)
-
-        if type(self.stage).__name__ == _VIVEKN:
-            # Its answer where it knows none of the words.
-            annotations = F.filter(annotations, lambda annotation: annotation["result"] != "na")
-        return F.transform(annotations, confidence) if self.settings.score else annotations["result"]
+        return F.get(F.map_values(F.map_filter(annotation["metadata"], is_positive)), 0)
 
 
 def _is_annotator(stage: Any) -> bool:
@@ -87,9 +71,9 @@ def _is_classifier(stage: Any) -> bool:
     return isinstance(stage, ClassificationModel | OneVsRestModel)
 
 
-def output_of(stages: Sequence[Any], data: Data, settings: AuditSettings) -> Output:
+def output_of(stages: Sequence[Any], settings: AuditSettings) -> Output:
     """The column that --score or --prediction names, or else the answers of the last classifier."""
-    writers = {column: stage for stage in stages for column in written_by(stage)}
+    writers = {column: stage for stage in stages if not indexed(stage) for column in written_by(stage)}
     classifiers = [stage for stage in stages if _is_classifier(stage) or _is_annotator(stage)]
     column = settings.score or settings.prediction
     if not column and not classifiers:
@@ -101,7 +85,7 @@ def output_of(stages: Sequence[Any], data: Data, settings: AuditSettings) -> Out
     if column not in writers:
         option = "--score" if settings.score else "--prediction"
         raise InputError(
-            f"{option} {column} is no column that the pipeline writes. {choices(column, writers, 'It writes')}"
+            f"{option} {column} is no output of the pipeline. {choices(column, writers, 'Its outputs')}"
         )
     stage = writers[column]
     if _is_classifier(stage):
@@ -111,7 +95,7 @@ def output_of(stages: Sequence[Any], data: Data, settings: AuditSettings) -> Out
                 f"The classifier's answers are in {stage.getPredictionCol()!r}, for --prediction, and its "
                 f"scores in {listing(vectors)}, for --score."
             )
-        return Output(column, stage, classes_of(stage, stages, data, settings), settings)
+        return Output(column, stage, classes_of(stage, stages, settings), settings)
     if settings.classes:
         raise InputError(f"--classes is for a Spark ML classifier's columns, and {column!r} is not one.")
     if type(stage).__name__ == "MultiClassifierDLModel" or setting(stage, "activation") == "sigmoid":
@@ -121,7 +105,7 @@ def output_of(stages: Sequence[Any], data: Data, settings: AuditSettings) -> Out
         for _, target, classes in (each for stage in stages for each in indexed(stage)):
             if target in labels and is_shuffled(classes):
                 raise InputError(
-                    f"The pipeline indexes its labels as {listing(classes)}, and {column!r} could hold labels "
-                    "or indices. Leave out --prediction."
+                    f"The pipeline indexes its labels as {listing(classes)}, and {column!r} could hold "
+                    "labels or indices. Leave out --prediction."
                 )
     return Output(column, stage, [], settings)

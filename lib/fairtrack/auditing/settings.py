@@ -60,7 +60,7 @@ class AuditSettings(Predictions, TaggerDoubt):
     def _complete(self) -> Self:
         if not (self.prediction or self.score or self.pipeline):
             raise ValueError(
-                "Give the predictions: --prediction COL, or --score COL with --threshold T, or --pipeline DIR."
+                "Give the predictions: --prediction COL, --score COL with --threshold T, or --pipeline DIR."
             )
         if self.classes and not self.pipeline:
             raise ValueError("--classes goes with --pipeline.")
