@@ -36,7 +36,14 @@ def _guesses(lines: State, features: Any) -> np.ndarray:
 def _fit_guesser(features: Any, groups: np.ndarray, names: list[str], of_text: bool) -> State:
     from sklearn.linear_model import LogisticRegression
 
-    guesser = LogisticRegression(C=30 if of_text else 0.1, solver="liblinear", dual=of_text, random_state=0)
+    guesser = LogisticRegression(
+        C=3 if of_text else 0.1,
+        class_weight="balanced",
+        solver="liblinear",
+        dual=of_text,
+        max_iter=1000,
+        random_state=0,
+    )
     weights, biases = np.zeros((features.shape[1], len(names) - 1)), np.zeros(len(names) - 1)
     for place, name in enumerate(names[1:]):
         if 0 < (groups == name).sum() < len(groups):
