@@ -59,7 +59,9 @@ def test_a_score_depends_on_neither_order_nor_batch(learnt):
     batches = np.split(order, [1, 8])
     in_batches = np.concatenate([classifier.score(test.take(rows)) for rows in batches])
     np.testing.assert_allclose(in_batches, scores[order], atol=1e-6, rtol=0)
-    assert scores.min() >= 0 and scores.max() <= 1 and scores.std() > 0
+    assert scores.min() >= 0
+    assert scores.max() <= 1
+    assert scores.std() > 0
 
 
 def test_it_reads_the_group_if_and_only_if_it_says_so(learnt):
@@ -102,8 +104,10 @@ def test_told_the_group_it_undoes_a_shift(biased, prepared, name, settings):
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [*((name, "logistic") for name in ("reweigh", "group-balanced", "worst-group", "distil", "optimized"))]
-    + [("adversarial", "transformer")],
+    [
+        *((name, "logistic") for name in ("reweigh", "group-balanced", "worst-group", "distil", "optimized")),
+        ("adversarial", "transformer"),
+    ],
 )
 def test_it_narrows_a_gap_that_comes_of_base_rates(biased, prepared, name, kind):
     rows = biased(5000, base_rates=(0.5, 0.8, 0.2))
@@ -125,7 +129,8 @@ def test_thresholds_equalise_the_rate_that_is_asked_for(biased, prepared, label)
 def test_a_floor_on_recall_raises_groups_and_lowers_none(biased, prepared):
     study, data = prepared(biased(8000), "thresholds", recall=0.9)
     before, after = (rates(study, data, name).loc[1] for name in ("none", "thresholds"))
-    assert before["c"] > 0.3 and after.max() < 0.13
+    assert before["c"] > 0.3
+    assert after.max() < 0.13
     assert after["b"] == before["b"] < 0.05
 
 
@@ -143,7 +148,8 @@ def test_with_no_solution_a_run_is_the_plain_one_and_says_so(biased, prepared):
     plain, asked = fit_runs(
         [run for run in list_runs(study) if run.split == 0], study, data, None
     ).itertuples()
-    assert "cannot be brought within 0.05" in asked.unsolved and pd.isna(plain.unsolved)
+    assert "cannot be brought within 0.05" in asked.unsolved
+    assert pd.isna(plain.unsolved)
     assert asked.score.tolist() == plain.score.tolist()
 
 
@@ -160,7 +166,8 @@ def test_with_no_solution_a_run_is_the_plain_one_and_says_so(biased, prepared):
 def test_a_pairing_that_cannot_work_is_explained(biased, prepared, name, kind, condition, why):
     study, _ = prepared(biased(400), name, kind, condition=condition)
     (sentence,) = left_out_pairings(study)
-    assert why in sentence and repr(name) in sentence
+    assert why in sentence
+    assert repr(name) in sentence
     assert {run.mitigation for run in list_runs(study)} == {"none"}
 
 

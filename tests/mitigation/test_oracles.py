@@ -76,7 +76,8 @@ def test_calibrated_odds_makes_three_groups_cost_the_same():
         pd.Series(1 - each[labels == 1]).groupby(groups[labels == 1]).mean()
         for each in (scores, CalibratedOdds().after(rule, None, examples, scores))
     )
-    assert np.ptp(before) > 0.04 and np.ptp(after) < 0.01
+    assert np.ptp(before) > 0.04
+    assert np.ptp(after) < 0.01
 
 
 def test_a_mixing_rate_above_one_is_no_solution():
@@ -124,7 +125,8 @@ def test_thresholds_agree_with_fairlearn(label, rate, groups):
 @given(st.floats(0, 1), st.floats(0, 1))
 def test_a_centred_score_is_positive_exactly_from_its_threshold_up(score, threshold):
     found = centred(np.array([score]), np.array([threshold]))[0]
-    assert 0 <= found <= 1 and (found >= 0.5) == (score >= threshold)
+    assert 0 <= found <= 1
+    assert (found >= 0.5) == (score >= threshold)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -34,7 +34,7 @@ def test_a_study_gives_the_papers_tables_and_figures(opened, study):
     page = opened(study[0])
     assert page.locator("section").first.get_attribute("id") == "findings"
     assert "“Oshka” are missed more often than" in page.locator(".claim").first.inner_text()
-    assert (page.locator("#curves img").count(), page.locator("#trade-offs img").count()) == (1, 2)
+    assert (page.locator("#curves img").count(), page.locator("#recommendation img").count()) == (1, 4)
     examples = pd.read_csv(study[0] / "report-tables/examples.csv").set_index("group")["examples"]
     assert examples.to_dict() == {"(all)": 1000, "Oshka": 250, "Velm": 750}
     table = pd.read_csv(study[0] / "report-tables/models-balanced.csv").set_index("model")

@@ -63,7 +63,8 @@ def test_a_share_lies_within_its_interval_or_has_a_reason(flagged, false_positiv
 )
 def test_what_cannot_be_given_says_why(arguments, reason):
     row = corrected(*arguments).iloc[0]
-    assert row.reason == reason and np.isnan(row.corrected)
+    assert row.reason == reason
+    assert np.isnan(row.corrected)
     assert np.isnan(row.raw) == np.isnan(row.posts) == (reason == correction.SUPPRESSED)
 
 

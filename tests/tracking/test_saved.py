@@ -31,14 +31,16 @@ def test_a_card_has_the_planted_error_rates(run):
     for group, planted in {"Velm": 0.05, "Oshka": 0.25}.items():
         assert rates.loc[group, "fnr_low"] < planted < rates.loc[group, "fnr_high"]
     page = (run / "models/sick/card.md").read_text()
-    assert "does not need the group" in page and f"{rates.loc['Oshka', 'fnr']:.3f}" in page
+    assert "does not need the group" in page
+    assert f"{rates.loc['Oshka', 'fnr']:.3f}" in page
 
 
 def test_the_report_shows_price_gain_and_levelling_down(opened, run):
     page = opened(run)
     told = page.locator("#mitigations").inner_text()
     assert "Levelling down: in “sick” with svm (natural, <b>even</b>), the FNR of Velm rises" in told
-    assert "needs a cnn, bilstm" in told and page.locator("#mitigations b").count() == 0
+    assert "needs a cnn, bilstm" in told
+    assert page.locator("#mitigations b").count() == 0
     assert page.locator("#recommendation img").count() == 3
     table = pd.read_csv(run / "report-tables/mitigations.csv").query("task == 'sick'").set_index("mitigation")
     assert table["needs the group"].to_dict() == {"none": "no", "<b>even</b>": "yes", "reweigh": "no"}

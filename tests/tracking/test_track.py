@@ -47,15 +47,18 @@ def test_the_correction_finds_the_planted_shares(tracked, posts):
     signal = pd.read_parquet(tracked / "signal").query("region == @REGION").astype({"period": str})
     truth = posts.groupby(["week", "dialect"])["truth"].agg(["mean", "size"])
     rows = signal.join(truth, ["period", "group"])
-    assert len(rows) == 6 and (rows["posts"] == rows["size"]).all()
+    assert len(rows) == 6
+    assert (rows["posts"] == rows["size"]).all()
     assert rows["mean"].between(rows["ci_low"], rows["ci_high"]).all()
     missed = rows.query("group == 'Oshka' and period == '2024-01-15'").iloc[0]
-    assert missed["raw"] < missed["mean"] - 0.12 and missed["ci_low"] > missed["raw"]
+    assert missed["raw"] < missed["mean"] - 0.12
+    assert missed["ci_low"] > missed["raw"]
 
 
 def test_every_row_is_scored_or_rejected(tracked, posts):
     left_out = pd.read_parquet(tracked / "rejects").set_index("id")["reason"]
-    assert sorted(left_out.index) == ["blank", "late", "n0", "nowhere"] and left_out.nunique() == 4
+    assert sorted(left_out.index) == ["blank", "late", "n0", "nowhere"]
+    assert left_out.nunique() == 4
     scores = pd.read_parquet(tracked / "scores").set_index("id")
     assert len(scores) == len(posts) + 9
     # Half of those off the topic read as sick, and the cascade's first model stops them.
@@ -64,14 +67,18 @@ def test_every_row_is_scored_or_rejected(tracked, posts):
 
 def test_a_small_cell_is_nowhere_shown(opened, tracked):
     few = pd.read_parquet(tracked / "signal").query("region == 'hamlet'")
-    assert len(few) and few[["posts", "raw", "corrected", "ci_low", "ci_high"]].isna().all(axis=None)
+    assert len(few)
+    assert few[["posts", "raw", "corrected", "ci_low", "ci_high"]].isna().all(axis=None)
     sheet = pd.read_csv(tracked / "signal.csv")
     assert set(sheet["region"]) == {"hamlet", f"'{REGION}"}
     assert sheet.query("region == 'hamlet'")[["posts", "raw"]].isna().all(axis=None)
     page = opened(tracked)
-    assert page.locator("figure img").count() == 1 and page.locator("b", has_text="north").count() == 0
+    assert page.locator("figure img").count() == 1
+    assert page.locator("b", has_text="north").count() == 0
     told = page.inner_text("body")
-    assert REGION in told and "carry over from the labelled posts" in told and "look different" not in told
+    assert REGION in told
+    assert "carry over from the labelled posts" in told
+    assert "look different" not in told
 
 
 def test_the_report_can_be_written_again(tracked, tmp_path):
@@ -89,20 +96,23 @@ def test_a_score_is_the_same_in_any_company(spark, run, tracked, posts):
     scores = found.scores.toPandas().set_index("id")["score"]
     earlier = pd.read_parquet(tracked / "scores").set_index("id")["score"]
     np.testing.assert_allclose(scores, earlier[scores.index], atol=1e-12)
-    assert found.signal["posts"].sum() == 300 and set(found.signal["period"].astype(str)) == {"2024-01-01"}
+    assert found.signal["posts"].sum() == 300
+    assert set(found.signal["period"].astype(str)) == {"2024-01-01"}
 
 
 def test_other_posts_and_unknown_groups_are_warned_of(run, posts):
     other = posts[:400].assign(text=lambda rows: "snorvel " + rows["text"].str[:10], dialect="Third")
     found = fairtrack.track(other, run, task="sick", time="time", group="dialect")
     assert "look different from the labelled ones" in found.warnings[0]
-    assert found.signal["raw"].notna().all() and found.signal["corrected"].isna().all()
+    assert found.signal["raw"].notna().all()
+    assert found.signal["corrected"].isna().all()
     assert "no error rates for this group" in found.warnings[1]
 
 
 def test_rates_from_one_kind_of_post_correct_nothing(run, posts):
     found = fairtrack.track(posts[::20], run, task="partial", time="time")
-    assert found.signal["raw"].notna().all() and found.signal["corrected"].isna().all()
+    assert found.signal["raw"].notna().all()
+    assert found.signal["corrected"].isna().all()
     assert any("have a label for partial, and the rest look different" in each for each in found.warnings)
 
 
@@ -121,5 +131,6 @@ def test_bad_input_is_named_and_nothing_is_written(cli, run, posts, tmp_path, op
     posts[:20].to_csv(tmp_path / "posts.csv")
     usual = ["--from", run, "--task", "sick", "--time", "time", "--out", tmp_path / "out"]
     done = cli("track", tmp_path / "posts.csv", *usual, *options)
-    assert done.status == 2 and message in done.err
+    assert done.status == 2
+    assert message in done.err
     assert not (tmp_path / "out/signal").exists()
