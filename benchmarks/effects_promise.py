@@ -60,6 +60,6 @@ if __name__ == "__main__":
         studies = [one_study(random, minority, design) for _ in range(STUDIES)]
         table = coverage(pd.concat(studies, ignore_index=True))
         print(
-            f"{name}, a minority of {minority}: mean {table.stack().mean():.3f}, least {table.min().min():.3f}"
+            f"{name}, minority {minority}: mean {table.stack().mean():.3f}, least {table.min().min():.3f}"
         )
         print(table.round(3), flush=True)
