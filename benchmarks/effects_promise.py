@@ -59,7 +59,5 @@ if __name__ == "__main__":
     for (name, design), minority in product(DESIGNS.items(), (120, 600)):
         studies = [one_study(random, minority, design) for _ in range(STUDIES)]
         table = coverage(pd.concat(studies, ignore_index=True))
-        print(
-            f"{name}, minority {minority}: mean {table.stack().mean():.3f}, least {table.min().min():.3f}"
-        )
+        print(f"{name}, minority {minority}: mean {table.stack().mean():.3f}, least {table.min().min():.3f}")
         print(table.round(3), flush=True)

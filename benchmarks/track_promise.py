@@ -17,6 +17,7 @@ from fairtrack.fairness.intervals import wilson
 from fairtrack.tracking.correction import signal_of
 
 RATES = [(0.02, 0.02), (0.05, 0.25), (0.3, 0.05), (0.3, 0.3)]
+OUTSIDE = {"good": [0.97, 0.03, 0], "fair": [0.7, 0.28, 0.02], "poor": [0.4, 0.3, 0.3]}
 REPEATS = 4000
 
 
@@ -26,7 +27,7 @@ def judged(signal):
     return signal.assign(
         covered=signal["truth"].between(signal["ci_low"], signal["ci_high"]),
         raw_covered=signal["truth"].between(raw.low, raw.high),
-        given=~signal["reason"].str.contains("chance", na=False),
+        given=~signal["reason"].str.contains("chance|outside", na=False),
         error=(signal["corrected"] - signal["truth"]).abs(),
         raw_error=(signal["raw"] - signal["truth"]).abs(),
         width=signal["ci_high"] - signal["ci_low"],
@@ -59,6 +60,48 @@ def arithmetic():
     print(table.query("raw_covered < 0.5")["covered"].describe().round(3))
 
 
+def of_a_cascade(random, kinds, labelled, posts, truth, outside):
+    """`kinds` are the chances of being stopped, passed alone and flagged, for each kind of post."""
+    sizes = {"positive": labelled, "inside": labelled, "outside": labelled // 4}
+    counts = {kind: random.multinomial(sizes[kind], chances, REPEATS) for kind, chances in kinds.items()}
+    counts["negative"] = counts["inside"] + counts["outside"]
+    shares = {"fnr": wilson(1 - counts["positive"][:, 2] / labelled, labelled)}
+    for kind, each in counts.items():
+        size = each.sum(axis=1)
+        shares[f"{kind}_flagged"] = wilson(each[:, 2] / size, size)
+        shares[f"{kind}_passed"] = wilson(1 - each[:, 0] / size, size)
+    shares["fpr"] = shares["negative_flagged"]
+    rates = {
+        name + end: part
+        for name in shares
+        for end, part in zip(("", "_low", "_high"), shares[name], strict=True)
+    }
+    mix = np.array([truth * (1 - outside), (1 - truth) * (1 - outside), outside])
+    seen = random.multinomial(posts, mix @ np.array(list(kinds.values())), REPEATS)
+    cells = pd.DataFrame(
+        {"posts": posts, "flagged": seen[:, 2], "passed": posts - seen[:, 0], "truth": mix[0]}
+    )
+    return judged(
+        signal_of(cells.reset_index(names="group"), pd.DataFrame(rates).reset_index(names="group"), 10)
+    )
+
+
+def cascades():
+    """A ninth of the labelled posts are outside the outer task, and up to 95% of the new ones."""
+    random, rows = np.random.default_rng(0), []
+    for (name, of_outside), labelled, posts, truth, outside in product(
+        OUTSIDE.items(), (40, 200, 1000), (100, 10_000), (0.1, 0.5), (0, 0.11, 0.5, 0.95)
+    ):
+        kinds = {"positive": [0.02, 0.18, 0.8], "inside": [0.03, 0.82, 0.15], "outside": of_outside}
+        found = of_a_cascade(random, kinds, labelled, posts, truth, outside)
+        shares = found[found["given"]][["covered", "raw_covered", "width"]].mean().to_dict()
+        setting = {"outer": name, "labelled": labelled, "posts": posts, "truth": truth, "outside": outside}
+        rows.append(setting | shares | {"given": found["given"].mean()})
+    table = pd.DataFrame(rows).query("given > 0.05")
+    print(table.groupby(["outer", "labelled"])[["covered", "given", "width"]].agg(["mean", "min"]).round(3))
+    print(table.nsmallest(5, "covered").round(3), table["covered"].describe().round(3), sep="\n")
+
+
 def drawn(random, source, prevalence, size):
     """Labels and errors fall by chance, as they do in life."""
     weights = np.where(source["sick"] == "yes", prevalence / 0.4, (1 - prevalence) / 0.6)
@@ -89,4 +132,8 @@ def whole_studies(count):
 
 
 if __name__ == "__main__":
-    whole_studies(int(sys.argv[1])) if sys.argv[1:] else arithmetic()
+    if sys.argv[1:]:
+        whole_studies(int(sys.argv[1]))
+    else:
+        arithmetic()
+        cascades()

@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Mapping
-from contextlib import nullcontext
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -81,3 +81,15 @@ def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSess
     if submitted():
         session.sparkContext.setLogLevel("WARN")
     return session
+
+
+@contextmanager
+def times_in_utc() -> Iterator[None]:
+    """A timestamp is read as text, which Spark would otherwise spell in the local zone without saying so."""
+    conf, name = spark_session().conf, "spark.sql.session.timeZone"
+    before = conf.get(name)
+    conf.set(name, "UTC")
+    try:
+        yield
+    finally:
+        conf.set(name, before)

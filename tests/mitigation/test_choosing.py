@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score
 from fairtrack.fairness.effects import effects_of
 from fairtrack.mitigation.recommending import recommendations_of
 from fairtrack.mitigation.settings import Recommend
+from fairtrack.report.charts import front_chart
 
 CELL = {"task": "t", "model": "m", "condition": "natural"}
 
@@ -56,6 +57,21 @@ def test_testing_the_same_examples_again_is_no_more_evidence():
 )
 def test_levelling_down_is_flagged(after, flag):
     assert fpr(predictions((40, 120), after))["levelled_down"].tolist() == [flag, "no"]
+
+
+def test_a_handful_of_examples_sets_no_standard():
+    table = predictions((40, 120), (110, 120))
+    few = table.query("id in ['a0-0', 'a0-1']").assign(group="few", id=lambda rows: rows["id"] + "x")
+    few["prediction"] = (few["mitigation"] == "tried") * 1
+    assert fpr(pd.concat([table, few]))["levelled_down"].tolist() == ["yes", "no", None]
+
+
+def test_a_chart_of_many_candidates_keeps_the_front_and_the_choice():
+    rows = pd.DataFrame({"model": [f"m{n}" for n in range(40)], "f1": np.linspace(0.9, 0.5, 40)})
+    rows = rows.assign(task="t", condition="natural", mitigation="x", fped=0.3, fned=0.3, recommended=0)
+    rows.loc[39, "fned"], rows.loc[35, "recommended"] = 0.1, 1
+    names = front_chart(rows, "f1").names
+    assert (len(names), names[-2:]) == (30, ["m35, x (recommended)", "m39, x"])
 
 
 def recommended(settings=None, **candidates):

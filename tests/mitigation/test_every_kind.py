@@ -134,6 +134,14 @@ def test_a_floor_on_recall_raises_groups_and_lowers_none(biased, prepared):
     assert after["b"] == before["b"] < 0.05
 
 
+def test_calibrating_an_svm_changes_no_answer_of_the_group_that_is_not_mixed(biased, prepared):
+    study, data = prepared(biased(3000, base_rates=(0.3,) * 3), "calibrated-odds", "svm", cost="weighted")
+    (plain, test), (mixed, _) = (learn(study, data, name) for name in ("none", "calibrated-odds"))
+    own = test.groups == mixed.rule["groups"][mixed.rule["rates"].argmin()]
+    changed = (plain.score(test) >= 0.5) != (mixed.score(test) >= 0.5)
+    assert (changed[own].any(), changed[~own].any()) == (False, True)
+
+
 def test_a_group_too_small_to_judge_is_named_and_treated_as_the_largest(biased, prepared):
     rows = biased(900)
     rows.loc[:11, "group"] = "rare"

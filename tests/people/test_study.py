@@ -133,3 +133,18 @@ def test_all_features_are_found_in_any_format(study, tmp_path, suffix):
     path = tmp_path / f"people.{suffix}"
     rows.to_parquet(path) if suffix == "parquet" else rows.to_json(path, orient="records", lines=True)
     assert open_inputs(load_study(study, [("posts.path", path), ("explain", None)])).features == ["x", "y.z"]
+
+
+def test_models_that_were_moved_away_are_saved_again_and_track_people(study, out, people, tmp_path):
+    folder = shutil.copytree(out, tmp_path / "out")
+    moved = shutil.move(folder / "models", tmp_path / "moved")
+    fairtrack.run(study, folder)
+    card = "ill/card.json"
+    assert (folder / "models" / card).read_text() == (moved / card).read_text()
+    rows = (
+        people(600, seed=9, noise=2)
+        .rename(columns={"both": f"affect__{ODD}"})
+        .assign(flat=1, day="2024-01-03")
+    )
+    signal = fairtrack.track(rows, moved, task="ill", time="day").signal.set_index("group")
+    assert rows.groupby("group")["label"].mean().between(signal["ci_low"], signal["ci_high"]).all()

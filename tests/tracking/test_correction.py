@@ -68,6 +68,18 @@ def test_what_cannot_be_given_says_why(arguments, reason):
     assert np.isnan(row.raw) == np.isnan(row.posts) == (reason == correction.SUPPRESSED)
 
 
+def test_a_stream_unlike_the_few_labelled_outer_negatives_is_not_corrected():
+    shares = {"fpr": 0.1, "fnr": 0.1, "negative_passed": 0.9, "inside_passed": 0.95}
+    ends = {"": 0, "_low": -0.04, "_high": 0.04}
+    rates = pd.DataFrame(
+        [{name + end: share + by for name, share in shares.items() for end, by in ends.items()}]
+    )
+    cells = pd.DataFrame({"group": "a", "posts": 1000, "flagged": 180, "passed": [900, 400]})
+    signal = correction.signal_of(cells, rates.assign(group="a"), 10)
+    assert signal["corrected"][0] == pytest.approx(0.1)
+    assert signal["reason"].tolist() == [None, correction.MORE_OUTSIDE]
+
+
 @pytest.mark.parametrize(
     ("time", "period", "zone", "first_day"),
     [

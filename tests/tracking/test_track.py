@@ -109,6 +109,27 @@ def test_other_posts_and_unknown_groups_are_warned_of(run, posts):
     assert "no error rates for this group" in found.warnings[1]
 
 
+def test_a_cascade_is_corrected_on_a_stream_that_is_mostly_off_its_topic(run, labelled):
+    source = labelled(40_000, 3).assign(time="2024-01-01")
+    stream = pd.concat([source.query("topic == 'no'"), source.query("topic == 'yes'")[:900]])
+    signal = fairtrack.track(stream, run, task="sick", time="time").signal.set_index("group")
+    truth = (stream["sick"] == "yes").groupby(stream["dialect"]).mean()
+    assert truth.between(signal["ci_low"], signal["ci_high"]).all()
+    assert (signal["ci_high"] - signal["ci_low"]).max() < 0.06
+
+
+def test_a_timestamp_is_the_same_instant_in_any_session_zone(spark, run, posts):
+    zone = spark.conf.get("spark.sql.session.timeZone")
+    spark.conf.set("spark.sql.session.timeZone", "America/Chicago")
+    try:
+        some = spark.createDataFrame(posts[["id", "text"]][:30])
+        some = some.selectExpr("*", "TIMESTAMP '2024-01-08 02:00:00Z' AS time")
+        signal = fairtrack.track(some, run, task="topic", time="time").signal
+    finally:
+        spark.conf.set("spark.sql.session.timeZone", zone)
+    assert set(signal["period"]) == {"2024-01-08"}
+
+
 def test_rates_from_one_kind_of_post_correct_nothing(run, posts):
     found = fairtrack.track(posts[::20], run, task="partial", time="time")
     assert found.signal["raw"].notna().all()

@@ -50,10 +50,11 @@ def described(inputs: Inputs, run: Run, data: TaskData) -> dict[str, Any]:
     }
 
 
-def figures_of(tables: Tables) -> dict[str, Any]:
-    def records(table: pd.DataFrame, columns: list[str]) -> list[dict]:
-        return json.loads(table[columns].to_json(orient="records", double_precision=15))
+def records(table: pd.DataFrame, columns: list[str]) -> list[dict]:
+    return json.loads(table[columns].to_json(orient="records", double_precision=15))
 
+
+def figures_of(tables: Tables) -> dict[str, Any]:
     gaps = tables["gaps"][tables["gaps"]["metric"].isin(LABEL_OF)]
     return records(tables["fairness"], ["precision", "recall", "f1", "balanced_accuracy"])[0] | {
         "rates": records(tables["rates"], ["group", *RATES]),
@@ -64,7 +65,7 @@ def figures_of(tables: Tables) -> dict[str, Any]:
 def as_markdown(card: dict[str, Any]) -> str:
     label, training, groups = card["label"], card["training"], card["groups"]
     within = " and ".join(f"“{name}”" for name in card["within"])
-    why = "The study names it." if card["named_by_study"] else "It was chosen on validation data."
+    why = "The study names it." if card["named_by_study"] else "It was picked on validation data."
     needs = "needs" if card["needs_group"] else "does not need"
     paragraphs = [
         f"It tells {label['positive']!r} from {label['negative']!r} in {label['column']}, for the study "

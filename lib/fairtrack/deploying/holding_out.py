@@ -4,6 +4,7 @@ A saved model is not refitted on everything: its rates would then be those of ot
 correct by them with false confidence.
 """
 
+from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +14,7 @@ from fairtrack.experiment.runs import TaskData, check_split, entropy
 from fairtrack.experiment.splits import CONDITIONS, Population, Split, linked_units
 from fairtrack.experiment.study import Study
 from fairtrack.fairness import analysis
+from fairtrack.fairness.intervals import wilson
 from fairtrack.fairness.rates import RUN
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.storage.engines import LocalEngine
@@ -83,3 +85,22 @@ def measured(known: pd.DataFrame, scores: pd.Series, posts: pd.DataFrame, refere
     with LocalEngine() as engine:
         table = engine.add(rows)
         return analysis.measure(engine, table, table, {"": reference}, False, groups)
+
+
+def rates_by_kind(labels: pd.DataFrame, scores: pd.DataFrame, posts: pd.DataFrame) -> pd.DataFrame:
+    """By group: how often a cascade flags each kind of post, and how often its outer models pass it."""
+    calls = scores.dropna() >= THRESHOLD
+    calls = pd.DataFrame({"flagged": calls.all(axis=1), "passed": calls.iloc[:, :-1].all(axis=1)})
+    rows = cascade_labels(labels, posts["group"]).join(calls, how="inner").join(posts)
+    positive, inside = rows["label"] == 1, rows.index.isin(labels.iloc[:, -1].dropna().index)
+    kinds = {"positive": positive, "negative": ~positive, "inside": ~positive & inside, "outside": ~inside}
+    found: dict[str, dict[str, float]] = defaultdict(dict)
+    for kind, chosen in kinds.items():
+        for group, own in rows[chosen].groupby("group"):
+            # As if all of a unit's posts had one outcome.
+            units = own.groupby("unit")["weight"].sum()
+            for call in calls:
+                name, share = f"{kind}_{call}", np.average(own[call], weights=own["weight"])
+                estimate = wilson(share, units.sum() ** 2 / (units**2).sum())
+                found[group] |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+    return pd.DataFrame.from_dict(found, orient="index")

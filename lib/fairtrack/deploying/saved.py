@@ -46,9 +46,13 @@ def write_index(models: str, tasks: dict[str, str]) -> None:
     file_system(models).write(f"{models}/{INDEX}", json.dumps(index, indent=2).encode())
 
 
+def has_models(models: str) -> bool:
+    return file_system(models).exists(f"{models}/{INDEX}")
+
+
 def check_is_ours(models: str) -> None:
     files = file_system(models)
-    if files.exists(models) and not files.exists(f"{models}/{INDEX}") and files.files_under(models):
+    if files.exists(models) and not has_models(models) and files.files_under(models):
         raise InputError(f"{models} is there, which fairtrack did not write and would replace. Move it away.")
 
 
@@ -63,7 +67,7 @@ def write_saved(folder: str, card: dict[str, Any], weights: bytes, for_people: s
 def load_cascade(folder: str, task: str) -> tuple[list[Saved], Tagger | None]:
     """The task's model, then those of the tasks that it is within. `folder` is a run's, or its `models`."""
     files = file_system(folder)
-    models = next((each for each in (f"{folder}/{MODELS}", folder) if files.exists(f"{each}/{INDEX}")), None)
+    models = next((each for each in (f"{folder}/{MODELS}", folder) if has_models(each)), None)
     if models is None:
         found = "holds no saved models" if files.exists(folder) else "does not exist"
         raise InputError(f"{folder} {found}. Give the --out folder of a `fairtrack run` that has finished.")

@@ -11,7 +11,14 @@ import pandas as pd
 
 from fairtrack import progress
 from fairtrack.deploying import cards, saved
-from fairtrack.deploying.holding_out import cascade_labels, family_of, labelled_posts, measured, shared_splits
+from fairtrack.deploying.holding_out import (
+    cascade_labels,
+    family_of,
+    labelled_posts,
+    measured,
+    rates_by_kind,
+    shared_splits,
+)
 from fairtrack.deploying.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.deploying.packing import pack, unpack
 from fairtrack.errors import InputError
@@ -58,8 +65,14 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
     if inputs.tagger:
         inputs.tagger.save(f"{models}/{saved.TAGGER}", {})
     folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
-    for run in runs:
+    for asked in runs:
+        run = replace(asked, mitigation="none") if fits[asked.task].facts["unsolved"] else asked
         card = cards.described(inputs, run, tasks[run.task]) | _tested(study, run.task, tasks, fits)
+        if card["needs_group"] and not study.recommend.use_group:
+            card["warnings"].append(
+                f"The saved model of {run.task} needs the group, although recommend.use_group is false: the "
+                "study leaves it no other choice."
+            )
         saved.write_saved(
             f"{models}/{folders[run.task]}", card, fits[run.task].weights, cards.as_markdown(card)
         )
@@ -127,6 +140,9 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
         scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
         known = cascade_labels(labels[names], posts["group"])
         tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
+    if chain[1:]:
+        kinds = rates_by_kind(labels[chain], pd.DataFrame({name: fits[name].scores for name in chain}), posts)
+        tests["cascade"]["kinds"] = cards.records(kinds.reset_index(names="group"), ["group", *kinds])
     representative = True
     for outer, inner in pairwise(chain):
         positives = tasks[outer].examples.take(np.flatnonzero(tasks[outer].examples.labels))

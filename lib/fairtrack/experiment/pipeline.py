@@ -11,7 +11,7 @@ from pyspark.sql import DataFrame
 
 import fairtrack
 from fairtrack import progress
-from fairtrack.deploying.saved import MODELS, check_is_ours
+from fairtrack.deploying.saved import MODELS, check_is_ours, has_models
 from fairtrack.errors import InputError, choices
 from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_values, open_inputs
 from fairtrack.experiment.runs import left_out_pairings, list_runs
@@ -127,6 +127,8 @@ def _stage_keys(inputs: Inputs, order: list[str]) -> dict[str, str]:
 
 
 def _is_current(name: str, keys: dict[str, str], manifest: Manifest, folder: Folder) -> bool:
+    if name == "deploy" and not has_models(f"{folder.path}/{MODELS}"):
+        return False
     return manifest.stages.get(name, {}).get("key") == keys[name] and all(
         map(folder.has, STAGES[name].writes)
     )

@@ -14,6 +14,7 @@ from scipy import stats
 from fairtrack.fairness.gaps import LABEL_OF
 from fairtrack.fairness.intervals import Z
 from fairtrack.fairness.rates import CELL
+from fairtrack.mitigation.judging import FEWEST
 
 YES, POSSIBLY, NO = "yes", "possibly", "no"
 
@@ -32,6 +33,9 @@ class _Pairs:
         self.runs, self.units, self.splits, self.both = (
             pairs.groupby(by).ngroup().to_numpy() for by in (keys[:2], "unit", "split", ["unit", "split"])
         )
+
+    def examples(self, group: str, label: int) -> int:
+        return round(self.weights[(self.groups == group) & (self.labels == label)].sum())
 
     def rate(self, group: str, label: int) -> "_Change":
         rows = (self.groups == group) & (self.labels == label)
@@ -120,21 +124,24 @@ def _rows(pairs: _Pairs, reference: str) -> Iterator[dict]:
     }
     for metric, changes in rates.items():
         rows = {name: figures(change, *own) for name, change in changes.items()}
+        sizes = {name: pairs.examples(name, LABEL_OF[metric]) for name in groups if metric in LABEL_OF}
+        known = [rows[name] for name, size in sizes.items() if size >= FEWEST]
         for name, row in rows.items():
             found = {"metric": metric, "group": name, "reference": reference} | row
             if name != reference:
                 gap = changes[name].minus(changes[reference])
                 found |= figures(gap, "gap_before", "gap_after", "gap_change", "gap_ci_low", "gap_ci_high")
-            yield found | (
-                {"levelled_down": levelled_down(row, list(rows.values()))} if metric in LABEL_OF else {}
-            )
+            if metric in LABEL_OF:
+                found |= {
+                    "n": sizes[name],
+                    "levelled_down": levelled_down(row, known) if sizes[name] >= FEWEST else None,
+                }
+            yield found
 
 
-def levelled_down(group: dict[str, float], groups: list[dict[str, float]]) -> str | None:
+def levelled_down(group: dict[str, float], groups: list[dict[str, float]]) -> str:
     """Whether a group came nearer to the worst served one by getting more errors itself."""
-    if np.isnan(group["before"]):
-        return None
-    worst = max(groups, key=lambda each: np.nan_to_num(each["before"], nan=-1))
+    worst = max(groups, key=lambda each: each["before"])
     narrowed = worst["before"] - group["before"] - abs(worst["after"] - group["after"])
     if narrowed <= 0 or group["change"] <= 0:
         return NO

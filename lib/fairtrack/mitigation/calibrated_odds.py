@@ -6,8 +6,9 @@ import numpy as np
 from scipy.special import expit
 
 from fairtrack.mitigation.interface import NoSolution, PostProcessing, coins, comparable, left_alone
+from fairtrack.mitigation.thresholds import centred
 from fairtrack.mitigation.training import HeldOut, Trainer
-from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.models.interface import THRESHOLD, Labelled, Model, State
 
 Cost = Literal["fnr", "fpr", "weighted"]
 
@@ -53,6 +54,8 @@ class CalibratedOdds(PostProcessing):
         if not model.gives_probabilities:
             # The method takes scores for probabilities, which a margin is not.
             curve = LogisticRegression(C=1e4).fit(model.margin(held_out.scores)[:, None], labels)
+            if curve.coef_[0, 0] <= 0:
+                raise NoSolution("its held-out scores do not rise with the label, and cannot be calibrated")
             rule |= {"slope": float(curve.coef_[0, 0]), "offset": float(curve.intercept_[0])}
         rates = mixing_rates(self.cost, _calibrated(rule, model, held_out.scores), labels, groups, known)
         rule |= {"rates": rates, "base_rates": np.array([labels[groups == name].mean() for name in known])}
@@ -63,4 +66,5 @@ class CalibratedOdds(PostProcessing):
         scores, tosses = _calibrated(rule, model, scores), coins(rule["seed"], examples)
         for name, rate, base_rate in zip(rule["groups"], rule["rates"], rule["base_rates"], strict=True):
             scores = np.where((examples.groups == name) & (tosses < rate), base_rate, scores)
-        return scores
+        # Calibrating must not move the point at which the model says yes.
+        return centred(scores, _calibrated(rule, model, np.array([THRESHOLD]))) if "slope" in rule else scores

@@ -56,10 +56,15 @@ def trade_off_charts(results: Results) -> list[Chart]:
 
 
 def front_chart(rows: pd.DataFrame, quality: str) -> Chart:
-    """Every model and mitigation of one task and condition."""
+    """The models and mitigations of one task and condition."""
+    title = [*rows.iloc[0][["task", "condition"]], "the front"]
+    if len(rows) > MOST_MODELS:
+        title.append(f"{MOST_MODELS} of {len(rows):,} candidates")
+        front = [index for gap in ("fped", "fned") for index in on_the_front(rows, gap, quality).index]
+        rank = 4 * rows["recommended"] + 2 * rows.index.isin(front) + (rows["mitigation"] == "none")
+        rows = rows.assign(rank=rank).nlargest(MOST_MODELS, ["rank", quality]).sort_index()
     names = rows["model"] + (", " + rows["mitigation"]).where(rows["mitigation"] != "none", "")
     rows = rows.assign(name=names + rows["recommended"].map({1: " (recommended)", 0: ""}))
-    title = [*rows.iloc[0][["task", "condition"]], "the front"]
     return chart_of(title, rows, partial(_draw_trade_off, quality=quality), 2, "name")
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 from fairtrack.fairness.effects import POSSIBLY, YES
 from fairtrack.fairness.gaps import LABEL_OF
 from fairtrack.fairness.rates import CELL
+from fairtrack.mitigation.judging import FEWEST
 from fairtrack.report import charts, phrases
 from fairtrack.report.grids import RATES, Grid, grid_of, names_of
 from fairtrack.report.phrases import SHORT_NAMES, percent, points, span
@@ -122,11 +123,7 @@ def recommendation_section(results: Results) -> Section | None:
     told = [
         rows for rows in blocks if rows["condition"].iloc[0] in set(results.deployed["condition"])
     ] or blocks
-    fronts = [
-        charts.front_chart(rows.merge(results.fairness, on=CELL), measure)
-        for rows in blocks
-        if len(rows) <= charts.MOST_MODELS
-    ]
+    fronts = [charts.front_chart(rows.merge(results.fairness, on=CELL), measure) for rows in blocks]
     sentences = [_advice(rows, results) for rows in told]
     return Section(
         "recommendation",
@@ -162,15 +159,18 @@ def _advice(rows: pd.DataFrame, results: Results) -> str:
             f"On the test sets its {_NAMES[row.metric]} goes from {row.before:.3f} to {row.after:.3f} (a "
             f"change of {row.ci_low:+z.3f} to {row.ci_high:+z.3f})."
         )
-    gaps = effects[effects["metric"].isin(LABEL_OF)].dropna(subset="gap_before")
-    for row in (
-        gaps.sort_values("gap_before", key=abs, ascending=False).drop_duplicates("metric").itertuples()
-    ):
+    rates = effects[effects["n"] >= FEWEST]
+    gaps = rates.dropna(subset="gap_before")
+    # The widest gap in each rate, before and after.
+    widest = [
+        gaps.loc[gaps[name].abs().groupby(gaps["metric"]).idxmax()] for name in ("gap_before", "gap_after")
+    ]
+    for row in pd.concat(widest).drop_duplicates(["metric", "group"]).itertuples():
         sentences.append(
             f"The {_NAMES[row.metric]} gap of {row.group} goes from {points(row.gap_before)} to "
             f"{points(row.gap_after)} points (a change of {span(row.gap_ci_low, row.gap_ci_high)})."
         )
-    worse = effects[effects["metric"].isin(LABEL_OF) & (effects["ci_low"] > 0)]
+    worse = rates[rates["ci_low"] > 0]
     sentences += [
         f"The {_NAMES[row.metric]} of {row.group} rises from {percent(row.before)} to {percent(row.after)}"
         f"{', which is levelling down' * (row.levelled_down == YES)}."

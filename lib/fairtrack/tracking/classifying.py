@@ -59,7 +59,7 @@ class Cascade:
         return Labelled(tokens, np.zeros(len(ids), int), features, ids, groups)
 
     def score(self, examples: Labelled) -> np.ndarray:
-        """The least of the models' scores, which is positive only where all of them are."""
+        """A row for each model, the innermost first."""
         scores = []
         for model, classifier in zip(self.models, self.classifiers, strict=True):
             if examples.features and examples.groups is not None:
@@ -67,13 +67,16 @@ class Cascade:
                     examples, features=model.features_of(examples.features.values, examples.groups)
                 )
             scores.append(classifier.score(examples))
-        return np.min(scores, axis=0)
+        return np.array(scores)
 
 
 def classify(
     posts: DataFrame, cascade: Cascade, encoders: dict[str, Encoder], settings: TrackSettings
 ) -> DataFrame:
-    """`posts`, less their text, with `period`, `score`, and in `refused` any value that is no number."""
+    """`posts`, less their text, with `period`, `score`, and in `refused` any value that is no number.
+
+    The score is the least of the models', and `outer` the least of all but the innermost's.
+    """
     shared = posts.sparkSession.sparkContext.broadcast(Cascade(cascade.models))
     columns = embedding_columns(encoders)
     for name, column in columns.items():
@@ -83,24 +86,25 @@ def classify(
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            scores, refused = np.full(len(batch), np.nan), None
+            scores, refused = np.full((len(shared.value.models), len(batch)), np.nan), None
             usable = batch.filter(batch.column("fault").is_null())
             try:
                 embeddings = {name: _matrix(usable.column(column)) for name, column in columns.items()}
                 found = shared.value.score(replace(shared.value.examples_of(usable), embeddings=embeddings))
-                scores[batch.column("fault").is_null().to_numpy(zero_copy_only=False)] = found
+                scores[:, batch.column("fault").is_null().to_numpy(zero_copy_only=False)] = found
             except InputError as error:
                 # Raised here, it would reach the user as a failure of Spark's.
                 refused = str(error)
             added = {
                 "period": periods_of(batch.column("time"), settings.period, settings.zone),
-                "score": pa.array(scores, from_pandas=True),
+                "score": pa.array(scores.min(axis=0), from_pandas=True),
+                "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
                 "refused": pa.array([refused] * len(batch), pa.string()),
             }
             yield pa.record_batch([*map(batch.column, _CARRIED), *added.values()], [*_CARRIED, *added])
 
     schema = ", ".join(f"`{name}` string" for name in (*_CARRIED, "period"))
-    return posts.mapInArrow(run, f"{schema}, score double, refused string")
+    return posts.mapInArrow(run, f"{schema}, score double, outer double, refused string")
 
 
 def _matrix(vectors: pa.ListArray) -> np.ndarray:

@@ -3,15 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import pyarrow as pa
 from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack import progress
-from fairtrack.deploying.likeness import DIFFERENT, likeness
 from fairtrack.deploying.saved import load_cascade
 from fairtrack.dialect.tagger import Tagger
 from fairtrack.dialect.tagging import tag_posts
@@ -21,20 +18,21 @@ from fairtrack.people.features.times import ALLOWED_TIMES
 from fairtrack.reading import rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import Data, Rows, open_with_features
+from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import trimmed
 from fairtrack.report.signal_page import SIGNAL_FILES, write_signal_report
+from fairtrack.session import times_in_utc
 from fairtrack.storage.manifest import Manifest
 from fairtrack.storage.small_tables import conformed
 from fairtrack.storage.stores import Folder, Scratch
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.tracking import correction
 from fairtrack.tracking.classifying import Cascade, classify
+from fairtrack.tracking.drift import drift_of
 from fairtrack.tracking.settings import TrackSettings
 
 _TABLES = ("signal", "scores", "rejects")
 MAX_CELLS = 1_000_000
-_SAMPLED = 20_000
-_FEWEST_TO_COMPARE = 100
 
 
 @dataclass(frozen=True)
@@ -52,7 +50,21 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
     encoders = _encoders(cascade)
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
-    rows = _open(data, settings, card, tagger)
+    # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
+    rows = _open(data, settings, card, tagger) if isinstance(data, Source) else None
+    with times_in_utc():
+        return _track(rows or _open(data, settings, card, tagger), cascade, tagger, encoders, settings, out)
+
+
+def _track(
+    rows: Rows,
+    cascade: Cascade,
+    tagger: Tagger | None,
+    encoders: dict[str, Encoder],
+    settings: TrackSettings,
+    out: str | None,
+) -> Tracked:
+    card = cascade.models[0].card
     manifest = Manifest(out, "track", [*_TABLES, *SIGNAL_FILES]) if out else None
     store = Folder(out) if out else Scratch()
     with progress.step("Classifying posts"), read_posts(rows) as posts:
@@ -72,11 +84,13 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
             kept = scored.where("reason IS NULL").withColumn("prediction", F.col("score") >= THRESHOLD)
             scores = store.put("scores", kept) if settings.scores else None
             entry = rejects.tally(posts.read, int(cells["posts"].sum()), left_out)
-            entry |= _drift(kept, posts.kept, entry["kept"], cascade)
+            entry |= drift_of(kept, posts.kept, entry["kept"], cascade)
         finally:
             scored.unpersist()
-    rates = (card["tests"].get("cascade") or card["tests"]["task"])["rates"]
-    signal = correction.signal_of(cells, pd.DataFrame(rates), settings.min_posts, card["representative"])
+    test = card["tests"].get("cascade") or card["tests"]["task"]
+    rates = pd.DataFrame(test["rates"])
+    rates = rates.merge(pd.DataFrame(test["kinds"]), "left", "group") if test.get("kinds") else rates
+    signal = correction.signal_of(cells, rates, settings.min_posts, card["representative"])
     signal = conformed(signal, "signal")
     entry["warnings"] += [*card["warnings"], *_uncorrected(signal)]
     entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"])
@@ -84,7 +98,9 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
         progress.warn(warning)
     if manifest and isinstance(store, Folder):
         store.put_small("signal", signal)
-        model = {key: card[key] for key in ("within", "model", "mitigation", "groups")} | {"rates": rates}
+        model = {key: card[key] for key in ("within", "model", "mitigation", "groups")} | {
+            "rates": test["rates"]
+        }
         manifest.save(stages={"track": entry}, model=model)
         write_signal_report(store.path)
     return Tracked(signal, scores, left_out, entry["warnings"])
@@ -143,7 +159,10 @@ def _cells(scored: DataFrame, name: str, settings: TrackSettings) -> pd.DataFram
     if refused := scored.where("refused IS NOT NULL").first():
         raise InputError(f"{name}: {refused.refused}")
     keys = ["period", "group", "region"]
-    sums = F.count("*").alias("posts"), F.count_if(F.col("score") >= THRESHOLD).alias("flagged")
+    sums = [F.count("*").alias("posts")]
+    sums += [
+        F.count_if(F.col(of) >= THRESHOLD).alias(to) for of, to in [("score", "flagged"), ("outer", "passed")]
+    ]
     cells = scored.where("reason IS NULL").groupBy(keys).agg(*sums).limit(MAX_CELLS + 1).toPandas()
     if len(cells) > MAX_CELLS:
         raise InputError(
@@ -158,35 +177,6 @@ def _cells(scored: DataFrame, name: str, settings: TrackSettings) -> pd.DataFram
         )
         raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason[0]}.{hint}")
     return cells.sort_values(keys, ignore_index=True)
-
-
-def _drift(kept: DataFrame, posts: DataFrame, size: int, cascade: Cascade) -> dict[str, Any]:
-    """How far a sample lies from the labelled posts, and warnings."""
-    chosen = kept.where(F.pmod(F.xxhash64("id"), F.lit(size)) < _SAMPLED).select("id", "group", "period")
-    inputs = posts.select("id", "text", *["features"] * bool(cascade.inputs["features"]))
-    sample = inputs.join(F.broadcast(chosen), "id", "inner")
-    frame = (cascade.tokenizer.in_spark(sample) if cascade.inputs["text"] else sample).toPandas()
-    examples = cascade.examples_of(pa.RecordBatch.from_pandas(frame))
-    profile, warnings = cascade.models[0].card["profile"], []
-    overall = likeness(profile, examples)
-    periods = [
-        period
-        for period, rows in frame.groupby("period").indices.items()
-        if len(rows) >= _FEWEST_TO_COMPARE
-        and (found := likeness(profile, examples.take(np.asarray(rows))))
-        and found.distance > DIFFERENT
-    ]
-    doubt = (
-        "The error rates may not carry over, and the corrected shares may be far off. Label a sample of them."
-    )
-    if overall and overall.distance > DIFFERENT:
-        marks = "; ".join(f"{mark!r} {seen:.0%}, against {usual:.0%}" for mark, seen, usual in overall.marks)
-        warnings.append(
-            f"These posts look different from the labelled ones. Shares that have: {marks}. {doubt}"
-        )
-    elif periods:
-        warnings.append(f"The posts of {listing(periods, 10)} look different from the labelled ones. {doubt}")
-    return {"distance": overall and overall.distance, "different_periods": periods, "warnings": warnings}
 
 
 def _uncorrected(signal: pd.DataFrame) -> list[str]:

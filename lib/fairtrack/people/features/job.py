@@ -1,7 +1,7 @@
 """`features` on Spark: posts are summed where they lie, and only the partial sums are shuffled."""
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass
 from posixpath import basename
 from typing import Any
@@ -28,7 +28,7 @@ from fairtrack.reading import rejects
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import LOST_DIGITS
-from fairtrack.session import spark_session
+from fairtrack.session import spark_session, times_in_utc
 from fairtrack.storage.files import absolute, literal_uri, uri
 from fairtrack.storage.manifest import Manifest
 from fairtrack.storage.stores import Folder, Scratch
@@ -36,8 +36,6 @@ from fairtrack.storage.tables import mark_whole
 
 TABLES = ("features", "catalogue", "rejects")
 _SAMPLE_ROWS = 1000
-# A timestamp is read as text, which Spark would otherwise spell in this machine's zone without saying so.
-_SESSION_SETTINGS = {"spark.sql.session.timeZone": "UTC"}
 
 
 @dataclass(frozen=True)
@@ -109,25 +107,12 @@ def _classifier(settings: FeatureSettings) -> tuple[Tagger, Flagged] | tuple[Non
     return tagger, Flagged(flag, basename(absolute(settings.classifier)))
 
 
-@contextmanager
-def _session_settings() -> Iterator[None]:
-    conf = spark_session().conf
-    before = {name: conf.get(name) for name in _SESSION_SETTINGS}
-    try:
-        for name, value in _SESSION_SETTINGS.items():
-            conf.set(name, value)
-        yield
-    finally:
-        for name, value in before.items():
-            conf.set(name, value)
-
-
 def _open(data: Data, settings: FeatureSettings, cleanup: ExitStack) -> tuple[Rows, DataFrame]:
     fields = {"author": settings.author, **settings.measured_fields, **settings.kept_fields}
     fields |= {"id": settings.id} if settings.id else {}
     # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
     source = open_rows(data, fields) if isinstance(data, Source) else None
-    cleanup.enter_context(_session_settings())
+    cleanup.enter_context(times_in_utc())
     source = source or open_rows(data, fields)
     return source, sifting.authored_rows(source)
 
