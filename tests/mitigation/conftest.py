@@ -11,7 +11,7 @@ SMALL = {
     "forest": {"trees": 10, "max_depth": 4},
     "mlp": {"units": 8, "epochs": 30},
     "adaboost": {"trees": 10},
-    "transformer": {"embeddings": "planted", "units": 8, "epochs": 8, "learning_rate": 0.02},
+    "transformer": {"embeddings": "planted/values", "units": 8, "epochs": 8, "learning_rate": 0.02},
     "cnn": {"filters": 4, "dimensions": 4, "epochs": 1},
 }
 

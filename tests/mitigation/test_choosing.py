@@ -53,7 +53,8 @@ def test_testing_the_same_examples_again_is_no_more_evidence():
 
 
 @pytest.mark.parametrize(
-    ("after", "flag"), [((40, 50), "no"), ((110, 120), "yes"), ((42, 120), "possibly"), ((42, 50), "no")]
+    ("after", "flag"),
+    [((40, 50), "no"), ((110, 120), "yes"), ((300, 120), "yes"), ((42, 120), "possibly"), ((42, 50), "no")],
 )
 def test_levelling_down_is_flagged(after, flag):
     assert fpr(predictions((40, 120), after))["levelled_down"].tolist() == [flag, "no"]

@@ -1,6 +1,7 @@
 """One suite for every mitigation, on a planted bias in three groups."""
 
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -11,6 +12,8 @@ from fairtrack.errors import InputError
 from fairtrack.experiment.fitting import fit_runs, trainer_for
 from fairtrack.experiment.runs import Run, left_out_pairings, list_runs
 from fairtrack.mitigation.kinds import MITIGATIONS
+from fairtrack.models.interface import Features, Labelled
+from fairtrack.text.tokens import as_token_lists
 
 TEXT_ONLY = {"adversarial": "transformer"}
 PAIRINGS = [(name, TEXT_ONLY.get(name, "logistic")) for name in MITIGATIONS]
@@ -74,6 +77,21 @@ def test_it_reads_the_group_if_and_only_if_it_says_so(learnt):
 def test_saved_and_loaded_it_gives_the_same_scores(learnt):
     *_, classifier, test = learnt
     np.testing.assert_allclose(unpack(pack(classifier)).score(test), classifier.score(test), atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "path", sorted(Path(__file__).with_name("format-1").glob("*.npz")), ids=lambda path: path.stem
+)
+def test_weights_of_format_1_still_give_their_scores(path):
+    """Never write these files anew: they stand for the models that users have saved."""
+    rows = pd.read_json(path.with_name("rows.json"), precise_float=True)
+    values, groups = np.stack(rows["values"]), rows["group"].to_numpy()
+    features = Features.of(list("wxyz"), values, ["b", "c"], groups)
+    tokens, labels = as_token_lists(rows["tokens"]), np.zeros(len(rows), int)
+    examples = Labelled(
+        tokens, labels, features, rows["id"].to_numpy(), groups, embeddings={"planted/values": values}
+    )
+    np.testing.assert_allclose(unpack(path.read_bytes()).score(examples), rows[path.stem], atol=1e-5)
 
 
 @pytest.mark.parametrize("name", MITIGATIONS)

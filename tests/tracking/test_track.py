@@ -1,6 +1,7 @@
 """`track`, from a study's folder to the chart, on weeks whose prevalence is known."""
 
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -128,6 +129,17 @@ def test_a_timestamp_is_the_same_instant_in_any_session_zone(spark, run, posts):
     finally:
         spark.conf.set("spark.sql.session.timeZone", zone)
     assert set(signal["period"]) == {"2024-01-08"}
+
+
+def test_a_models_folder_of_format_1_still_tracks(spark):
+    """Never write that folder anew: it stands for those that users have saved."""
+    texts = (
+        ["fendrith fendrun plenth"] * 30 + ["drallop wembrix plenth"] * 50 + ["quovil quovil grumbix"] * 20
+    )
+    rows = pd.DataFrame({"id": range(100), "text": texts, "dialect": "Velm", "day": "2024-01-03"})
+    signal = fairtrack.track(rows, Path(__file__).with_name("format-1"), task="sick", time="day").signal
+    # 80% are on the topic, where it flagged 2 of 91 negatives and 55 of 58 positives.
+    assert signal["corrected"].item() == pytest.approx((0.3 - 0.8 * 2 / 91) / (55 / 58 - 2 / 91), abs=1e-3)
 
 
 def test_rates_from_one_kind_of_post_correct_nothing(run, posts):

@@ -140,9 +140,9 @@ def _rows(pairs: _Pairs, reference: str) -> Iterator[dict]:
 
 
 def levelled_down(group: dict[str, float], groups: list[dict[str, float]]) -> str:
-    """Whether a group came nearer to the worst served one by getting more errors itself."""
+    """Whether a group came nearer to the worst served one, or passed it, by getting more errors itself."""
     worst = max(groups, key=lambda each: each["before"])
-    narrowed = worst["before"] - group["before"] - abs(worst["after"] - group["after"])
+    narrowed = worst["before"] - group["before"] - (worst["after"] - group["after"])
     if narrowed <= 0 or group["change"] <= 0:
         return NO
     return YES if group["ci_low"] > 0 else POSSIBLY if group["change"] >= narrowed / 2 else NO
