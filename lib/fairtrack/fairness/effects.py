@@ -17,7 +17,6 @@ from fairtrack.fairness.rates import CELL
 from fairtrack.mitigation.judging import FEWEST
 
 YES, POSSIBLY, NO = "yes", "possibly", "no"
-_TEST_TO_TRAIN = 0.25
 
 
 class _Pairs:
@@ -69,8 +68,6 @@ class _Pairs:
         )
         splits = self.splits.max() + 1
         of_fits = max(by_split * splits / (splits - 1) - by_both, 0) if splits > 1 else 0
-        # Splits share their training data, and so agree more than new studies would (Nadeau and Bengio).
-        of_fits *= 1 + splits * _TEST_TO_TRAIN
         # Few splits show only roughly how fits vary.
         of_fits *= stats.t.ppf(0.975, max(splits - 1, 1)) ** 2
         return float(np.sqrt(Z**2 * (by_unit + change.unseen) + of_fits))
