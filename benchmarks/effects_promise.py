@@ -60,7 +60,8 @@ def one_study(random, minority, design):
         }
     )
     data = split_task(study, "ill", people(random, minority), "a", ["cue", "accent"])
-    new, tested, truths = new_people(random, minority), [], {}
+    # F1 depends on the mix of groups, and `share-100` tests half of the minority but a fifth of the rest.
+    new, tested, truths = new_people(random, minority if "folds" in design else minority * 5 // 2), [], {}
     for run in list_runs(study):
         split = data.splits[run.condition, run.split]
         classifier = study.mitigation(run.mitigation).classifier(trainer_for(run, study, data, split, None))

@@ -43,8 +43,9 @@ def names_a_hub_model(name: str, base: str) -> bool:
 
 def how_to_export(name: str) -> str:
     return (
-        "To export a BERT model, run `pip install 'optimum[onnx]'` and `optimum-cli export onnx --model "
-        f"{name} --task feature-extraction --library-name transformers FOLDER`, and give that folder."
+        "To export a BERT model, run `pip install 'optimum[onnxruntime]'` and `optimum-cli export onnx "
+        f"--model {name} --task feature-extraction --library-name transformers FOLDER`, and give that "
+        "folder."
     )
 
 
