@@ -1,5 +1,6 @@
 """The jobs, sent by a real spark-submit."""
 
+import runpy
 import shutil
 import sys
 from pathlib import Path
@@ -38,9 +39,20 @@ def sorted_table(path):
     return table.sort_values(list(table), ignore_index=True)
 
 
-def test_stage_by_stage_on_one_core_gives_the_tables_of_two_cores(submit, small_study, small_run, tmp_path):
-    for stage in ("read", "groups", "examples", "fit", "fairness"):
-        submit(["--master", "local[1]"], stage, small_study, "--out", "out")
+def test_stage_by_stage_on_one_core_gives_the_tables_of_two_cores(
+    submit, small_study, small_run, tmp_path, monkeypatch
+):
+    arguments = [str(small_study), "--out", str(tmp_path / "out")]
+    monkeypatch.setattr(sys, "argv", ["job", *arguments])
+    for stage in ("read", "groups", "examples", "fit", "fairness", "deploy"):
+        if stage in ("fit", "fairness"):
+            submit(["--master", "local[1]"], stage, *arguments)
+        else:
+            # Starting a JVM would take longer than these stages do.
+            with pytest.raises(SystemExit, match="0"):
+                runpy.run_path(str(JOBS / f"{stage}.py"), run_name="__main__")
+    card = "models/sick/card.json"
+    assert (tmp_path / "out" / card).read_text() == (small_run / card).read_text()
     for table in ("tags", "examples", "predictions", "confusion", "fairness", "gaps", "comparisons"):
         pd.testing.assert_frame_equal(
             sorted_table(tmp_path / "out" / table), sorted_table(small_run / table), check_exact=True
