@@ -6,14 +6,17 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
 
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.layout import CORRUPT, Fields, Layout, java_charset, select_fields, table_of
 from fairtrack.reading.source import MissingColumn, Sample, Source, find_column
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame, SparkSession
 
 csv.field_size_limit(2**31 - 1)
 
@@ -35,7 +38,7 @@ class Delimited(Layout):
     line_end: str | None = None
     columns: tuple[str, ...] = field(default=(), compare=False)
 
-    def cell(self, position: int) -> Column:
+    def cell(self, position: int) -> "Column":
         value = F.col(f"c{position}")
         if self.quoted and position == self.width - 1:
             # Where rows are cut at LF, a CRLF leaves its CR behind.
@@ -47,13 +50,13 @@ class Delimited(Layout):
             value = F.regexp_replace(value, '^\ufeff"(.*)"$', "$1")
         return F.regexp_replace(value, "^\ufeff", "")
 
-    def is_broken(self) -> Column:
+    def is_broken(self) -> "Column":
         broken = F.col(CORRUPT).isNotNull()
         if self.header_id is None:
             return broken
         return broken | (self.cell(dict(self.positions)["id"]) == self.header_id)
 
-    def read(self, spark: SparkSession, uris: list[str]) -> DataFrame:
+    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
         cells = [f"c{position}" for position in range(self.width)]
         # Cutting at line ends, which lets tasks share a file, is safe only without quotes.
         whole_files = self.quoted or self.encoding.startswith(("utf-16", "utf-32"))

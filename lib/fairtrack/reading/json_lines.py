@@ -3,16 +3,18 @@
 import json
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.types import StringType, StructField, StructType
 
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.layout import CORRUPT, Fields, Layout, java_charset, nested, select_fields, table_of
 from fairtrack.reading.source import MissingColumn, Sample, Source, find_column
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame, SparkSession
+    from pyspark.sql.types import StructType
 
 Keys = tuple[str, ...]
 _DECODER = json.JSONDecoder()
@@ -29,8 +31,8 @@ class JsonLines(Layout):
     def absent(self) -> Mapping[str, str]:
         return self.unseen
 
-    def read(self, spark: SparkSession, uris: list[str]) -> DataFrame:
-        schema = _struct_of([keys for _, keys in self.keys]).add(CORRUPT, StringType())
+    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
+        schema = _struct_of([keys for _, keys in self.keys]).add(CORRUPT, "string")
         reader = spark.read.schema(schema).options(columnNameOfCorruptRecord=CORRUPT, allowSingleQuotes=False)
         if self.encoding != "utf-8":
             reader = reader.options(encoding=java_charset(spark, self.encoding), lineSep="\n")
@@ -55,7 +57,7 @@ class JsonLines(Layout):
             return [[*(None for _ in self.keys), line]]
 
 
-def _whole_id(value: Column) -> Column:
+def _whole_id(value: "Column") -> "Column":
     """Spark spells 12345678.0 as 1.2345678E7, which would pass for an id that has lost digits."""
     number = F.when(value.contains("E") & value.rlike(r"^[0-9]\.[0-9]+E[0-9]+$"), value.cast("double"))
     return F.when(
@@ -74,8 +76,10 @@ def _text_at(record: Any, keys: Keys) -> str | None:
     return text if text.isascii() else text.encode(errors="replace").decode()
 
 
-def _struct_of(paths: list[Keys]) -> StructType:
+def _struct_of(paths: list[Keys]) -> "StructType":
     """Strings throughout, so that a 64-bit id keeps every digit."""
+    from pyspark.sql.types import StringType, StructField, StructType
+
     fields = []
     for key in dict.fromkeys(path[0] for path in paths):
         below = [path[1:] for path in paths if path[0] == key and path[1:]]

@@ -3,13 +3,16 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
 
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.source import Sample
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame, SparkSession
 
 # fairtrack's name for a value -> the user's name for its column.
 Fields = Mapping[str, str]
@@ -28,7 +31,7 @@ class Layout(ABC):
     columns: tuple[str, ...] = ()
 
     @abstractmethod
-    def read(self, spark: SparkSession, uris: list[str]) -> DataFrame:
+    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
         """A string column for each field, `source`, and `broken`: null, or the text of a broken record."""
 
     @abstractmethod
@@ -44,7 +47,7 @@ class Layout(ABC):
         return None
 
 
-def select_fields(frame: DataFrame, values: Mapping[str, Column], broken: Column) -> DataFrame:
+def select_fields(frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column") -> "DataFrame":
     path = F.url_decode(F.regexp_replace(F.col("_metadata.file_path"), r"\+", "%2B"))
     return frame.select(
         *(value.cast("string").alias(field) for field, value in values.items()),
@@ -61,12 +64,12 @@ def table_of(fields: Iterable[str], rows: Iterable[Sequence[str | None]], source
     return table.append_column("source", pa.repeat(source, len(table)))
 
 
-def nested(path: Sequence[str]) -> Column:
+def nested(path: Sequence[str]) -> "Column":
     top = F.col("`{}`".format(path[0].replace("`", "``")))
-    return reduce(Column.getField, path[1:], top)
+    return reduce(lambda value, key: value.getField(key), path[1:], top)
 
 
-def java_charset(spark: SparkSession, encoding: str) -> str:
+def java_charset(spark: "SparkSession", encoding: str) -> str:
     charsets = spark.sparkContext._jvm.java.nio.charset.Charset
     for name in (encoding, encoding.replace("-", ""), encoding.replace("16-", "16")):
         if charsets.isSupported(name):

@@ -1,12 +1,13 @@
 """Why rows are left out, and the proof that every row is accounted for."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
-
+from fairtrack import spark_functions as F
 from fairtrack.storage.tables import conform
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame
 
 BROKEN = "broken record"
 NO_ID = "no id"
@@ -39,25 +40,25 @@ DETAIL_LENGTH = 200
 
 @dataclass(frozen=True)
 class Sifted:
-    kept: DataFrame
-    rejects: DataFrame
+    kept: "DataFrame"
+    rejects: "DataFrame"
     # Counted apart from the other two, so that their sum can be checked against it.
     read: int
 
 
-def unusable() -> Column:
+def unusable() -> "Column":
     """The reason why a row of any input cannot be used, or null. More cases can be chained on."""
     return F.when(F.col("broken").isNotNull(), BROKEN).when(F.col("id").isNull(), NO_ID)
 
 
-def rejected(rows: DataFrame, stage: str, detail: Column | None = None) -> DataFrame:
+def rejected(rows: "DataFrame", stage: str, detail: "Column | None" = None) -> "DataFrame":
     """The rows that have a `reason`, as rows of `rejects`."""
     shown = F.substring(F.lit(None).cast("string") if detail is None else detail, 1, DETAIL_LENGTH)
     rows = rows.where(F.col("reason").isNotNull()).withColumns({"stage": F.lit(stage), "detail": shown})
     return conform(rows, "rejects")
 
 
-def tally(read: int, kept: int, rejects: DataFrame | None) -> dict[str, Any]:
+def tally(read: int, kept: int, rejects: "DataFrame | None") -> dict[str, Any]:
     return account(
         read, kept, dict(rejects.groupBy("reason").count().collect()) if rejects is not None else {}
     )

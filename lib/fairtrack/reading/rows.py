@@ -1,17 +1,16 @@
 """Opens an input: checks its files and columns at once, and reads its rows when asked."""
 
+import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from functools import reduce
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import pandas as pd
 import pyarrow as pa
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading import delimited, in_memory, json_lines, twitteraae, typed
 from fairtrack.reading.layout import RAW, Fields, Layout
@@ -19,6 +18,9 @@ from fairtrack.reading.source import MissingColumn, Sample, Source, find_files, 
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
 from fairtrack.session import spark_session
 from fairtrack.storage.files import File, is_uri, literal_uri
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 # To add a format, write its file, list it here and add its name to `FormatName`.
 FORMATS: dict[str, Callable[[Sample, Source, Fields], Layout | None]] = {
@@ -41,7 +43,7 @@ _CHECKED_IN_EACH_FILE = 100_000
 SMALL_BYTES = 40_000_000
 _PACKED = 5
 
-Data: TypeAlias = Source | DataFrame | pd.DataFrame
+Data: TypeAlias = Union[Source, "DataFrame", pd.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -50,13 +52,15 @@ class Rows:
     # None for a DataFrame, of which nobody can tell whether it has changed.
     fingerprint: list[dict[str, Any]] | None
     # A string column for each field, `source` and `broken`.
-    scan: Callable[[], DataFrame]
+    scan: "Callable[[], DataFrame]"
     cheap_to_reread: bool = False
     parallel_parts: int | None = None
     # The same rows with no JVM, where the input is small or already on the driver.
     load: Callable[[], pa.Table] | None = None
 
-    def for_many_passes(self) -> DataFrame:
+    def for_many_passes(self) -> "DataFrame":
+        from pyspark import StorageLevel
+
         rows = self.scan()
         return rows if self.cheap_to_reread else rows.persist(StorageLevel.DISK_ONLY)
 
@@ -67,7 +71,7 @@ def open_rows(data: Data, fields: Fields) -> Rows:
     if isinstance(data, pd.DataFrame):
         table = tidy_on_driver(in_memory.pandas_rows(data, fields), fields)
         return Rows("the DataFrame", None, lambda: _to_spark(table), load=lambda: table)
-    if not isinstance(data, DataFrame):
+    if not _is_spark_frame(data):
         raise InputError(f"Expected a Spark or pandas DataFrame, but got a {type(data).__name__}.")
     rows = tidy_on_spark(typed.frame_rows(data, fields), fields)
     return Rows("the DataFrame", None, lambda: rows)
@@ -78,7 +82,7 @@ def open_with_features(data: Data, named: dict[str, str | None], features: list[
     raw = {f"{RAW}{place}": name for place, name in enumerate(features)}
     rows = open_rows(data, {field: column for field, column in named.items() if column} | raw)
 
-    def scan() -> DataFrame:
+    def scan() -> "DataFrame":
         frame = rows.scan()
         absent = {field: F.lit(None).cast("string") for field, column in named.items() if not column}
         return frame.withColumns(absent | ({"features": F.array(*raw)} if raw else {})).drop(*raw)
@@ -107,7 +111,13 @@ def column_names(data: Data) -> list[str]:
     return list(dict.fromkeys(name for layout in layouts for name in layout.columns))
 
 
-def _to_spark(table: pa.Table) -> DataFrame:
+def _is_spark_frame(data: object) -> bool:
+    # Whoever holds one has imported PySpark.
+    sql = sys.modules.get("pyspark.sql")
+    return sql is not None and isinstance(data, sql.DataFrame)
+
+
+def _to_spark(table: pa.Table) -> "DataFrame":
     schema = ", ".join(f"`{name}` string" for name in table.column_names)
     return spark_session().createDataFrame(table.to_pandas(), schema)
 
@@ -142,12 +152,12 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
         if all(absences) or (field in ("id", "text") and any(absences)):
             raise MissingColumn(next(filter(None, absences)))
 
-    def scan() -> DataFrame:
+    def scan() -> "DataFrame":
         alike = defaultdict(list)
         for path, layout in layouts.items():
             alike[layout].append(literal_uri(path))
         frames = [layout.read(spark_session(), uris) for layout, uris in alike.items()]
-        return tidy_on_spark(reduce(DataFrame.unionByName, frames), fields)
+        return tidy_on_spark(reduce(lambda rows, more: rows.unionByName(more), frames), fields)
 
     def load() -> pa.Table:
         tables = [layout.load(Sample(path, source.encoding)) for path, layout in layouts.items()]

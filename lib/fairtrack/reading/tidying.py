@@ -1,11 +1,15 @@
 """What every format's values go through, on Spark and on the driver alike."""
 
+from typing import TYPE_CHECKING
+
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import Column, DataFrame
-from pyspark.sql import functions as F
 
+from fairtrack import spark_functions as F
 from fairtrack.reading.layout import RAW, Fields
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame
 
 LOST_DIGITS = "the id is a floating-point number that has lost digits; store ids as text"
 _SPACES = " \t\r\n\u00a0\u3000"
@@ -16,7 +20,7 @@ _ROUNDED = r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$"
 _WHOLE = r"^([0-9]+)\.0$"
 
 
-def trimmed(value: Column) -> Column:
+def trimmed(value: "Column") -> "Column":
     """Without the spaces around it, and null if nothing else is there."""
     bare = F.btrim(value, F.lit(_SPACES))
     # Spark's btrim is slow, and most values start and end with a visible ASCII character.
@@ -24,7 +28,7 @@ def trimmed(value: Column) -> Column:
     return F.when(is_bare, value).when(bare != "", bare)
 
 
-def _once(value: Column) -> Column:
+def _once(value: "Column") -> "Column":
     """Spark would compute it again in every filter, but not if it seems to depend on the partition."""
     return F.when(F.spark_partition_id() >= 0, value)
 
@@ -33,7 +37,7 @@ def _to_trim(fields: Fields) -> list[str]:
     return [field for field in fields if field != "text" and not field.startswith(RAW)]
 
 
-def tidy_on_spark(rows: DataFrame, fields: Fields) -> DataFrame:
+def tidy_on_spark(rows: "DataFrame", fields: Fields) -> "DataFrame":
     rows = rows.withColumns({field: _once(trimmed(F.col(field))) for field in _to_trim(fields)})
     if "id" not in fields:
         return rows

@@ -1,14 +1,16 @@
 """The TwitterAAE release: no header, ten tab-separated fields, and the text as a JSON string."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
-
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.delimited import Delimited
 from fairtrack.reading.layout import Fields, Layout
 from fairtrack.reading.source import Sample, Source, find_column
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
 
 COLUMNS = (
     *("id", "time", "user", "coordinates", "block_group", "text"),
@@ -18,13 +20,13 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class TwitterAae(Delimited):
-    def cell(self, position: int) -> Column:
+    def cell(self, position: int) -> "Column":
         value = super().cell(position)
         if COLUMNS[position] != "text":
             return value
         return F.from_json(F.concat(F.lit('{"text":'), value, F.lit("}")), "text string").getField("text")
 
-    def is_broken(self) -> Column:
+    def is_broken(self) -> "Column":
         unreadable = [self.cell(COLUMNS.index("text")).isNull()]
         unreadable += [F.expr(f"try_cast(c{position} as double)").isNull() for position in range(6, 10)]
         return super().is_broken() | F.greatest(*unreadable)

@@ -1,18 +1,15 @@
 """Inputs whose columns have types: Parquet files, and a caller's own DataFrame."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from pyspark.sql import Column, DataFrame, SparkSession
-from pyspark.sql import functions as F
-from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import ArrayType, DataType, DoubleType, FloatType, MapType, StructField, StructType
 
+from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.in_memory import arrow_rows
 from fairtrack.reading.layout import Fields, Layout, nested, select_fields
@@ -20,12 +17,33 @@ from fairtrack.reading.source import Sample, Source, find_column
 from fairtrack.reading.tidying import LOST_DIGITS
 from fairtrack.storage.files import opened
 
+if TYPE_CHECKING:
+    from pyspark.sql import Column, DataFrame, SparkSession
+    from pyspark.sql.types import DataType, StructType
+
 Keys = tuple[str, ...]
 # Beyond these, a floating-point number cannot hold every whole number.
-_EXACT_BELOW = {FloatType(): 2**24, DoubleType(): 2**53}
+_EXACT_BELOW = {"float": 2**24, "double": 2**53}
+_READ_AS = {
+    "large_string": pa.string(),
+    "string_view": pa.string(),
+    "uint8": pa.int16(),
+    "uint16": pa.int32(),
+    "uint32": pa.int64(),
+    "uint64": pa.decimal128(20, 0),
+    "null": pa.int32(),
+}
+# What Spark's Parquet reader takes. It has a type for a time of day too, but cannot read one.
+_READABLE = (
+    *(pa.types.is_boolean, pa.types.is_signed_integer, pa.types.is_float32, pa.types.is_float64),
+    *(pa.types.is_decimal, pa.types.is_string, pa.types.is_binary, pa.types.is_large_binary),
+    *(pa.types.is_date32, pa.types.is_timestamp, pa.types.is_duration),
+)
 
 
-def _leaves(struct: StructType, above: Keys = ()) -> Iterator[tuple[Keys, DataType]]:
+def _leaves(struct: "StructType", above: Keys = ()) -> "Iterator[tuple[Keys, DataType]]":
+    from pyspark.sql.types import ArrayType, MapType, StructType
+
     for column in struct:
         if isinstance(column.dataType, StructType):
             yield from _leaves(column.dataType, (*above, column.name))
@@ -33,16 +51,16 @@ def _leaves(struct: StructType, above: Keys = ()) -> Iterator[tuple[Keys, DataTy
             yield (*above, column.name), column.dataType
 
 
-def _as_text(schema: StructType, fields: Fields, place: str) -> tuple[dict[str, Column], Column]:
+def _as_text(schema: "StructType", fields: Fields, place: str) -> "tuple[dict[str, Column], Column]":
     """Each field as text, and the reason why a row is broken, if it is."""
     leaves = {".".join(keys): (keys, kind) for keys, kind in _leaves(schema)}
     values, broken = {}, F.lit(None)
     for name, column in fields.items():
         keys, kind = leaves[find_column(column, leaves, place)]
         values[name] = value = nested(keys)
-        if kind in _EXACT_BELOW:
+        if limit := _EXACT_BELOW.get(kind.typeName()):
             # pandas turns whole numbers into floats when one is missing: 7.0 is 7, and NaN is absent.
-            exact = F.abs(value) < _EXACT_BELOW[kind]
+            exact = F.abs(value) < limit
             whole = F.when(exact & (value == F.rint(value)), value.cast("long").cast("string"))
             values[name] = F.when(~F.isnan(value), F.coalesce(whole, value.cast("string")))
             if name == "id":
@@ -50,11 +68,11 @@ def _as_text(schema: StructType, fields: Fields, place: str) -> tuple[dict[str, 
     return values, broken
 
 
-def frame_columns(frame: DataFrame) -> list[str]:
+def frame_columns(frame: "DataFrame") -> list[str]:
     return [".".join(keys) for keys, _ in _leaves(frame.schema)]
 
 
-def frame_rows(frame: DataFrame, fields: Fields) -> DataFrame:
+def frame_rows(frame: "DataFrame", fields: Fields) -> "DataFrame":
     values, broken = _as_text(frame.schema, fields, "The DataFrame")
     return frame.select(
         *(value.cast("string").alias(name) for name, value in values.items()),
@@ -67,7 +85,7 @@ def frame_rows(frame: DataFrame, fields: Fields) -> DataFrame:
 class Parquet(Layout):
     cheap_to_reread = True
 
-    schema: StructType
+    schema: pa.StructType
     stored: tuple[tuple[str, str], ...]
     # Values that stand in the names of the file's folders, as in `group=AAE/`.
     partitions: tuple[tuple[str, str | None], ...]
@@ -77,15 +95,18 @@ class Parquet(Layout):
     def parallel_parts(self) -> int:
         return self.row_groups
 
-    def read(self, spark: SparkSession, uris: list[str]) -> DataFrame:
-        values, broken = _as_text(self.schema, dict(self.stored), uris[0])
+    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
+        from pyspark.sql.pandas.types import from_arrow_type
+
+        schema = from_arrow_type(self.schema)
+        values, broken = _as_text(schema, dict(self.stored), uris[0])
         values |= {name: F.lit(value) for name, value in self.partitions}
-        return select_fields(spark.read.schema(self.schema).parquet(*uris), values, broken)
+        return select_fields(spark.read.schema(schema).parquet(*uris), values, broken)
 
     def load(self, file: Sample) -> pa.Table:
         with opened(file.path) as stream:
-            stored = pq.ParquetFile(stream).read(self.schema.names)
-        leaves = {".".join(keys): keys for keys, _ in _leaves(self.schema)}
+            stored = pq.ParquetFile(stream).read([column.name for column in self.schema])
+        leaves = {".".join(keys): keys for keys in _arrow_leaves(list(self.schema))}
         columns = {
             name: pa.repeat(pa.scalar(value, pa.string()), len(stored)) for name, value in self.partitions
         }
@@ -95,31 +116,23 @@ class Parquet(Layout):
         return arrow_rows(columns, file.path)
 
 
-def _wanted_part(columns: list[pa.Field], wanted: list[Keys], place: str) -> StructType:
+def _wanted_part(columns: list[pa.Field], wanted: list[Keys], place: str) -> pa.StructType:
     """Only the columns in use: Spark refuses a whole file for one type, such as pandas' timestamps."""
     kept = []
     for column in columns:
         if below := [keys[1:] for keys in wanted if keys[0] == column.name]:
-            kind = _wanted_part(list(column.type), below, place) if below[0] else _spark_type(column, place)
-            kept.append(StructField(column.name, kind))
-    return StructType(kept)
+            kind = (
+                _wanted_part(list(column.type), below, place) if below[0] else _readable_type(column, place)
+            )
+            kept.append(pa.field(column.name, kind))
+    return pa.struct(kept)
 
 
-def _spark_type(column: pa.Field, place: str) -> DataType:
+def _readable_type(column: pa.Field, place: str) -> pa.DataType:
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if str(kind) in ("large_string", "string_view"):
-        kind = pa.string()
-    wider: Mapping[pa.DataType, pa.DataType] = {
-        pa.uint8(): pa.int16(),
-        pa.uint16(): pa.int32(),
-        pa.uint32(): pa.int64(),
-        pa.uint64(): pa.decimal128(20, 0),
-        pa.null(): pa.int32(),
-    }
-    # Spark has a type for a time of day, but its Parquet reader does not take it.
-    if not pa.types.is_time(kind):
-        with suppress(TypeError):
-            return from_arrow_type(wider.get(kind, kind))
+    kind = _READ_AS.get(str(kind), kind)
+    if any(is_one(kind) for is_one in _READABLE):
+        return kind
     raise InputError(
         f"{place}: column {column.name!r} has the type {kind}. Store it as text or whole numbers."
     )

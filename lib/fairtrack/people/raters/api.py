@@ -2,20 +2,23 @@
 
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 import pandas as pd
-from pyspark.sql import DataFrame
 
 from fairtrack.people.raters.job import measure_raters
 from fairtrack.people.raters.results import RaterResults
 from fairtrack.people.raters.settings import RaterSettings
 from fairtrack.storage.files import absolute
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
 Value = str | int | float | bool
 
 
 def raters(
-    data: DataFrame | pd.DataFrame,
+    data: "DataFrame | pd.DataFrame",
     *,
     item: str,
     rater: str,
