@@ -2,18 +2,20 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark import SparkFiles
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from fairtrack import spark_functions as F
 from fairtrack.dialect.tagger import Tagger
 from fairtrack.reading import rejects
 from fairtrack.reading.tidying import trimmed
 from fairtrack.text.tokens import URL, USER, count_per_post
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
 # The tokenizer scans each distinct word of a batch once, so it is twice as fast on batches this large.
 _BATCH_BYTES = 12_000_000
@@ -44,6 +46,8 @@ def tag_tokens(tagger: Tagger, table: np.ndarray, tokens: pa.ListArray) -> tuple
 
 
 def folded_table(tagger: Tagger) -> np.ndarray:
+    from pyspark import SparkFiles
+
     from fairtrack.dialect import kernel
 
     # Spark gives each executor this folder, and deletes it when the application ends.
@@ -52,7 +56,7 @@ def folded_table(tagger: Tagger) -> np.ndarray:
     )
 
 
-def tag_posts(posts: DataFrame, tagger: Tagger, carry: Sequence[str] = ("id",)) -> DataFrame:
+def tag_posts(posts: "DataFrame", tagger: Tagger, carry: Sequence[str] = ("id",)) -> "DataFrame":
     """From `text` to `group` and `score`, row for row, with the columns to `carry`."""
     shared = posts.sparkSession.sparkContext.broadcast(tagger)
 
@@ -71,7 +75,7 @@ def tag_posts(posts: DataFrame, tagger: Tagger, carry: Sequence[str] = ("id",)) 
     return tagger.tokenizer.in_spark(posts.select(*carry, "text")).mapInArrow(tag, schema)
 
 
-def untagged(posts: DataFrame, tags: DataFrame, stage: str) -> DataFrame:
+def untagged(posts: "DataFrame", tags: "DataFrame", stage: str) -> "DataFrame":
     """The posts whose tag is null, as rows of `rejects`."""
     ids = tags.where(F.col("group").isNull()).select("id")
     # Spark cannot know that they are few, and would shuffle every text.
