@@ -4,9 +4,10 @@ The names in `__all__` are the public API. Every module below this one is intern
 """
 
 from importlib import import_module
+from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
-from fairtrack.errors import InputError
+from fairtrack.errors import InputError, advice_on_spark
 
 if TYPE_CHECKING:
     from fairtrack.api import (
@@ -53,6 +54,23 @@ _HOMES = {"features": "people.features.api", "raters": "people.raters.api", "tra
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` and the executors don't import all of fairtrack.
-    if name in __all__:
-        return getattr(import_module(f"fairtrack.{_HOMES.get(name, 'api')}"), name)
-    raise AttributeError(f"module 'fairtrack' has no attribute {name!r}")
+    if name not in __all__:
+        raise AttributeError(f"module 'fairtrack' has no attribute {name!r}")
+    if name.islower() and find_spec("pyspark") is None:
+        return _without_spark(name)
+    with advice_on_spark():
+        return _load(name)
+
+
+def _load(name: str) -> Any:
+    return getattr(import_module(f"fairtrack.{_HOMES.get(name, 'api')}"), name)
+
+
+def _without_spark(name: str) -> Any:
+    """The function, which says what to install should a call come to need Spark."""
+    try:
+        with advice_on_spark():
+            return advice_on_spark()(_load(name))
+    except InputError:
+        # Put off until it is called, so that `help(fairtrack)` and `import *` work.
+        return advice_on_spark()(lambda *arguments, **options: _load(name)(*arguments, **options))

@@ -1,6 +1,8 @@
 """The error for bad input, and the phrases that its messages share."""
 
-from collections.abc import Iterable, Iterator
+import shlex
+import sys
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
@@ -51,8 +53,32 @@ def choices(given: object, allowed: Iterable[str], noun: str = "Allowed") -> str
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:
-    if find_spec(module) is None:
+    require_extras({module: extra}, purpose)
+
+
+def require_extras(extra_of: Mapping[str, str], purpose: str) -> None:
+    """One message, and one command that installs the extra of each module that is missing."""
+    if missing := {module: extra for module, extra in extra_of.items() if find_spec(module) is None}:
+        # This very Python's pip knows the fairtrack that is installed, wherever that came from.
+        wanted = f"fairtrack[{','.join(dict.fromkeys(missing.values()))}]"
+        command = shlex.join([sys.executable, "-m", "pip", "install", wanted])
         raise InputError(
-            f"{purpose} needs {module}, which is not installed. "
-            f"From fairtrack's folder, run: pip install '.[{extra}]'"
+            f"{purpose} needs {' and '.join(missing)}, which {'are' if len(missing) > 1 else 'is'} not "
+            f"installed. Run: {command}"
         )
+
+
+def require_spark() -> None:
+    """For work that does without Spark while its input is small and local."""
+    require_extra("pyspark", "spark", "This job runs on Spark, and so")
+
+
+@contextmanager
+def advice_on_spark() -> Iterator[None]:
+    """Turn a failed import of PySpark, however deep, into the command that installs it."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        if (error.name or "").partition(".")[0] in ("pyspark", "py4j"):
+            require_spark()
+        raise

@@ -5,17 +5,38 @@ import os
 import sys
 import tempfile
 import traceback
-from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 import fairtrack
 from fairtrack import session
 from fairtrack.cli import audits, features, raters, results, studies, taggers, track
-from fairtrack.errors import InputError
+from fairtrack.errors import InputError, advice_on_spark, require_extras
 
 FAILED, BAD_INPUT = 1, 2
+
+_SPARK = {"pyspark": "spark"}
+_NETWORKS = _SPARK | {"keras": "networks"}
+# The modules that a command needs whatever its input, each with its extra.
+_NEEDS: dict[Callable[..., None], Mapping[str, str]] = {
+    **dict.fromkeys((studies.demo, taggers.train_tagger), _NETWORKS),
+    **dict.fromkeys((studies.plan, studies.run, taggers.validate_tagger, taggers.tag), _SPARK),
+    **dict.fromkeys((features.features, track.track), _SPARK),
+}
+
+
+def _checking_extras(command: Callable[..., None]) -> Callable[..., None]:
+    @wraps(command)
+    def checked(**options: Any) -> None:
+        require_extras(_NEEDS.get(command, {}), f"`{command.__name__.replace('_', '-')}`")
+        with advice_on_spark():
+            command(**options)
+
+    return checked
+
 
 app = typer.Typer(
     add_completion=False,
@@ -30,7 +51,7 @@ for command in (
     *(audits.audit, audits.sample, results.report, results.gate),
     *(features.features, raters.raters, track.track),
 ):
-    app.command()(command)
+    app.command()(_checking_extras(command))
 
 
 def _print_version(asked: bool) -> None:

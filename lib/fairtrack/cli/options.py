@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fairtrack import session
-from fairtrack.errors import InputError, require_extra
+from fairtrack.errors import InputError
 from fairtrack.storage.files import absolute
 
 if TYPE_CHECKING:
@@ -36,7 +36,6 @@ Verbose = Annotated[bool, Option("--verbose", help="Show Spark's own log.")]
 
 
 def configure_spark(master: str | None, verbose: bool) -> None:
-    require_extra("pyspark", "spark", "This command")
     session.launch.master = master
     if verbose:
         session.launch.log = None
