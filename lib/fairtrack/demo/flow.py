@@ -4,7 +4,7 @@ from fairtrack import progress
 from fairtrack.demo.corpus import MINORITY, REFERENCE, synthetic_posts
 from fairtrack.dialect.fitting import TaggerSettings
 from fairtrack.dialect.training import Labelling, train_tagger
-from fairtrack.experiment.pipeline import run_study, study_manifest
+from fairtrack.experiment.pipeline import run_study, study_folder
 from fairtrack.experiment.study_file import load_study
 from fairtrack.reading.source import Source
 from fairtrack.report import phrases, terminal
@@ -36,6 +36,11 @@ design:
 
 def run_demo(out: str, gap: float) -> Results:
     """The study's tables go in `out`, and its corpus, tagger and study file in `out/synthetic`."""
+    with study_folder(out):
+        return _run_demo(out, gap)
+
+
+def _run_demo(out: str, gap: float) -> Results:
     inputs = f"{out}/synthetic"
     files = {
         "pool.jsonl": synthetic_posts(3000, seed=1)
@@ -46,7 +51,6 @@ def run_demo(out: str, gap: float) -> Results:
         .to_json(orient="records", lines=True),
         "study.yaml": _STUDY,
     }
-    study_manifest(out)
     Manifest(inputs, "demo", [*files, "tagger"]).save()
     for name, content in files.items():
         file_system(inputs).write(f"{inputs}/{name}", content.encode())

@@ -13,7 +13,8 @@ from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, choices
 from fairtrack.models.interface import Features, Model
 from fairtrack.models.kinds import AnyModel
-from fairtrack.storage.files import file_system, read_bytes
+from fairtrack.storage.files import file_system, read_bytes, sizes_under
+from fairtrack.storage.folders import own_files, replace_files
 from fairtrack.text.tokenizers import TOKENIZERS
 
 FORMAT_VERSION = 1
@@ -41,9 +42,11 @@ def folder_name(task: str, place: int) -> str:
     return task if re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", task) else f"task.{place}"
 
 
-def write_index(models: str, tasks: dict[str, str]) -> None:
+def write_models(models: str, folders: dict[str, dict[str, bytes]], tasks: dict[str, str]) -> None:
+    """`folders` holds each one's files by name. The index goes last, and so marks the whole as finished."""
+    contents = {f"{folder}/{name}": each for folder, files in folders.items() for name, each in files.items()}
     index = {"format_version": FORMAT_VERSION, "tasks": tasks}
-    file_system(models).write(f"{models}/{INDEX}", json.dumps(index, indent=2).encode())
+    replace_files(models, contents | {INDEX: json.dumps(index, indent=2).encode()})
 
 
 def has_models(models: str) -> bool:
@@ -51,17 +54,15 @@ def has_models(models: str) -> bool:
 
 
 def check_is_ours(models: str) -> None:
-    files = file_system(models)
-    if files.exists(models) and not has_models(models) and files.files_under(models):
+    files, present = file_system(models), sizes_under(models)
+    if (present and not own_files(models, present)) or (files.exists(models) and not files.is_folder(models)):
         raise InputError(f"{models} is there, which fairtrack did not write and would replace. Move it away.")
 
 
-def write_saved(folder: str, card: dict[str, Any], weights: bytes, for_people: str) -> None:
+def files_of(card: dict[str, Any], weights: bytes, for_people: str) -> dict[str, bytes]:
     card = {"format_version": FORMAT_VERSION, **card, "checksum": hashlib.sha256(weights).hexdigest()}
-    files = file_system(folder)
-    files.write(f"{folder}/{WEIGHTS}", weights)
-    files.write(f"{folder}/{CARD_FOR_PEOPLE}", for_people.encode())
-    files.write(f"{folder}/{CARD}", json.dumps(card, indent=1, allow_nan=False).encode())
+    as_json = json.dumps(card, indent=1, allow_nan=False)
+    return {WEIGHTS: weights, CARD_FOR_PEOPLE: for_people.encode(), CARD: as_json.encode()}
 
 
 def load_cascade(folder: str, task: str) -> tuple[list[Saved], Tagger | None]:

@@ -61,9 +61,7 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
     runs = [_chosen(study, candidates, task) for task in splits]
     fits = _fit_all(study, runs, tasks, splits)
 
-    saved.write_index(models, {})
-    if inputs.tagger:
-        inputs.tagger.save(f"{models}/{saved.TAGGER}", {})
+    files = {saved.TAGGER: inputs.tagger.files({})} if inputs.tagger else {}
     folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
     for asked in runs:
         run = replace(asked, mitigation="none") if fits[asked.task].facts["unsolved"] else asked
@@ -73,15 +71,13 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
                 f"The saved model of {run.task} needs the group, although recommend.use_group is false: the "
                 "study leaves it no other choice."
             )
-        saved.write_saved(
-            f"{models}/{folders[run.task]}", card, fits[run.task].weights, cards.as_markdown(card)
-        )
+        files[folders[run.task]] = saved.files_of(card, fits[run.task].weights, cards.as_markdown(card))
         cell = {name: getattr(run, name) for name in CELL}
         rates += [
             cell | {"scope": scope} | row for scope, test in card["tests"].items() for row in test["rates"]
         ]
         warnings += card["warnings"]
-    saved.write_index(models, folders)
+    saved.write_models(models, files, folders)
     store.put_small("deployed", pd.DataFrame(rates))
     for warning in warnings:
         progress.warn(warning)

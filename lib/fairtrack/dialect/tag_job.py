@@ -9,7 +9,7 @@ from fairtrack.reading import rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder
 
 
@@ -18,21 +18,23 @@ def tag_files(source: Source, fields: dict[str, str], tagger_folder: str, out: s
     tagger = load_tagger(tagger_folder)
     tagger.tokenizer.prepare()
     rows = open_rows(source, fields)
-    manifest = Manifest(out, "tag", ["tags", "rejects"])
-    manifest.save(
-        settings=source.model_dump() | fields | {"tagger": tagger_folder},
-        inputs={"posts": rows.fingerprint, "tagger": tagger.fingerprint},
-        stages={},
-    )
-    with progress.step("Tagging posts"), read_posts(rows) as posts:
-        tags = Folder(out).put("tags", tag_posts(posts.kept, tagger))
-        groups = dict(tags.groupBy("group").count().collect())
-        left_out = posts.rejects
-        if groups.pop(None, 0):
-            left_out = left_out.unionByName(untagged(posts.kept, tags, "tag"))
-        counts = rejects.tally(posts.read, sum(groups.values()), Folder(out).put("rejects", left_out))
-    counts["groups"] = {name: groups.get(name, 0) for name in tagger.classes}
-    manifest.save(stages={"tag": counts})
+    with writing_to(out, "tag", ["tags", "rejects"]) as manifest:
+        manifest.save(
+            settings=source.model_dump() | fields | {"tagger": tagger_folder},
+            inputs={"posts": rows.fingerprint, "tagger": tagger.fingerprint},
+            stages={},
+        )
+        for table in ("tags", "rejects"):
+            Folder(out).delete(table)
+        with progress.step("Tagging posts"), read_posts(rows) as posts:
+            tags = Folder(out).put("tags", tag_posts(posts.kept, tagger))
+            groups = dict(tags.groupBy("group").count().collect())
+            left_out = posts.rejects
+            if groups.pop(None, 0):
+                left_out = left_out.unionByName(untagged(posts.kept, tags, "tag"))
+            counts = rejects.tally(posts.read, sum(groups.values()), Folder(out).put("rejects", left_out))
+        counts["groups"] = {name: groups.get(name, 0) for name in tagger.classes}
+        manifest.save(stages={"tag": counts})
     if counts["rejected"]:
         progress.warn(rejects.describe(counts, "rows"))
     return counts

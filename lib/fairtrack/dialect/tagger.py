@@ -66,6 +66,12 @@ class Tagger:
 
     def save(self, folder: str, notes: dict[str, Any]) -> dict[str, Any]:
         """Write the folder, and return its card."""
+        contents = self.files(notes)
+        for name, content in contents.items():
+            file_system(folder).write(f"{folder}/{name}", content)
+        return json.loads(contents[CARD])
+
+    def files(self, notes: dict[str, Any]) -> dict[str, bytes]:
         card = {
             "format_version": FORMAT_VERSION,
             "classes": self.classes,
@@ -76,11 +82,11 @@ class Tagger:
         }
         arrays = io.BytesIO()
         np.savez(arrays, **self.weights)  # type: ignore[arg-type]
-        files = file_system(folder)
-        files.write(f"{folder}/{WEIGHTS}", arrays.getvalue())
-        files.write(f"{folder}/{VOCABULARY}", json.dumps(self.words).encode())
-        files.write(f"{folder}/{CARD}", json.dumps(card, indent=2).encode())
-        return card
+        return {
+            WEIGHTS: arrays.getvalue(),
+            VOCABULARY: json.dumps(self.words).encode(),
+            CARD: json.dumps(card, indent=2).encode(),
+        }
 
 
 def weights_of(network: Any) -> dict[str, np.ndarray]:

@@ -25,7 +25,7 @@ from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import trimmed
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.tokens import URL, USER, Vocabulary
@@ -78,13 +78,13 @@ def train_tagger(
     backend.check_installed("Training a tagger")
     TOKENIZERS[settings.tokenizer].prepare()
     rows = open_rows(source, fields | labelling.fields)
-    manifest = Manifest(out, "train-tagger", [*FILES, "rejects"])
     if settings.embeddings:
         check_vectors(settings.embeddings)
     teacher = load_teacher(labelling.teacher) if labelling.teacher else None
-    manifest.save()
 
     with ExitStack() as cleanup:
+        manifest = cleanup.enter_context(writing_to(out, "train-tagger", [*FILES, "rejects"]))
+        manifest.save()
         with progress.step("Reading and labelling posts"):
             posts = cleanup.enter_context(read_posts(rows, rejects.CONFLICTING_LABELS))
             judged = _labelled(posts.kept, labelling, teacher, settings).persist(StorageLevel.DISK_ONLY)
@@ -100,16 +100,16 @@ def train_tagger(
             left_out = posts.rejects.unionByName(rejects.rejected(judged, "read"))
             counts = rejects.tally(posts.read, usable.count(), Folder(out).put("rejects", left_out))
 
-    if counts["rejected"]:
-        progress.warn(rejects.describe(counts, "rows"))
-    training |= {
-        "labels": labelling.kind,
-        "settings": settings.model_dump(),
-        "selection": selection,
-        "posts": sizes,
-    }
-    card = tagger.save(out, {"metrics_are": meaning, "metrics": metrics, "training": training})
-    manifest.save(inputs={"posts": rows.fingerprint}, stages={"read": counts})
+        if counts["rejected"]:
+            progress.warn(rejects.describe(counts, "rows"))
+        training |= {
+            "labels": labelling.kind,
+            "settings": settings.model_dump(),
+            "selection": selection,
+            "posts": sizes,
+        }
+        card = tagger.save(out, {"metrics_are": meaning, "metrics": metrics, "training": training})
+        manifest.save(inputs={"posts": rows.fingerprint}, stages={"read": counts})
     return card
 
 

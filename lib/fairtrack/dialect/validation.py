@@ -9,7 +9,7 @@ from fairtrack.dialect.weak_labels import AAE
 from fairtrack.errors import InputError, choices
 from fairtrack.reading import rejects
 from fairtrack.reading.rows import Data, open_rows
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.small_tables import conformed, write_small
 
 
@@ -25,23 +25,25 @@ def validate_tagger(
     markers = load_markers(markers_file) if markers_file else AAE_MARKERS
     tagger.tokenizer.prepare()
     rows = open_rows(source, {"text": text})
-    manifest = Manifest(out, "validate-tagger", ["markers"]) if out else None
-    with progress.step("Tagging posts and counting markers"):
-        posts = rows.scan()
-        counts = count_markers(posts.where("broken IS NULL"), tagger, markers)
-        # Spark finds a broken record only while it parses some column.
-        read, broken, _ = posts.selectExpr("count(*)", "count(broken)", "count(text)").collect()[0]
-    kept = int(counts.groupby("marker")["posts"].sum().max()) if len(counts) else 0
-    reasons = {rejects.BROKEN: broken, rejects.REPEATED_OR_EMPTY: read - broken - kept}
-    tally = rejects.account(read, kept, {reason: count for reason, count in reasons.items() if count})
-    if not kept:
-        raise InputError(f"{rows.name} has no text to tag. {rejects.describe(tally, 'rows')}")
-    if tally["rejected"]:
-        progress.warn(rejects.describe(tally, "rows"))
-    table = conformed(marker_ratios(counts, group), "markers")
-    if manifest:
-        manifest.save(stages={})
-        write_small(table, "markers", f"{out}/markers")
-        inputs = {"posts": rows.fingerprint, "tagger": tagger.fingerprint}
-        manifest.save(inputs=inputs, markers=[vars(marker) for marker in markers], stages={"markers": tally})
+    with writing_to(out, "validate-tagger", ["markers"]) as manifest:
+        with progress.step("Tagging posts and counting markers"):
+            posts = rows.scan()
+            counts = count_markers(posts.where("broken IS NULL"), tagger, markers)
+            # Spark finds a broken record only while it parses some column.
+            read, broken, _ = posts.selectExpr("count(*)", "count(broken)", "count(text)").collect()[0]
+        kept = int(counts.groupby("marker")["posts"].sum().max()) if len(counts) else 0
+        reasons = {rejects.BROKEN: broken, rejects.REPEATED_OR_EMPTY: read - broken - kept}
+        tally = rejects.account(read, kept, {reason: count for reason, count in reasons.items() if count})
+        if not kept:
+            raise InputError(f"{rows.name} has no text to tag. {rejects.describe(tally, 'rows')}")
+        if tally["rejected"]:
+            progress.warn(rejects.describe(tally, "rows"))
+        table = conformed(marker_ratios(counts, group), "markers")
+        if manifest:
+            manifest.save(stages={})
+            write_small(table, "markers", f"{out}/markers")
+            inputs = {"posts": rows.fingerprint, "tagger": tagger.fingerprint}
+            manifest.save(
+                inputs=inputs, markers=[vars(marker) for marker in markers], stages={"markers": tally}
+            )
     return table

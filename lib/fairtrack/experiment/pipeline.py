@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from functools import reduce
 from uuid import uuid4
@@ -20,7 +21,7 @@ from fairtrack.experiment.study import Study
 from fairtrack.reading import rejects
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, Results, load_results
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.manifest import Manifest, writing_to
 from fairtrack.storage.stores import Folder, Scratch, Store
 
 
@@ -51,10 +52,10 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
     )
 
 
-def study_manifest(out: str) -> Manifest:
+def study_folder(out: str) -> AbstractContextManager[Manifest]:
     """Raises InputError if a study may not write to `out`."""
     names = {name.partition("/")[0] for stage in STAGES.values() for name in stage.writes + stage.may_write}
-    return Manifest(out, "run", sorted({*names, "rejects", *REPORT_FILES}))
+    return writing_to(out, "run", sorted({*names, "rejects", *REPORT_FILES}))
 
 
 def run_study(
@@ -63,8 +64,13 @@ def run_study(
     """Run every stage that is not up to date, or `only` one. From `fairness` on, that gives the results."""
     if only is not None and only not in STAGES:
         raise InputError(f"--stage {only!r} is no stage. {choices(only, STAGES)}")
-    inputs, folder = open_inputs(study, posts), Folder(out)
-    manifest = study_manifest(out)
+    inputs = open_inputs(study, posts)
+    with study_folder(out) as manifest:
+        return _run(inputs, manifest, only)
+
+
+def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None:
+    study, out, folder = inputs.study, manifest.folder, Folder(manifest.folder)
     order = [name for name, stage in STAGES.items() if stage.applies(study)]
     if only and only not in order:
         progress.say(f"{STAGES[only].title}: not part of this study")

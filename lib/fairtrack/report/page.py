@@ -1,5 +1,7 @@
 """Writes `report.html`, and its tables as files beside it."""
 
+from collections.abc import Iterable
+
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairtrack.report import charts, mistakes, paper_tables, phrases
@@ -12,7 +14,9 @@ from fairtrack.report.grids import Cell, Grid
 from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.sections import Section
 from fairtrack.results import REPORT_FILES, Results
+from fairtrack.storage.claims import claimed
 from fairtrack.storage.files import file_system
+from fairtrack.storage.folders import replace_files
 
 _PAGE, _TABLES = REPORT_FILES
 _ROWS_READ = {"read": "rows of posts", "groups": "posts", "examples": "labels", "audit": "rows"}
@@ -77,12 +81,18 @@ def write_report(results: Results, folder: str, examples: bool = False) -> str:
             **sections,
         )
     )
-    files = file_system(folder)
-    files.delete(f"{folder}/{_TABLES}")
     grids = [paper_tables.gaps_grid(results), *(grid for grids in sections.values() for grid in grids)]
     grids += [part for each in screening for part in (*each.parts, *each.files) if isinstance(part, Grid)]
-    for grid in grids:
-        for suffix, content in (("csv", grid.as_csv()), ("md", grid.as_markdown()), ("tex", grid.as_latex())):
-            files.write(f"{folder}/{_TABLES}/{grid.name}.{suffix}", content)
-    files.write(f"{folder}/{_PAGE}", page.encode())
+    return write_page(folder, page, grids)
+
+
+def write_page(folder: str, page: str, grids: Iterable[Grid]) -> str:
+    contents = {
+        f"{grid.name}.{suffix}": content
+        for grid in grids
+        for suffix, content in (("csv", grid.as_csv()), ("md", grid.as_markdown()), ("tex", grid.as_latex()))
+    }
+    with claimed(folder):
+        replace_files(f"{folder}/{_TABLES}", contents)
+        file_system(folder).write(f"{folder}/{_PAGE}", page.encode())
     return f"{folder}/{_PAGE}"

@@ -10,11 +10,9 @@ from fairtrack.people.raters.results import RaterResults
 from fairtrack.report import phrases, raters_grids
 from fairtrack.report.forest import Forest
 from fairtrack.report.grids import Grid
-from fairtrack.report.page import templates
+from fairtrack.report.page import templates, write_page
 from fairtrack.report.raters_findings import rater_findings
 from fairtrack.report.raters_grids import MAJORITIES
-from fairtrack.results import REPORT_FILES
-from fairtrack.storage.files import file_system
 
 _PLOTTED_ROWS = 12
 
@@ -45,13 +43,7 @@ def write_raters_report(results: RaterResults, folder: str, examples: bool = Fal
             **grids,
         )
     )
-    files, (path, tables) = file_system(folder), (f"{folder}/{name}" for name in REPORT_FILES)
-    files.delete(tables)
-    for grid in (grid for section in grids.values() for grid in section):
-        for suffix, content in (("csv", grid.as_csv()), ("md", grid.as_markdown()), ("tex", grid.as_latex())):
-            files.write(f"{tables}/{grid.name}.{suffix}", content)
-    files.write(path, page.encode())
-    return path
+    return write_page(folder, page, [grid for section in grids.values() for grid in section])
 
 
 def _forest(results: RaterResults, consensus: str) -> Forest:

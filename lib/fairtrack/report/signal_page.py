@@ -9,6 +9,7 @@ from fairtrack.report import charts, phrases
 from fairtrack.report.grids import RATES, Grid, grid_of
 from fairtrack.report.page import templates
 from fairtrack.report.terminal import print_sentences, print_table
+from fairtrack.storage.claims import claimed
 from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import check_manifest_version, read_manifest
 from fairtrack.storage.small_tables import read_small
@@ -112,8 +113,9 @@ def write_signal_report(folder: str) -> str:
             rates=rates,
         )
     )
-    file_system(folder).write(f"{folder}/{_SHEET}", _grid(signal, period).as_csv())
-    file_system(folder).write(f"{folder}/{_PAGE}", page.encode())
+    with claimed(folder):
+        file_system(folder).write(f"{folder}/{_SHEET}", _grid(signal, period).as_csv())
+        file_system(folder).write(f"{folder}/{_PAGE}", page.encode())
     return f"{folder}/{_PAGE}"
 
 

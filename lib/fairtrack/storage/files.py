@@ -5,7 +5,7 @@ import os
 import re
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
@@ -28,6 +28,9 @@ class FileSystem(Protocol):
     def open(self, path: str) -> IO[bytes]: ...
     def write(self, path: str, content: bytes) -> None: ...
     def delete(self, path: str) -> None: ...
+    def delete_if_empty(self, folder: str) -> None: ...
+    def can_rename(self, path: str) -> bool: ...
+    def rename(self, path: str, to: str) -> None: ...
 
 
 class LocalFiles:
@@ -71,6 +74,18 @@ class LocalFiles:
         else:
             Path(path).unlink(missing_ok=True)
 
+    def delete_if_empty(self, folder: str) -> None:
+        with suppress(OSError):
+            os.rmdir(folder)
+
+    def can_rename(self, path: str) -> bool:
+        """A link or a mount is the user's way to put a folder on another disk, and stays."""
+        return not os.path.islink(path) and not os.path.ismount(path)
+
+    def rename(self, path: str, to: str) -> None:
+        os.makedirs(os.path.dirname(to), exist_ok=True)
+        os.replace(path, to)
+
 
 def is_uri(path: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", path) is not None
@@ -82,6 +97,16 @@ def file_system(path: str) -> FileSystem:
     from fairtrack.storage.hadoop import HadoopFiles
 
     return HadoopFiles(path)
+
+
+def sizes_under(folder: str) -> dict[str, int]:
+    """By each file's name within `folder`. Empty if that is no folder."""
+    files = file_system(folder)
+    if not files.is_folder(folder):
+        return {}
+    # Hadoop has its own spelling of a URI.
+    root = files.matches(folder)[0].rstrip("/")
+    return {file.path[len(root) + 1 :].replace(os.sep, "/"): file.size for file in files.files_under(folder)}
 
 
 def absolute(path: str | os.PathLike[str], base: str = ".") -> str:

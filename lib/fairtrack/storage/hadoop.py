@@ -2,7 +2,8 @@
 
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from posixpath import basename, dirname
 from typing import IO, Any
 
 from py4j.java_gateway import is_instance_of
@@ -14,6 +15,8 @@ from fairtrack.session import spark_session
 from fairtrack.storage.files import File
 
 _CHUNK_BYTES = 1 << 20
+# These rename in one step. An object store copies file by file, but shows no file until it is whole.
+_RENAMING = {"file", "hdfs", "viewfs", "webhdfs", "swebhdfs", "abfs", "abfss"}
 
 
 @contextmanager
@@ -30,6 +33,7 @@ def _as_os_error() -> Iterator[None]:
 class HadoopFiles:
     def __init__(self, path: str) -> None:
         context: Any = spark_session().sparkContext
+        self._gateway = context._gateway
         self._path = context._jvm.org.apache.hadoop.fs.Path
         try:
             with _as_os_error():
@@ -71,16 +75,41 @@ class HadoopFiles:
 
     @_as_os_error()
     def write(self, path: str, content: bytes) -> None:
-        stream = self._files.create(self._path(path), True)
+        target = f"{dirname(path)}/.{basename(path)}.unfinished" if self.can_rename(path) else path
+        stream = self._files.create(self._path(target), True)
         try:
             for start in range(0, len(content), _CHUNK_BYTES):
                 stream.write(bytearray(content[start : start + _CHUNK_BYTES]))
         finally:
             stream.close()
+        if target != path:
+            self.rename(target, path)
 
     @_as_os_error()
     def delete(self, path: str) -> None:
         self._files.delete(self._path(path), True)
+
+    def delete_if_empty(self, folder: str) -> None:
+        with suppress(OSError), _as_os_error():
+            if self.is_folder(folder):
+                self._files.delete(self._path(folder), False)
+
+    def can_rename(self, path: str) -> bool:
+        return self._path(path).toUri().getScheme() in _RENAMING
+
+    @_as_os_error()
+    def rename(self, path: str, to: str) -> None:
+        source, target = self._path(path), self._path(to)
+        self._files.mkdirs(target.getParent())
+        if self._files.rename(source, target):
+            return
+        # HDFS replaces a file only when asked to, through this other interface.
+        hadoop = self._gateway.jvm.org.apache.hadoop.fs
+        options = self._gateway.new_array(hadoop.Options.Rename, 1)
+        options[0] = hadoop.Options.Rename.OVERWRITE
+        hadoop.FileContext.getFileContext(source.toUri(), self._files.getConf()).rename(
+            source, target, options
+        )
 
 
 class _JavaStream(io.RawIOBase):

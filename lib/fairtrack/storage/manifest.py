@@ -3,13 +3,17 @@
 import json
 import platform
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from importlib.metadata import PackageNotFoundError, version
-from typing import Any
+from typing import Any, overload
 
 import fairtrack
 from fairtrack.errors import InputError, listing
+from fairtrack.storage.claims import check_still_claimed, claimed
 from fairtrack.storage.files import file_system, read_bytes
+from fairtrack.storage.folders import check_only_ours
+from fairtrack.storage.tables import is_table
 
 FORMAT_VERSION = 1
 _LIBRARIES = (
@@ -64,7 +68,7 @@ class Manifest:
 
     def __init__(self, folder: str, command: str, names: Iterable[str]) -> None:
         """Check that `command` may write `names` in `folder`, and load the stages that it finished there."""
-        self.path = f"{folder}/manifest.json"
+        self.folder, self.path = folder, f"{folder}/manifest.json"
         self.content: dict[str, Any] = {"format_version": FORMAT_VERSION, "command": command, "stages": {}}
         files = file_system(folder)
         if files.exists(folder) and not files.is_folder(folder):
@@ -89,8 +93,32 @@ class Manifest:
         return self.content["stages"]
 
     def save(self, **entries: Any) -> None:
+        check_still_claimed(self.path)
         self.content |= entries | {"versions": library_versions()}
         try:
             file_system(self.path).write(self.path, json.dumps(self.content, indent=2).encode())
         except OSError as error:
             raise InputError(f"{self.path} cannot be written: {error.strerror or error}.") from None
+
+
+@overload
+def writing_to(out: str, command: str, names: Iterable[str]) -> AbstractContextManager[Manifest]: ...
+@overload
+def writing_to(
+    out: str | None, command: str, names: Iterable[str]
+) -> AbstractContextManager[Manifest | None]: ...
+def writing_to(
+    out: str | None, command: str, names: Iterable[str]
+) -> AbstractContextManager[Manifest | None]:
+    """Claim `out` for one job, and give its manifest. None without a folder."""
+    return _writing_to(out, command, list(names)) if out else nullcontext()
+
+
+@contextmanager
+def _writing_to(out: str, command: str, names: list[str]) -> Iterator[Manifest]:
+    # Once before the claim, so that a folder that is refused is not even touched.
+    Manifest(out, command, names)
+    with claimed(out):
+        for name in filter(is_table, names):
+            check_only_ours(f"{out}/{name}")
+        yield Manifest(out, command, names)

@@ -6,7 +6,7 @@ from typing import Protocol
 import pandas as pd
 from pyspark.sql import DataFrame
 
-from fairtrack.storage.files import file_system
+from fairtrack.storage.folders import remove_output
 from fairtrack.storage.small_tables import write_small
 from fairtrack.storage.tables import conform, is_whole, read_table, write_table
 
@@ -50,4 +50,4 @@ class Folder:
         return is_whole(f"{self.path}/{name}")
 
     def delete(self, name: str) -> None:
-        file_system(self.path).delete(f"{self.path}/{name}")
+        remove_output(self.path, name)

@@ -7,18 +7,20 @@ from typing import TYPE_CHECKING, Any
 
 from fairtrack.errors import InputError
 from fairtrack.session import spark_session
-from fairtrack.storage.files import file_system, literal_uri, read_bytes, uri
+from fairtrack.storage.files import file_system, literal_uri, read_bytes, sizes_under, uri
+from fairtrack.storage.folders import MARKER, UNFINISHED, is_seen, replacing_table, written_in
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-# Spark, Arrow and pandas all pass over a name that starts with an underscore.
-_MARKER = "_table.json"
 
 
 @cache
 def schema_of(table: str) -> dict[str, Any]:
     return json.loads(files("fairtrack.schemas").joinpath(f"{table}.json").read_text(encoding="utf-8"))
+
+
+def is_table(name: str) -> bool:
+    return files("fairtrack.schemas").joinpath(f"{name}.json").is_file()
 
 
 def ddl_of(table: str) -> str:
@@ -38,22 +40,31 @@ def conform(frame: "DataFrame", table: str) -> "DataFrame":
 
 
 def write_table(frame: "DataFrame", table: str, path: str) -> None:
-    conform(frame, table).write.mode("overwrite").parquet(uri(path))
-    mark_whole(table, path)
+    write_as_it_is(conform(frame, table), table, path)
+
+
+def write_as_it_is(frame: "DataFrame", table: str, path: str) -> None:
+    with replacing_table(path) as folder:
+        frame.write.mode("append").parquet(uri(folder))
+        mark_whole(table, folder)
+    # Spark would otherwise answer from a copy of the old table that the caller has cached.
+    frame.sparkSession.catalog.refreshByPath(uri(path))
 
 
 def mark_whole(table: str, path: str) -> None:
     marker = {"table": table, "format_version": schema_of(table)["format_version"]}
-    file_system(path).write(f"{path}/{_MARKER}", json.dumps(marker).encode())
+    file_system(path).write(f"{path}/{MARKER}", json.dumps(marker).encode())
 
 
 def is_whole(path: str) -> bool:
-    """The marker is written last."""
-    return file_system(path).exists(f"{path}/{_MARKER}")
+    """It was finished, and has lost none of its rows since."""
+    present = sizes_under(path)
+    parts = {name: size for name, size in (written_in(path, present) or {}).items() if is_seen(name)}
+    return MARKER in present and UNFINISHED not in present and parts.items() <= present.items()
 
 
 def check_version(table: str, path: str) -> None:
-    version = json.loads(read_bytes(f"{path}/{_MARKER}"))["format_version"]
+    version = json.loads(read_bytes(f"{path}/{MARKER}"))["format_version"]
     if version > schema_of(table)["format_version"]:
         raise InputError(f"{path} has format version {version}, which a later fairtrack wrote. Upgrade.")
 

@@ -22,7 +22,7 @@ from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import trimmed
 from fairtrack.report.signal_page import SIGNAL_FILES, write_signal_report
 from fairtrack.session import times_in_utc
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.manifest import Manifest, writing_to
 from fairtrack.storage.small_tables import conformed
 from fairtrack.storage.stores import Folder, Scratch
 from fairtrack.text.encoder import Encoder, open_encoder
@@ -52,8 +52,9 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
         tokenizer.prepare()
     # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
     rows = _open(data, settings, card, tagger) if isinstance(data, Source) else None
-    with times_in_utc():
-        return _track(rows or _open(data, settings, card, tagger), cascade, tagger, encoders, settings, out)
+    with writing_to(out, "track", [*_TABLES, *SIGNAL_FILES]) as manifest, times_in_utc():
+        rows = rows or _open(data, settings, card, tagger)
+        return _track(rows, cascade, tagger, encoders, settings, manifest)
 
 
 def _track(
@@ -62,11 +63,10 @@ def _track(
     tagger: Tagger | None,
     encoders: dict[str, Encoder],
     settings: TrackSettings,
-    out: str | None,
+    manifest: Manifest | None,
 ) -> Tracked:
     card = cascade.models[0].card
-    manifest = Manifest(out, "track", [*_TABLES, *SIGNAL_FILES]) if out else None
-    store = Folder(out) if out else Scratch()
+    store = Folder(manifest.folder) if manifest else Scratch()
     with progress.step("Classifying posts"), read_posts(rows) as posts:
         scored = classify(_grouped(posts.kept, tagger, card), cascade, encoders, settings)
         scored = _with_reasons(scored, settings).persist(StorageLevel.DISK_ONLY)

@@ -29,10 +29,10 @@ from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import LOST_DIGITS
 from fairtrack.session import spark_session, times_in_utc
-from fairtrack.storage.files import absolute, literal_uri, uri
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.files import absolute, literal_uri
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder, Scratch
-from fairtrack.storage.tables import mark_whole
+from fairtrack.storage.tables import write_as_it_is
 
 TABLES = ("features", "catalogue", "rejects")
 _SAMPLE_ROWS = 1000
@@ -56,11 +56,11 @@ def extract_features(
         progress.say(f"{basename(each.path)}: {len(each.terms):,} entries in {listing(each.families, 3)}")
     classifier, flagged = _classifier(settings)
     extractor = Extractor(settings, lexicons, flagged)
-    manifest = Manifest(out, "features", TABLES) if out else None
     if settings.id is None and has_column(data, "id"):
         settings = settings.model_copy(update={"id": "id"})
 
     with ExitStack() as cleanup:
+        manifest = cleanup.enter_context(writing_to(out, "features", TABLES))
         source, rows = _open(data, settings, cleanup)
         _check_start(source, rows, settings, extractor, pseudonyms)
         if manifest and out:
@@ -88,10 +88,10 @@ def extract_features(
             authors, kept = table.agg(F.count("*"), F.sum("posts")).collect()[0]
             counts = rejects.tally(posts.read, kept, left_out)
 
-    counts |= {"authors": authors, "conflicts": conflicts} | notes.for_manifest()
-    if manifest and out:
-        Folder(out).put_small("catalogue", extractor.catalogue)
-        manifest.save(stages={"features": counts})
+        counts |= {"authors": authors, "conflicts": conflicts} | notes.for_manifest()
+        if manifest and out:
+            Folder(out).put_small("catalogue", extractor.catalogue)
+            manifest.save(stages={"features": counts})
     _warn(counts, notes)
     return Features(table, extractor.catalogue, left_out, counts)
 
@@ -197,8 +197,7 @@ def _stored(table: DataFrame, out: str | None) -> DataFrame:
     if out is None:
         return table.localCheckpoint()
     path = f"{out}/features"
-    table.write.mode("overwrite").parquet(uri(path))
-    mark_whole("features", path)
+    write_as_it_is(table, "features", path)
     return spark_session().read.schema(table.schema).parquet(literal_uri(path))
 
 

@@ -21,8 +21,8 @@ from fairtrack.reading.rows import Data, has_column, open_rows
 from fairtrack.report.raters_page import write_raters_report
 from fairtrack.results import REPORT_FILES
 from fairtrack.storage.engines import Engine, LocalEngine, SparkEngine
-from fairtrack.storage.files import file_system
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.folders import remove_output
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.small_tables import conformed, write_small
 
 
@@ -30,9 +30,12 @@ def measure_raters(data: Data, settings: RaterSettings, out: str | None) -> Rate
     """With `out`, also write the tables, manifest and report. Bad input leaves what stood there."""
     fields = sifting.fields_of(settings, settings.id or ("id" if has_column(data, "id") else None))
     opened = open_rows(data, fields)
-    manifest = Manifest(out, "raters", [*TABLES, "rejects", *REPORT_FILES]) if out else None
     load = None if opened.fingerprint and (session.launch.master or session.submitted()) else opened.load
-    with progress.step("Comparing raters"), LocalEngine() if load else SparkEngine() as engine:
+    with (
+        writing_to(out, "raters", [*TABLES, "rejects", *REPORT_FILES]) as manifest,
+        progress.step("Comparing raters"),
+        LocalEngine() if load else SparkEngine() as engine,
+    ):
         rows = engine.view(f"SELECT * FROM {engine.add(load() if load else opened.scan())}", keep=True)
         scale = _scale(engine, rows, opened.name, settings)
         positive = scale.positive_codes(settings) if settings.scored else []
@@ -53,8 +56,8 @@ def measure_raters(data: Data, settings: RaterSettings, out: str | None) -> Rate
         )
         if manifest:
             manifest.save(stages={})
-            for name in REPORT_FILES:
-                file_system(f"{out}").delete(f"{out}/{name}")
+            for name in (*REPORT_FILES, *TABLES, "rejects"):
+                remove_output(f"{out}", name)
             for name in TABLES:
                 write_small(getattr(results, name), name, f"{out}/{name}")
             engine.write(sifting.rejects_query(sifted), "rejects", f"{out}/rejects")
