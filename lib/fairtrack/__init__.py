@@ -4,7 +4,6 @@ The names in `__all__` are the public API. Every module below this one is intern
 """
 
 from importlib import import_module
-from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from fairtrack.errors import InputError, advice_on_spark
@@ -12,7 +11,6 @@ from fairtrack.errors import InputError, advice_on_spark
 if TYPE_CHECKING:
     from fairtrack.api import (
         Gate,
-        Plan,
         Results,
         audit,
         gate,
@@ -25,6 +23,7 @@ if TYPE_CHECKING:
         validate_tagger,
         write_report,
     )
+    from fairtrack.experiment.pipeline import Plan
     from fairtrack.people.features.api import features
     from fairtrack.people.raters.api import raters
     from fairtrack.tracking.api import track
@@ -49,28 +48,17 @@ __all__ = [
     "validate_tagger",
     "write_report",
 ]
-_HOMES = {"features": "people.features.api", "raters": "people.raters.api", "track": "tracking.api"}
+_HOMES = {
+    "Plan": "experiment.pipeline",
+    "features": "people.features.api",
+    "raters": "people.raters.api",
+    "track": "tracking.api",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, so that `--help` and the executors don't import all of fairtrack.
     if name not in __all__:
         raise AttributeError(f"module 'fairtrack' has no attribute {name!r}")
-    if name.islower() and find_spec("pyspark") is None:
-        return _without_spark(name)
     with advice_on_spark():
-        return _load(name)
-
-
-def _load(name: str) -> Any:
-    return getattr(import_module(f"fairtrack.{_HOMES.get(name, 'api')}"), name)
-
-
-def _without_spark(name: str) -> Any:
-    """The function, which says what to install should a call come to need Spark."""
-    try:
-        with advice_on_spark():
-            return advice_on_spark()(_load(name))
-    except InputError:
-        # Put off until it is called, so that `help(fairtrack)` and `import *` work.
-        return advice_on_spark()(lambda *arguments, **options: _load(name)(*arguments, **options))
+        return getattr(import_module(f"fairtrack.{_HOMES.get(name, 'api')}"), name)

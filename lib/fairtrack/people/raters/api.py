@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fairtrack.errors import advice_on_spark
 from fairtrack.people.raters.job import measure_raters
 from fairtrack.people.raters.results import RaterResults
 from fairtrack.people.raters.settings import RaterSettings
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 Value = str | int | float | bool
 
 
+@advice_on_spark()
 def raters(
     data: "DataFrame | pd.DataFrame",
     *,
