@@ -1,24 +1,18 @@
 """The commands as Python functions. They use the Spark session that is running, or start a local one."""
 
 import os
+import sys
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
-from pyspark.ml import PipelineModel
-from pyspark.sql import DataFrame
 
 from fairtrack import results as stored
 from fairtrack.auditing import audit as auditing
 from fairtrack.auditing import sample as sampling
-from fairtrack.auditing.settings import AuditSettings, SampleSettings
-from fairtrack.dialect import training, validation
-from fairtrack.dialect.fitting import TaggerSettings
+from fairtrack.auditing.settings import SampleSettings
 from fairtrack.dialect.tagger import load_tagger
-from fairtrack.dialect.tagging import tag_posts
-from fairtrack.errors import InputError
-from fairtrack.experiment.pipeline import Plan, plan_study, run_study
-from fairtrack.experiment.study_file import load_study
+from fairtrack.errors import InputError, advice_on_spark
 from fairtrack.fairness import gate as gating
 from fairtrack.fairness.gate import Gate
 from fairtrack.people.raters.results import RaterResults, load_rater_results, refuse_raters
@@ -30,40 +24,56 @@ from fairtrack.report.signal_page import is_tracked, write_signal_report
 from fairtrack.results import Results
 from fairtrack.storage.files import absolute
 
+# What needs PySpark is imported where it is used: a small audit, `sample`, `gate` and reports do without it.
+if TYPE_CHECKING:
+    from pyspark.ml import PipelineModel
+    from pyspark.sql import DataFrame
+
+    from fairtrack.experiment.pipeline import Plan
+
 Path = str | os.PathLike[str]
-Frame: TypeAlias = DataFrame | pd.DataFrame
+Frame: TypeAlias = "DataFrame | pd.DataFrame"
 Value = str | int | float | bool
 Shares = float | tuple[float, float]
 
 
+@advice_on_spark()
 def plan(
     study: Path | Mapping[str, Any],
     *,
     overrides: Mapping[str, Any] | None = None,
-    posts: DataFrame | None = None,
-) -> Plan:
+    posts: "DataFrame | None" = None,
+) -> "Plan":
     """Check a study. The result has pandas frames `examples` and `runs`, and the `reference` group.
 
     `overrides` maps dotted keys to values, as `--set` does. `posts` takes the place of `posts.path`.
     """
+    from fairtrack.experiment.pipeline import plan_study
+    from fairtrack.experiment.study_file import load_study
+
     return plan_study(load_study(study, (overrides or {}).items()), posts)
 
 
+@advice_on_spark()
 def run(
     study: Path | Mapping[str, Any],
     out: Path,
     *,
     overrides: Mapping[str, Any] | None = None,
-    posts: DataFrame | None = None,
+    posts: "DataFrame | None" = None,
 ) -> Results:
     """Run a study, and write its tables and its report under `out`. The options are those of `plan`."""
+    from fairtrack.experiment.pipeline import run_study
+    from fairtrack.experiment.study_file import load_study
+
     found = run_study(load_study(study, (overrides or {}).items()), absolute(out), posts=posts)
     assert found
     return found
 
 
+@advice_on_spark()
 def train_tagger(
-    posts: DataFrame,
+    posts: "DataFrame",
     out: Path,
     *,
     label: str | None = None,
@@ -76,6 +86,9 @@ def train_tagger(
 
     `settings` are the command's options: `epochs`, `filters`, `score_class` and so on.
     """
+    from fairtrack.dialect import training
+    from fairtrack.dialect.fitting import TaggerSettings
+
     if settings.get("embeddings"):
         settings["embeddings"] = absolute(settings["embeddings"])
     labelling = training.Labelling(label, os.fspath(teacher) if teacher else None)
@@ -83,31 +96,40 @@ def train_tagger(
     return training.train_tagger(posts, {"id": id, "text": text}, labelling, checked, absolute(out))
 
 
-def tag(posts: DataFrame, tagger: Path, *, id: str = "id", text: str = "text") -> DataFrame:
+@advice_on_spark()
+def tag(posts: "DataFrame", tagger: Path, *, id: str = "id", text: str = "text") -> "DataFrame":
     """`id, group, score` for each row of `posts`, lazily. No row is dropped, not even a repeat."""
+    from fairtrack.dialect.tagging import tag_posts
+
     loaded = load_tagger(absolute(tagger))
     loaded.tokenizer.prepare()
     return tag_posts(open_rows(posts, {"id": id, "text": text}).scan(), loaded)
 
 
+@advice_on_spark()
 def validate_tagger(
     posts: Frame, tagger: Path, *, text: str = "text", markers: Path | None = None, group: str | None = None
 ) -> pd.DataFrame:
     """The `markers` table: how much more often each marker occurs in the posts tagged `group`."""
+    from fairtrack.dialect import validation
+
     return validation.validate_tagger(posts, text, absolute(tagger), _path(markers), group, None)
 
 
+@advice_on_spark()
 def audit(
     data: Frame,
     *,
-    label: str,
-    positive: Value,
+    label: str | None = None,
+    positive: Value | None = None,
     negative: Value | None = None,
     prediction: str | None = None,
     score: str | None = None,
     threshold: float | None = None,
-    pipeline: Path | PipelineModel | None = None,
+    pipeline: "Path | PipelineModel | None" = None,
     classes: str | Sequence[Value] | None = None,
+    run: Path | None = None,
+    task: str | None = None,
     group: str | Sequence[str] | None = None,
     tagger: Path | None = None,
     reference: Value | Sequence[Value] | None = None,
@@ -123,39 +145,46 @@ def audit(
 ) -> Results:
     """Audit any classifier's predictions. The keywords are the command's options.
 
-    `pipeline` is a PipelineModel or its folder. Without one, a pandas frame starts no JVM. With `out`, the
-    tables and the report are written there too.
+    `pipeline` is a PipelineModel or its folder, and `run` is the command's --from. Without either, a pandas
+    frame starts no JVM. With `out`, the tables and the report are written there too.
     """
-    if not isinstance(pipeline, str | os.PathLike | PipelineModel | None):
+    # Whoever holds a PipelineModel has imported it.
+    spark_ml = sys.modules.get("pyspark.ml")
+    fitted: Any = pipeline if spark_ml and isinstance(pipeline, spark_ml.PipelineModel) else None
+    if not (fitted or isinstance(pipeline, str | os.PathLike | None)):
         raise InputError(
             f"pipeline is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder."
         )
-    fitted = pipeline if isinstance(pipeline, PipelineModel) else None
     references = reference if isinstance(reference, list | tuple) else [reference]
-    settings = AuditSettings.given(
-        label=label,
-        positive=_text(positive),
-        negative=_text(negative),
-        prediction=prediction,
-        score=score,
-        threshold=threshold,
-        pipeline=fitted.uid if fitted else _path(pipeline),
-        classes=classes if classes is None or isinstance(classes, str) else [_text(name) for name in classes],
-        group=group,
-        tagger=_path(tagger),
-        reference=[_text(name) for name in references if name is not None],
-        model=model,
-        author=author,
-        weight=weight,
-        self_reported=self_reported,
-        tagger_precision=tagger_precision,
-        tagger_recall=tagger_recall,
-        id=id,
-        text=text,
-    )
-    return auditing.audit(data, settings, _path(out), fitted)
+    options = {
+        "label": label,
+        "positive": _text(positive),
+        "negative": _text(negative),
+        "prediction": prediction,
+        "score": score,
+        "threshold": threshold,
+        "pipeline": fitted.uid if fitted else _path(pipeline),
+        "classes": classes
+        if classes is None or isinstance(classes, str)
+        else [_text(name) for name in classes],
+        "run": _path(run),
+        "task": task,
+        "group": group,
+        "tagger": _path(tagger),
+        "reference": [_text(name) for name in references if name is not None],
+        "model": model,
+        "author": author,
+        "weight": weight,
+        "self_reported": self_reported,
+        "tagger_precision": tagger_precision,
+        "tagger_recall": tagger_recall,
+        "id": id,
+        "text": text,
+    }
+    return auditing.audit(data, options, _path(out), fitted)
 
 
+@advice_on_spark()
 def sample(
     data: Frame,
     *,
@@ -184,12 +213,14 @@ def sample(
     return sampling.sample(data, settings)
 
 
+@advice_on_spark()
 def load_results(folder: Path) -> Results:
     """What `run` or `audit` wrote there."""
     refuse_raters(absolute(folder), "load_results")
     return stored.load_results(absolute(folder))
 
 
+@advice_on_spark()
 def gate(
     results: Results | Path,
     max_gap: float,
@@ -209,6 +240,7 @@ def gate(
     return gating.gate(results, max_gap, chosen)
 
 
+@advice_on_spark()
 def write_report(folder: Path, *, examples: bool = False) -> str:
     """Write the report of `folder` again, and return its path. `examples` adds masked posts."""
     if is_tracked(absolute(folder)):
@@ -216,6 +248,14 @@ def write_report(folder: Path, *, examples: bool = False) -> str:
     if of_raters := load_rater_results(absolute(folder)):
         return write_raters_report(of_raters, absolute(folder), examples)
     return page.write_report(load_results(folder), absolute(folder), examples)
+
+
+def __getattr__(name: str) -> Any:
+    if name != "Plan":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    with advice_on_spark():
+        from fairtrack.experiment.pipeline import Plan
+    return Plan
 
 
 def _path(path: Path | None) -> str | None:

@@ -1,5 +1,6 @@
 """`audit`: from anyone's labels and predictions to the tables that `run` writes."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -9,7 +10,7 @@ from fairtrack.auditing import sifting, values
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.auditing.table import MAX_GROUPS, Table, open_table
 from fairtrack.dialect.tagger import load_tagger
-from fairtrack.errors import InputError, choices, listing
+from fairtrack.errors import InputError, choices, listing, require_extra
 from fairtrack.fairness import analysis
 from fairtrack.fairness.error_analysis import error_words
 from fairtrack.fairness.rates import with_effective_floors
@@ -18,35 +19,40 @@ from fairtrack.reading.rows import Data, has_column
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, TABLES, Results, results_of
 from fairtrack.storage.engines import Engine
-from fairtrack.storage.files import file_system
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.folders import remove_output
+from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.small_tables import write_small
 
 if TYPE_CHECKING:
     from pyspark.ml import PipelineModel
 
     from fairtrack.auditing.pipeline import Pipeline
+    from fairtrack.auditing.saved_model import SavedModel
 
-_WRITES = [*TABLES, "rejects", *REPORT_FILES]
+WRITES = [*TABLES, "rejects", *REPORT_FILES]
 
 
 def audit(
-    data: Data, settings: AuditSettings, out: str | None, model: "PipelineModel | None" = None
+    data: Data, options: Mapping[str, Any], out: str | None, model: "PipelineModel | None" = None
 ) -> Results:
     """With `out`, also write the tables, manifest and report. Bad input leaves what stood there.
 
-    `model` takes the place of the folder `settings.pipeline`.
+    `options` are the fields of `AuditSettings`, None where left out. `model` takes the place of the folder
+    `pipeline`.
     """
-    pipeline, saved = _open_pipeline(data, settings, model) if settings.pipeline else (None, None)
+    settings, saved = _settings_of({name: value for name, value in options.items() if value is not None})
+    pipeline, fingerprint = _open_pipeline(data, settings, model) if settings.pipeline else (None, None)
     if pipeline and not settings.score:
         settings = settings.model_copy(update={"prediction": pipeline.output.column})
     columns = {"label": settings.label, "model": settings.model, "author": settings.author}
     columns |= {"weight": settings.weight, "reported": settings.self_reported}
-    table = open_table(
-        data, settings, columns | {"id": settings.id or ("id" if has_column(data, "id") else None)}, pipeline
-    )
-    manifest = Manifest(out, "audit", _WRITES) if out else None
-    with progress.step("Auditing"), table.loaded() as (engine, rows):
+    columns["id"] = settings.id or ("id" if has_column(data, "id") else None)
+    table = open_table(data, settings, columns, pipeline or saved)
+    with (
+        writing_to(out, "audit", WRITES) as manifest,
+        progress.step("Auditing"),
+        table.loaded() as (engine, rows),
+    ):
         sifting.check_some_whole(engine, rows, table)
         sifted = sifting.sift(engine, rows, table, settings)
         counts = sifting.tally(engine, rows, sifted, table)
@@ -54,38 +60,51 @@ def audit(
             progress.warn(rejects.describe(counts, "rows"))
         sifting.check_some_kept(engine, sifted)
         kept = engine.view(f"SELECT * FROM {sifted} WHERE reason IS NULL")
-        references = _references(engine, kept, table, settings)
+        groups = _groups(engine, kept, table, settings, saved.known_groups if saved else {})
+        references = _references(groups, settings, [saved.card["groups"]["reference"]] if saved else [])
         inferred = next(iter(table.attributes)) if settings.inferred else None
-        tables = _measure(engine, kept, table, settings, references)
+        tables = _measure(engine, kept, table, settings, groups, references, saved)
         content: dict[str, Any] = {
             "settings": settings.model_dump(),
             "inputs": {"rows": table.rows.fingerprint, "tagger": table.tagger and table.tagger.fingerprint},
             "stages": {"audit": counts | {"references": references, "inferred": inferred}},
+            "model": saved and saved.described,
         }
         if pipeline:
-            content["inputs"]["pipeline"] = saved
+            content["inputs"]["pipeline"] = fingerprint
             content["stages"]["audit"]["classes"] = pipeline.output.classes
+        if saved:
+            content["inputs"]["model"] = saved.card["checksum"]
         results = results_of({"command": "audit", **content}, tables)
-        if manifest:
+        if manifest and out:
             manifest.save(stages={})
-            for name in REPORT_FILES:
-                file_system(f"{out}").delete(f"{out}/{name}")
+            remove_output(out, REPORT_FILES[0])
             engine.write(sifting.rejects_query(sifted, table), "rejects", f"{out}/rejects")
             for name in TABLES:
                 write_small(getattr(results, name), name, f"{out}/{name}")
             manifest.save(**content)
             results.manifest.update(manifest.content)
-            write_report(results, f"{out}")
+            write_report(results, out)
     _warn_of_one_answer(results.confusion, settings)
     if pipeline and pipeline.output.classes:
         _warn_of_a_flip(results.confusion)
     return results
 
 
+def _settings_of(options: dict[str, Any]) -> tuple[AuditSettings, "SavedModel | None"]:
+    if "run" not in options:
+        return AuditSettings.given(**options), None
+    require_extra("pyspark", "spark", "--from")
+    from fairtrack.auditing.saved_model import open_saved
+
+    return open_saved(options)
+
+
 def _open_pipeline(
     data: Data, settings: AuditSettings, model: "PipelineModel | None"
 ) -> tuple["Pipeline", list[dict[str, Any]] | None]:
     """With the fingerprint of its folder."""
+    require_extra("pyspark", "spark", "--pipeline")
     # Spark ML is slow to import, and a small audit answers at once.
     from fairtrack.auditing.pipeline import open_pipeline
     from fairtrack.auditing.pipeline_folder import check_folder, load_folder
@@ -102,19 +121,36 @@ def _open_pipeline(
     return open_pipeline(model, data, settings), fingerprint
 
 
-def _references(engine: Engine, kept: str, table: Table, settings: AuditSettings) -> dict[str, str]:
-    """For each attribute, the first --reference that is one of its groups, or else its largest."""
+def _groups(
+    engine: Engine, kept: str, table: Table, settings: AuditSettings, known: dict[str, list[str]]
+) -> dict[str, list[str]]:
+    """Each attribute's, the largest first. Those that are `known` count even if they have no rows."""
     if settings.model and len(values.values_in(engine, kept, "model", MAX_GROUPS)) > MAX_GROUPS:
         raise InputError(f"--model {settings.model} has over {MAX_GROUPS:,} values. Is it the right column?")
     groups = {
         name: list(table.group_sizes(engine, kept, name, "row_weight").index) for name in table.attributes
     }
+    for attribute, names in known.items():
+        absent = [name for name in names if name not in groups[attribute]]
+        if absent == names:
+            raise InputError(
+                f"{attribute!r} has {listing(groups[attribute])} in the rows that can be used, but the "
+                f"study's groups are {listing(names)}."
+            )
+        if absent:
+            progress.warn(f"No usable row is of {listing(absent)}, so some gaps are undefined.")
+        groups[attribute] += absent
     for attribute, names in groups.items():
         if len(names) < 2:
             found = f"only the group {listing(names)}" if names else "no group"
             raise InputError(
                 f"{attribute!r} has {found} in the rows that can be used. There is nothing to compare."
             )
+    return groups
+
+
+def _references(groups: dict[str, list[str]], settings: AuditSettings, usual: list[str]) -> dict[str, str]:
+    """For each attribute, the first --reference or `usual` one among its groups, or else its largest."""
     every_group = [name for names in groups.values() for name in names]
     if gaps := analysis.missing_words(every_group):
         progress.warn(f"{listing(gaps)} counts as a group. If it stands for a missing value, leave it empty.")
@@ -122,21 +158,31 @@ def _references(engine: Engine, kept: str, table: Table, settings: AuditSettings
         if name not in every_group:
             raise InputError(f"--reference {name!r} is no group. {choices(name, every_group, 'The groups')}")
     return {
-        attribute: next((name for name in settings.reference if name in names), names[0])
+        attribute: next((name for name in [*settings.reference, *usual] if name in names), names[0])
         for attribute, names in groups.items()
     }
 
 
 def _measure(
-    engine: Engine, kept: str, table: Table, settings: AuditSettings, references: dict[str, str]
+    engine: Engine,
+    kept: str,
+    table: Table,
+    settings: AuditSettings,
+    groups: dict[str, list[str]],
+    references: dict[str, str],
+    saved: "SavedModel | None",
 ) -> analysis.Tables:
     attributes = list(table.attributes)
-    names = pd.DataFrame({"place": range(len(attributes)), "attribute": attributes, "task": settings.label})
+    names = pd.DataFrame({"place": range(len(attributes)), "attribute": attributes}).assign(
+        task=settings.task or settings.label,
+        only_model=saved.card["model"]["name"] if saved else "model",
+        mitigation=saved.card["mitigation"]["name"] if saved else "none",
+    )
     group = " ".join(
         f"WHEN {place} THEN {column}" for place, column in enumerate(table.group_columns.values())
     )
     examples = engine.view(
-        f"""SELECT task, coalesce(model, 'model') AS model, 'audit' AS `condition`, 'none' AS mitigation,
+        f"""SELECT task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation,
             0 AS split, 0 AS seed, attribute, CASE place {group} END AS `group`, actual AS label,
             predicted AS prediction, score, row_weight AS weight, author AS unit,
             CAST(abs(actual - predicted) AS double) AS error,
@@ -149,7 +195,8 @@ def _measure(
         analysis.check_reported(
             reported, references[attributes[0]], f"--self-reported {settings.self_reported}"
         )
-    tables = analysis.measure(engine, examples, examples, references, scored=bool(settings.score))
+    every_group = names[["task", "attribute"]].assign(group=list(groups.values())).explode("group")
+    tables = analysis.measure(engine, examples, examples, references, bool(settings.score), every_group)
     tables["fairness"] = with_effective_floors(tables["fairness"], tables["evidence"])
     if settings.inferred:
         reports = examples if settings.self_reported else None
@@ -161,7 +208,8 @@ def _measure(
 
 def _warn_of_one_answer(confusion: pd.DataFrame, settings: AuditSettings) -> None:
     """Such a classifier has no gap, which would read as good news."""
-    hint = f" Is --threshold {settings.threshold:g} on the scale of the scores?" if settings.score else ""
+    own_scores = settings.score and not settings.run
+    hint = f" Is --threshold {settings.threshold:g} on the scale of the scores?" if own_scores else ""
     for model, counts in confusion.groupby("model"):
         for answer, others in (("positive", ["fn", "tn"]), ("negative", ["tp", "fp"])):
             if not counts[others].to_numpy().any():

@@ -47,6 +47,9 @@ class AuditSettings(Predictions, TaggerDoubt):
     pipeline: str | None = None
     # The label that each of its classes stands for.
     classes: Names = []
+    # The folder of a run, whose saved model of `task` gives the `score`.
+    run: str | None = None
+    task: str | None = None
 
     @field_validator("classes")
     @classmethod
@@ -60,14 +63,17 @@ class AuditSettings(Predictions, TaggerDoubt):
     def _complete(self) -> Self:
         if not (self.prediction or self.score or self.pipeline):
             raise ValueError(
-                "Give the predictions: --prediction COL, --score COL with --threshold T, or --pipeline DIR."
+                "Give the predictions: --prediction COL, --score COL with --threshold T, --pipeline DIR, or "
+                "--from RUN_DIR."
             )
+        if self.task is not None and not self.run:
+            raise ValueError("--task goes with --from.")
         if self.classes and not self.pipeline:
             raise ValueError("--classes goes with --pipeline.")
         if self.pipeline and self.model:
             raise ValueError("--pipeline is one model. Leave out --model.")
         answers = (self.prediction or self.score or "").strip().casefold()
-        if self.label.strip().casefold() == answers and not self.pipeline:
+        if self.label.strip().casefold() == answers and not (self.pipeline or self.run):
             raise ValueError(f"The labels and the predictions are both the column {self.label!r}.")
         if self.negative is not None and canonical_label(self.negative) == canonical_label(self.positive):
             raise ValueError(f"--positive and --negative are both {self.positive!r}.")

@@ -8,12 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark.sql import functions as F
 
 from fairtrack import session
 from fairtrack.auditing.settings import Predictions
 from fairtrack.dialect.tagger import Tagger, load_tagger
-from fairtrack.dialect.tagging import tag_posts, tag_tokens
 from fairtrack.errors import InputError, listing
 from fairtrack.reading import rejects
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
@@ -22,6 +20,7 @@ from fairtrack.text.tokenizers import TOKENIZERS
 
 if TYPE_CHECKING:
     from fairtrack.auditing.pipeline import Pipeline
+    from fairtrack.auditing.saved_model import SavedModel
 
 DIALECT = "dialect"
 MAX_GROUPS = 1000
@@ -37,7 +36,7 @@ class Table:
     # Each attribute, and the columns whose values, joined by +, name its groups.
     attributes: dict[str, list[str]]
     # Makes the predictions, where the input does not hold them.
-    pipeline: "Pipeline | None" = None
+    pipeline: "Pipeline | SavedModel | None" = None
 
     @property
     def group_columns(self) -> dict[str, str]:
@@ -59,6 +58,10 @@ class Table:
             yield engine, engine.view(f"SELECT {', '.join(['*', *absent, *groups])} FROM {rows}", keep=True)
 
     def _on_spark(self, engine: Engine) -> Any:
+        from pyspark.sql import functions as F
+
+        from fairtrack.dialect.tagging import tag_posts
+
         rows = self.rows.scan()
         if self.pipeline:
             assert isinstance(engine, SparkEngine)
@@ -83,6 +86,7 @@ class Table:
         tokens = TOKENIZERS["tweet"].in_python(rows["text"].combine_chunks())
         if self.tagger:
             from fairtrack.dialect.kernel import fold
+            from fairtrack.dialect.tagging import tag_tokens
 
             with TemporaryDirectory(prefix="fairtrack-") as scratch:
                 groups, _ = tag_tokens(self.tagger, fold(self.tagger.weights, f"{scratch}/folded"), tokens)
@@ -118,7 +122,10 @@ class Table:
 
 
 def open_table(
-    data: Data, settings: Predictions, columns: Mapping[str, str | None], pipeline: "Pipeline | None" = None
+    data: Data,
+    settings: Predictions,
+    columns: Mapping[str, str | None],
+    pipeline: "Pipeline | SavedModel | None" = None,
 ) -> Table:
     """Check the input and the tagger. `columns` are the fields to read beside predictions and groups."""
     tagger = load_tagger(settings.tagger) if settings.tagger else None

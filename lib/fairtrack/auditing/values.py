@@ -15,6 +15,10 @@ _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?|[0-9]+e-[0-9]+")
 _USE_SCORE = "If these are scores, give --score {} --threshold T in the place of --prediction."
 
 
+class NoLabels(InputError):
+    """The rows are there, and nobody has labelled them yet."""
+
+
 def values_in(engine: Engine, rows: str, field: str, most: int = _MOST_VALUES) -> list[str]:
     """The commonest first, and one more than `most` if there are more."""
     return engine.collect(
@@ -50,12 +54,21 @@ def number(field: str) -> str:
 def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.DataFrame:
     """Each `value` that is positive or negative, with its `code`, 1 or 0."""
     labels = values_in(engine, rows, "label")
+    if settings.run and not labels:
+        raise NoLabels(f"No row has a label in the column {settings.label!r}.")
     predictions = values_in(engine, rows, "prediction") if settings.prediction else []
     positive = canonical_label(settings.positive)
     in_labels = list(dict.fromkeys(map(canonical_label, labels)))
     holds = f"--label {settings.label} holds {listing(labels, 10)}"
     if len(labels) > _MOST_VALUES:
         raise InputError(f"{holds}. Is it the right column? Labels are positive or negative.")
+    if settings.run and settings.negative is not None:
+        # Both values are known, so a small batch may lack one of them.
+        if not {positive, canonical_label(settings.negative)} & set(in_labels):
+            raise InputError(
+                f"{holds}, and neither {settings.positive!r} nor {settings.negative!r}. Give --positive."
+            )
+        return _coded(labels, positive, canonical_label(settings.negative))
     if positive not in in_labels:
         raise InputError(f"--positive is {settings.positive!r}, but {holds}.")
     if settings.prediction:
@@ -82,6 +95,10 @@ def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.Data
             f"{holds}: more than one value beside {settings.positive!r}. Name the negative one with "
             "--negative, and rows with any other are left out."
         )
+    return _coded(labels + predictions, positive, negative)
+
+
+def _coded(values: list[str], positive: str, negative: str | None) -> pd.DataFrame:
     codes = {positive: 1, negative: 0}
-    known = [value for value in dict.fromkeys(labels + predictions) if canonical_label(value) in codes]
+    known = [value for value in dict.fromkeys(values) if canonical_label(value) in codes]
     return pd.DataFrame({"value": known, "code": [codes[canonical_label(value)] for value in known]})

@@ -28,9 +28,13 @@ Text = Annotated[
 
 def audit(
     inputs: Inputs,
-    label: Annotated[str, Option(metavar="COL", help="The true labels.")],
-    positive: Annotated[str, Option(metavar="VALUE", help="The label that is positive.")],
     out: Out,
+    label: Annotated[
+        str | None, Option(metavar="COL", help="The true labels. Needed without --from.")
+    ] = None,
+    positive: Annotated[
+        str | None, Option(metavar="VALUE", help="The label that is positive. Needed without --from.")
+    ] = None,
     negative: Annotated[
         str | None,
         Option(metavar="VALUE", help="The negative one, if there is a third. Other rows are left out."),
@@ -47,6 +51,17 @@ def audit(
     classes: Annotated[
         str | None,
         Option(metavar="A,B", help="The labels of its classes 0, 1, ..., if the pipeline does not say."),
+    ] = None,
+    run: Annotated[
+        str | None,
+        Option(
+            "--from",
+            metavar="RUN_DIR",
+            help="Apply the model that this run saved. Labels, groups and reference default to its study's.",
+        ),
+    ] = None,
+    task: Annotated[
+        str | None, Option(metavar="NAME", help="Which of its models, if it has several tasks.")
     ] = None,
     group: Group = None,
     tagger: Tagger = None,
@@ -77,32 +92,33 @@ def audit(
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding)
     from fairtrack.auditing import audit as auditing
-    from fairtrack.auditing.settings import AuditSettings
     from fairtrack.report import terminal
 
-    settings = AuditSettings.given(
-        label=label,
-        positive=positive,
-        negative=negative,
-        prediction=prediction,
-        score=score,
-        threshold=threshold,
-        pipeline=pipeline and absolute(pipeline),
-        classes=classes,
-        group=group,
-        tagger=tagger and absolute(tagger),
-        reference=reference,
-        model=model,
-        author=author,
-        weight=weight,
-        self_reported=self_reported,
-        tagger_precision=tagger_precision,
-        tagger_recall=tagger_recall,
-        id=id_column,
-        text=text,
-    )
+    given = {
+        "label": label,
+        "positive": positive,
+        "negative": negative,
+        "prediction": prediction,
+        "score": score,
+        "threshold": threshold,
+        "pipeline": pipeline and absolute(pipeline),
+        "classes": classes,
+        "run": run and absolute(run),
+        "task": task,
+        "group": group,
+        "tagger": tagger and absolute(tagger),
+        "reference": reference,
+        "model": model,
+        "author": author,
+        "weight": weight,
+        "self_reported": self_reported,
+        "tagger_precision": tagger_precision,
+        "tagger_recall": tagger_recall,
+        "id": id_column,
+        "text": text,
+    }
     folder = options.out_folder(out)
-    terminal.print_results(auditing.audit(source, settings, folder), folder)
+    terminal.print_results(auditing.audit(source, given, folder), folder)
 
 
 def sample(
