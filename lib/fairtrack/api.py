@@ -15,10 +15,12 @@ from fairtrack.dialect.tagger import load_tagger
 from fairtrack.errors import InputError, advice_on_spark
 from fairtrack.fairness import gate as gating
 from fairtrack.fairness.gate import Gate
+from fairtrack.monitoring.layout import holds_intervals
 from fairtrack.people.raters.results import RaterResults, load_rater_results, refuse_raters
 from fairtrack.reading.in_memory import pandas_rows
 from fairtrack.reading.rows import open_rows
 from fairtrack.report import page
+from fairtrack.report.history_page import write_history_report
 from fairtrack.report.raters_page import write_raters_report
 from fairtrack.report.signal_page import is_tracked, write_signal_report
 from fairtrack.results import Results
@@ -243,6 +245,8 @@ def gate(
 @advice_on_spark()
 def write_report(folder: Path, *, examples: bool = False) -> str:
     """Write the report of `folder` again, and return its path. `examples` adds masked posts."""
+    if holds_intervals(absolute(folder)):
+        return write_history_report(absolute(folder))[0]
     if is_tracked(absolute(folder)):
         return write_signal_report(absolute(folder))
     if of_raters := load_rater_results(absolute(folder)):

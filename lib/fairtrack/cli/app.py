@@ -13,8 +13,9 @@ import typer
 
 import fairtrack
 from fairtrack import session
-from fairtrack.cli import audits, features, raters, results, studies, taggers, track
-from fairtrack.errors import InputError, advice_on_spark, require_extras
+from fairtrack.cli import audits, features, intervals, raters, results, studies, taggers, track
+from fairtrack.errors import InputError, advice_on_spark, cause_of, require_extras
+from fairtrack.experiment.failures import FitsFailed
 
 FAILED, BAD_INPUT = 1, 2
 
@@ -24,7 +25,7 @@ _NETWORKS = _SPARK | {"keras": "networks"}
 _NEEDS: dict[Callable[..., None], Mapping[str, str]] = {
     **dict.fromkeys((studies.demo, taggers.train_tagger), _NETWORKS),
     **dict.fromkeys((studies.plan, studies.run, taggers.validate_tagger, taggers.tag), _SPARK),
-    **dict.fromkeys((features.features, track.track), _SPARK),
+    **dict.fromkeys((features.features, track.track, intervals.interval), _SPARK),
 }
 
 
@@ -49,7 +50,7 @@ for command in (
     *(studies.demo, studies.plan, studies.run),
     *(taggers.train_tagger, taggers.validate_tagger, taggers.tag),
     *(audits.audit, audits.sample, results.report, results.gate),
-    *(features.features, raters.raters, track.track),
+    *(features.features, raters.raters, track.track, intervals.interval),
 ):
     app.command()(_checking_extras(command))
 
@@ -69,14 +70,6 @@ def _fairtrack(
     """Find out whether a text classifier fails one group of people more than another."""
 
 
-def _cause(error: Exception) -> str:
-    """The line that says what went wrong, out of the Python and Java stacks that Spark wraps it in."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
-    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
-    raised = [line for line in lines if line.partition(":")[0].endswith(("Error", "Exception"))]
-    return (raised[-1:] or causes[-1:] or lines[:2] or [type(error).__name__])[-1]
-
-
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A name that the terminal's encoding lacks must not fail a finished job.
@@ -90,6 +83,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except InputError as error:
         print("\n".join(f"Error: {line}" for line in str(error).splitlines()), file=sys.stderr)
         sys.exit(BAD_INPUT)
+    except FitsFailed as error:
+        # In local mode the fits' stack traces are in the log. On a cluster the executors' logs have them.
+        keep_log = not session.submitted() and session.launch.log is not None
+        print(f"Failed: {error}" + f"\nThe details are in {log}" * keep_log, file=sys.stderr)
+        sys.exit(FAILED)
     except Exception as error:
         keep_log = True
         with open(log, "a", encoding="utf-8") as details:
@@ -97,7 +95,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         # A cluster's driver may take its temporary files with it.
         if session.launch.log is None or session.submitted():
             traceback.print_exc()
-        print(f"Failed: {_cause(error)}\nThe details are in {log}", file=sys.stderr)
+        print(f"Failed: {cause_of(error)}\nThe details are in {log}", file=sys.stderr)
         sys.exit(FAILED)
     finally:
         # Left running, a cluster's session loses its executors mid-call, and ends with stack traces.

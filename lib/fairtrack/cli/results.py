@@ -13,7 +13,11 @@ _STATUS = {"pass": 0, "fail": 3, "too-little-evidence": 4}
 
 def report(
     folder: Annotated[
-        str, Argument(metavar="DIR", help="The --out folder of `run`, `audit`, `raters` or `track`.")
+        str,
+        Argument(
+            metavar="DIR",
+            help="The --out folder of `run`, `audit`, `raters` or `track`, or one of intervals.",
+        ),
     ],
     examples: Annotated[
         bool,
@@ -23,14 +27,19 @@ def report(
     ] = False,
 ) -> None:
     """Write report.html, and its tables as CSV, Markdown and LaTeX."""
+    from fairtrack.monitoring.layout import holds_intervals
     from fairtrack.people.raters.results import load_rater_results
+    from fairtrack.report.history_page import print_history, write_history_report
     from fairtrack.report.page import write_report
     from fairtrack.report.raters_page import write_raters_report
     from fairtrack.report.signal_page import is_tracked, write_signal_report
     from fairtrack.results import load_results
 
     folder = absolute(folder)
-    if is_tracked(folder):
+    if holds_intervals(folder):
+        path, history = write_history_report(folder)
+        print_history(history)
+    elif is_tracked(folder):
         path = write_signal_report(folder)
     elif of_raters := load_rater_results(folder):
         path = write_raters_report(of_raters, folder, examples)
