@@ -52,6 +52,14 @@ def choices(given: object, allowed: Iterable[str], noun: str = "Allowed") -> str
     return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"{noun}: {listing(allowed)}."
 
 
+def cause_of(error: Exception) -> str:
+    """The line that says what went wrong, out of the Python and Java stacks that Spark wraps it in."""
+    lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
+    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
+    raised = [line for line in lines if line.partition(":")[0].endswith(("Error", "Exception"))]
+    return (raised[-1:] or causes[-1:] or lines[:2] or [type(error).__name__])[-1].removeprefix(": ")
+
+
 def require_extra(module: str, extra: str, purpose: str) -> None:
     require_extras({module: extra}, purpose)
 

@@ -4,6 +4,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 from rich.console import Console
@@ -22,6 +23,14 @@ class Step:
 
     def report(self, detail: str) -> None:
         self.detail = detail
+
+
+_current: ContextVar[Step] = ContextVar("step")
+
+
+def report(detail: str) -> None:
+    """Say how far the step that is under way has come."""
+    _current.get(Step()).report(detail)
 
 
 def say(message: str) -> None:
@@ -52,7 +61,7 @@ def step(title: str) -> Iterator[Step]:
         minutes, seconds = divmod(round(time.monotonic() - started), 60)
         return f"{minutes}:{seconds:02}"
 
-    def report() -> None:
+    def keep_reporting() -> None:
         while not finished.wait(1 if status else _LOG_EVERY_SECONDS):
             line = f"{title}: {current.detail or _spark_tasks() or 'working'} ({elapsed()})"
             if status:
@@ -60,12 +69,14 @@ def step(title: str) -> Iterator[Step]:
             else:
                 say(line)
 
-    reporter = threading.Thread(target=report, daemon=True)
+    reporter = threading.Thread(target=keep_reporting, daemon=True)
     with status or nullcontext():
         reporter.start()
+        outer = _current.set(current)
         try:
             yield current
         finally:
+            _current.reset(outer)
             finished.set()
             reporter.join()
     say(f"{title}: done ({elapsed()})")

@@ -48,6 +48,7 @@ class Results:
     effects: pd.DataFrame = field(default_factory=pd.DataFrame)
     recommendations: pd.DataFrame = field(default_factory=pd.DataFrame)
     deployed: pd.DataFrame = field(default_factory=pd.DataFrame)
+    failures: pd.DataFrame = field(default_factory=pd.DataFrame)
 
     def __repr__(self) -> str:
         tables = (f"{name}: {len(getattr(self, name)):,} rows" for name in _ALL if len(getattr(self, name)))

@@ -50,10 +50,17 @@ def run(
     """Run a study: tag, join labels, fit, judge the gaps, save models and write the report."""
     configure_spark(master, verbose)
     loaded = _load(study, assignments)
+    from fairtrack.experiment.failures import FitsFailed
     from fairtrack.experiment.pipeline import run_study
     from fairtrack.report import terminal
 
-    if results := run_study(loaded, out_folder(out), stage):
+    try:
+        results = run_study(loaded, out_folder(out), stage)
+    except FitsFailed as failure:
+        if failure.results:
+            terminal.print_results(failure.results, out_folder(out))
+        raise
+    if results:
         terminal.print_results(results, out_folder(out))
 
 

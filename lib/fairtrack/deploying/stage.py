@@ -1,13 +1,15 @@
 """A study's `deploy` stage: fits the chosen model of each task on an executor, and saves it with its card."""
 
 import hashlib
+import json
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairtrack import progress
 from fairtrack.deploying import cards, saved
@@ -23,15 +25,17 @@ from fairtrack.deploying.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.deploying.packing import pack, unpack
 from fairtrack.errors import InputError
 from fairtrack.experiment import fan_out
+from fairtrack.experiment.failures import recorded
+from fairtrack.experiment.finished import Finished, Keys
 from fairtrack.experiment.fitting import trainer_for, what_was_chosen
 from fairtrack.experiment.inputs import Inputs
 from fairtrack.experiment.runs import Run, TaskData
+from fairtrack.experiment.scheduling import Job
 from fairtrack.experiment.splits import Split
 from fairtrack.experiment.study import Study
 from fairtrack.fairness.rates import CELL
 from fairtrack.mitigation.recommending import choose
 from fairtrack.models.interface import Features, Labelled
-from fairtrack.session import spark_session
 from fairtrack.storage.small_tables import read_small
 from fairtrack.storage.stores import Folder
 from fairtrack.text.vectors import WordVectors
@@ -47,6 +51,15 @@ class _Fit:
     scores: pd.Series
     facts: dict[str, Any]
 
+    def as_row(self) -> pa.Table:
+        scores = {"id": self.scores.index.tolist(), "score": self.scores.tolist()}
+        return pa.Table.from_pylist([{"weights": self.weights, "facts": json.dumps(self.facts), **scores}])
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "_Fit":
+        [row] = table.to_pylist()
+        return cls(row["weights"], pd.Series(row["score"], row["id"], float), json.loads(row["facts"]))
+
 
 def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> dict[str, Any]:
     """Write `models` and `deployed`, and return what the manifest says of them."""
@@ -59,7 +72,10 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
             warnings.append(f"No model is saved for {root}, or for any task within it: {error}")
     candidates = read_small("recommendations", f"{store.path}/recommendations")
     runs = [_chosen(study, candidates, task) for task in splits]
-    fits = _fit_all(study, runs, tasks, splits)
+    finished = _fit_all(study, runs, tasks, splits, store.path)
+    if finished.failures:
+        return recorded(finished.failures)
+    fits = {run.task: _Fit.of(finished.rows_of(run)) for run in runs}
 
     files = {saved.TAGGER: inputs.tagger.files({})} if inputs.tagger else {}
     folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
@@ -91,20 +107,32 @@ def _chosen(study: Study, candidates: pd.DataFrame, task: str) -> Run:
 
 
 def _fit_all(
-    study: Study, runs: list[Run], tasks: dict[str, TaskData], splits: dict[str, Split]
-) -> dict[str, _Fit]:
-    context = spark_session().sparkContext
-    shared_tasks = context.broadcast(tasks)
-    shared_vectors = context.broadcast(fan_out.load_study_vectors(study, runs, tasks))
+    study: Study, runs: list[Run], tasks: dict[str, TaskData], splits: dict[str, Split], out: str
+) -> Finished:
+    vectors = fan_out.load_study_vectors(study, runs, tasks)
+    keys, named = Keys(study, tasks, vectors), {}
+    for run in runs:
+        # A saved model keeps the vectors of every task's words, and scores the posts of its whole family.
+        read = [keys.of_inputs(name, run.model) for name in tasks]
+        tested = [splits[name].test for name in family_of(study, run.task)]
+        settings = study.models[run.model].model_dump(mode="json")
+        named[run] = keys.of(run, splits[run.task], read, family_of(study, run.task), settings, *tested)
+    finished = Finished(out, "models", named)
+    with fan_out.shared(tasks) as shared_tasks, fan_out.shared(vectors) as shared_vectors:
+        arguments = (study, shared_tasks, splits, shared_vectors)
+        finished.complete([Job([run], _fitter, arguments, study.models[run.model].uses_gpu) for run in runs])
+    return finished
 
-    def fit(run: Run) -> tuple[str, _Fit]:
-        model, all_tasks = study.models[run.model], shared_tasks.value
-        tested = [all_tasks[name].examples.take(splits[name].test) for name in family_of(study, run.task)]
-        vectors = shared_vectors.value.get(model.vectors_path)
-        work = partial(_fit, run, study, all_tasks[run.task], splits[run.task], vectors, tested)
-        return run.task, fan_out.on_own_devices(model, work)[0]
 
-    return dict(context.parallelize(runs, max(len(runs), 1)).map(fit).collect())
+def _fitter(
+    study: Study, tasks: dict[str, TaskData], splits: dict[str, Split], vectors: dict[str, WordVectors]
+) -> Callable[[Run], pa.Table]:
+    def fit(run: Run) -> pa.Table:
+        tested = [tasks[name].examples.take(splits[name].test) for name in family_of(study, run.task)]
+        words = vectors.get(study.models[run.model].vectors_path or "")
+        return _fit(run, study, tasks[run.task], splits[run.task], words, tested).as_row()
+
+    return fit
 
 
 def _fit(

@@ -1,38 +1,48 @@
 """Spreads a study's runs over the executors: one Spark task a fit."""
 
 from collections.abc import Callable, Iterator
-from functools import partial, reduce
+from contextlib import ExitStack, contextmanager
+from functools import reduce
 from itertools import chain
+from typing import Any
 
 import pandas as pd
-from pyspark import TaskContext
+import pyarrow as pa
+from pyspark import Broadcast
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
 
 from fairtrack.errors import Problems
-from fairtrack.experiment.devices import Result, call_on
+from fairtrack.experiment.finished import FINISHED, Finished, Keys, digest
 from fairtrack.experiment.inputs import Inputs
 from fairtrack.experiment.runs import Run, TaskData, embedding_columns, split_task
+from fairtrack.experiment.scheduling import Job
 from fairtrack.experiment.study import Study
 from fairtrack.fairness.rates import RUN
-from fairtrack.models.interface import THRESHOLD, Model
+from fairtrack.models.interface import THRESHOLD
 from fairtrack.session import spark_session
-from fairtrack.storage.tables import ddl_of, schema_of
+from fairtrack.storage.stores import Folder
+from fairtrack.storage.tables import ddl_of
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.vectors import WordVectors, load_vectors
 
 _PER_EXAMPLE = ("id", "group", "label", "score", "unit")
-Work = Callable[[list[Run], Study, TaskData, WordVectors | None], pd.DataFrame]
+# Takes the first of a job's runs, and gives the function that fits any of them.
+Work = Callable[[Run, Study, TaskData, WordVectors | None], Callable[[Run], pd.DataFrame]]
 
 
-def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame) -> DataFrame:
-    """The `embeddings` table."""
+def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, store: Folder) -> DataFrame:
+    """The `embeddings` table. Each encoder's rows are kept, for when another is added."""
     labelled = posts.select("id", "text").join(examples, "id", "left_semi")
+    texts = labelled.agg(F.count("*"), F.sum(F.xxhash64("id", "text").cast("decimal(38)"))).collect()[0]
     labelled = labelled.repartition(spark_session().sparkContext.defaultParallelism)
-    frames = [
-        encoder.with_embeddings(labelled, "embedding").withColumn("encoder", F.lit(name))
-        for name, encoder in inputs.encoders.items()
-    ]
+    frames = []
+    for name, encoder in inputs.encoders.items():
+        kept = f"{FINISHED}/encoded/{digest(list(map(str, texts)), encoder.checksum)}/embeddings"
+        if not store.has(kept):
+            store.put(kept, encoder.with_embeddings(labelled, "embedding").withColumn("encoder", F.lit(name)))
+        frames.append(store.get(kept).withColumn("encoder", F.lit(name)))
     return reduce(DataFrame.unionByName, frames)
 
 
@@ -71,15 +81,6 @@ def load_study_vectors(study: Study, runs: list[Run], tasks: dict[str, TaskData]
     return {path: load_vectors(path, words) for path in paths if path}
 
 
-def on_own_devices(model: Model, call: Callable[[], Result]) -> tuple[Result, str | None]:
-    """Within a Spark task. Also gives the addresses of the GPUs that it had."""
-    context = TaskContext.get()
-    assert context is not None
-    given = context.resources().get("gpu")
-    gpus = list(given.addresses) if given and model.uses_gpu else []
-    return call_on(gpus, context.cpus(), call), ",".join(gpus) or None
-
-
 def fit_all(
     study: Study,
     jobs: list[list[Run]],
@@ -87,26 +88,42 @@ def fit_all(
     vectors: dict[str, WordVectors],
     work: Work,
     table: str,
-) -> DataFrame:
-    """The rows of `table` that `work` gives for each job. Every action fits again, so write it once."""
-    spark = spark_session()
-    columns = [column["name"] for column in schema_of(table)["columns"]]
-    # One broadcast each, so that a worker loads only what its fits use.
-    shared_tasks = {name: spark.sparkContext.broadcast(data) for name, data in tasks.items()}
-    shared_vectors = {path: spark.sparkContext.broadcast(each) for path, each in vectors.items()}
+    out: str,
+    settings: object = None,
+) -> Finished:
+    """The rows of `table` for each run. `settings` are those that only this `work` depends on."""
+    spark, keys = spark_session(), Keys(study, tasks, vectors)
+    named = {
+        run: keys.of(run, tasks[run.task].splits[run.condition, run.split], settings)
+        for run in chain.from_iterable(jobs)
+    }
+    schema = to_arrow_schema(spark.createDataFrame([], ddl_of(table)).drop("gpu").schema)
+    with ExitStack() as cleanup:
+        # One broadcast each, so that a worker loads only what its fits use.
+        shared_tasks = {name: cleanup.enter_context(shared(data)) for name, data in tasks.items()}
+        shared_vectors = {path: cleanup.enter_context(shared(each)) for path, each in vectors.items()}
 
-    def fit(batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-        for number in chain.from_iterable(batch["id"] for batch in batches):
-            runs = jobs[number]
+        def job_of(runs: list[Run]) -> Job:
             model = study.models[runs[0].model]
-            words = shared_vectors[model.vectors_path].value if model.vectors_path else None
-            rows, gpu = on_own_devices(
-                model, partial(work, runs, study, shared_tasks[runs[0].task].value, words)
-            )
-            yield rows.assign(gpu=gpu)[columns]
+            words = shared_vectors.get(model.vectors_path or "")
+            arguments = (work, schema, runs[0], study, shared_tasks[runs[0].task], words)
+            return Job(runs, _as_arrow, arguments, model.uses_gpu)
 
-    # Grouping a table of runs would not do: adaptive execution merges its small partitions into one task.
-    return spark.range(len(jobs), numPartitions=len(jobs)).mapInPandas(fit, ddl_of(table))
+        finished = Finished(out, table, named)
+        finished.complete([job_of(runs) for runs in jobs])
+    return finished
+
+
+@contextmanager
+def shared(value: object) -> Iterator[Broadcast]:
+    broadcast = spark_session().sparkContext.broadcast(value)
+    yield broadcast
+    broadcast.destroy()
+
+
+def _as_arrow(work: Work, schema: pa.Schema, *arguments: Any) -> Callable[[Run], pa.Table]:
+    fit = work(*arguments)
+    return lambda run: pa.Table.from_pandas(fit(run), schema, preserve_index=False)
 
 
 def predictions_of(fits: DataFrame) -> DataFrame:

@@ -1,6 +1,7 @@
 """The plain functions that fit and score runs."""
 
 import time
+from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
@@ -46,34 +47,40 @@ def trainer_for(run: Run, study: Study, data: TaskData, split: Split, vectors: W
 
 def fit_runs(runs: list[Run], study: Study, data: TaskData, vectors: WordVectors | None) -> pd.DataFrame:
     """Rows of `fits`, for runs that differ only in their mitigation."""
-    split = data.splits[runs[0].condition, runs[0].split]
-    trainer = trainer_for(runs[0], study, data, split, vectors)
+    return pd.concat(map(fitter(runs[0], study, data, vectors), runs), ignore_index=True)
+
+
+def fitter(
+    first: Run, study: Study, data: TaskData, vectors: WordVectors | None
+) -> Callable[[Run], pd.DataFrame]:
+    """Gives the row of `fits` for a run that differs from `first` only in its mitigation."""
+    split = data.splits[first.condition, first.split]
+    trainer = trainer_for(first, study, data, split, vectors)
     # A kind that trains on the validation set too is fitted once more without it, to be judged there.
-    without = trainer_for(runs[0], study, data, Split(split.train, split.test[:0], split.validation), vectors)
-    rows = []
-    for run in runs:
+    without = trainer_for(first, study, data, Split(split.train, split.test[:0], split.validation), vectors)
+
+    def fit(run: Run) -> pd.DataFrame:
         started, mitigation = time.time(), study.mitigation(run.mitigation)
         classifier = mitigation.classifier(trainer)
         if trainer.model.validates:
             validated = classifier.mitigation.validation_scores(trainer, classifier)
         else:
             validated = mitigation.classifier(without).score(data.examples.take(split.validation))
-        rows.append(
-            asdict(run)
-            | {part: len(rows) for part, rows in vars(_as_used(split, trainer.model)).items()}
-            | {
-                "id": data.ids[split.test],
-                "group": data.groups[split.test],
-                "unit": data.units[split.test],
-                "label": data.examples.labels[split.test],
-                "score": classifier.score(data.examples.take(split.test)),
-                "validated": _counts(data, split.validation, validated),
-                **what_was_chosen(classifier),
-                "started": started,
-                "seconds": time.time() - started,
-            }
-        )
-    return pd.DataFrame(rows)
+        sizes = {part: len(rows) for part, rows in vars(_as_used(split, trainer.model)).items()}
+        found = {
+            "id": data.ids[split.test],
+            "group": data.groups[split.test],
+            "unit": data.units[split.test],
+            "label": data.examples.labels[split.test],
+            "score": classifier.score(data.examples.take(split.test)),
+            "validated": _counts(data, split.validation, validated),
+            **what_was_chosen(classifier),
+            "started": started,
+            "seconds": time.time() - started,
+        }
+        return pd.DataFrame([asdict(run) | sizes | found])
+
+    return fit
 
 
 def what_was_chosen(classifier: Classifier) -> dict[str, object]:

@@ -1,5 +1,6 @@
 """A study's last stage: from `predictions` to the tables that say whether a gap is real."""
 
+from dataclasses import asdict
 from itertools import product
 
 import pandas as pd
@@ -7,6 +8,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.experiment.inputs import Inputs
+from fairtrack.experiment.runs import list_runs
 from fairtrack.experiment.splits import TEST_EVERYONE
 from fairtrack.experiment.study import Study
 from fairtrack.fairness import analysis, sums
@@ -53,7 +55,11 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
         tables["pooling"] = _pooling(predicted, runs, groups)
     if len(study.design.mitigations) > 1:
         tables["effects"] = _effects(predicted, reference)
-    tables["recommendations"] = _recommendations(study, runs.toPandas(), store.get("validations").toPandas())
+    planned = pd.DataFrame(map(asdict, list_runs(study))).groupby(CELL).size().rename("planned").reset_index()
+    fairness = tables["fairness"].merge(planned, "left", CELL)
+    tables["fairness"] = fairness.assign(failed_runs=fairness["planned"] - fairness["runs"])
+    validations = store.get("validations").toPandas()
+    tables["recommendations"] = _recommendations(study, runs.toPandas(), planned, validations)
     return tables
 
 
@@ -65,14 +71,24 @@ def _effects(predictions: DataFrame, reference: str) -> pd.DataFrame:
     return found.toPandas().sort_values([*CELL, "metric", "group"], na_position="first")
 
 
-def _recommendations(study: Study, runs: pd.DataFrame, validations: pd.DataFrame) -> pd.DataFrame:
+def _recommendations(
+    study: Study, runs: pd.DataFrame, planned: pd.DataFrame, validations: pd.DataFrame
+) -> pd.DataFrame:
     design = study.design
     in_order = pd.DataFrame(
         product(study.tasks, study.models, design.conditions, design.mitigations), columns=CELL
     )
-    cells = in_order.merge(runs.groupby(CELL, as_index=False)["unsolved"].count())
+    cells = in_order.merge(
+        runs.groupby(CELL, as_index=False).agg(unsolved=("unsolved", "count"), runs=("seed", "size"))
+    )
     cells["needs_group"] = [study.needs_group(*cell) for cell in cells[CELL[1:]].itertuples(index=False)]
-    return recommendations_of(validations, cells, study.recommend, study.quality)
+    table = recommendations_of(validations, cells, study.recommend, study.quality)
+    # Candidates that were judged on different splits cannot be ranked.
+    counts = planned.merge(cells, "left", CELL).fillna({"runs": 0})
+    short = counts.loc[counts["runs"] < counts["planned"], ["task", "condition"]]
+    waiting = pd.MultiIndex.from_frame(table[list(short)]).isin(pd.MultiIndex.from_frame(short))
+    table.loc[waiting, ["recommended", "ruled_out"]] = [False, "awaits failed runs"]
+    return table
 
 
 def _pooling(predictions: DataFrame, runs: DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
@@ -102,5 +118,5 @@ def _comparisons(
         )
         return conformed(compared, "comparisons")
 
-    by_setting = predictions.repartition(len(sizes), *_SETTING).groupBy(*_SETTING)
+    by_setting = predictions.repartition(max(len(sizes), 1), *_SETTING).groupBy(*_SETTING)
     return by_setting.applyInPandas(compare, ddl_of("comparisons")).toPandas().sort_values([*CELL, "metric"])

@@ -1,19 +1,18 @@
 """`run` and `plan`: takes a study through its stages, and skips those that are already done."""
 
-import hashlib
-import json
 from contextlib import AbstractContextManager
 from dataclasses import asdict, dataclass, field
 from functools import reduce
-from uuid import uuid4
 
 import pandas as pd
 from pyspark.sql import DataFrame
 
-import fairtrack
 from fairtrack import progress
-from fairtrack.deploying.saved import MODELS, check_is_ours, has_models
+from fairtrack.deploying.saved import MODELS, check_is_ours
 from fairtrack.errors import InputError, choices
+from fairtrack.experiment import failures
+from fairtrack.experiment.freshness import Freshness
+from fairtrack.experiment.gpus import gpus_of
 from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_values, open_inputs
 from fairtrack.experiment.runs import left_out_pairings, list_runs
 from fairtrack.experiment.stages import STAGES, Entry, example_counts, split_examples
@@ -21,6 +20,7 @@ from fairtrack.experiment.study import Study
 from fairtrack.reading import rejects
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, Results, load_results
+from fairtrack.session import spark_session
 from fairtrack.storage.manifest import Manifest, writing_to
 from fairtrack.storage.stores import Folder, Scratch, Store
 
@@ -55,7 +55,7 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
 def study_folder(out: str) -> AbstractContextManager[Manifest]:
     """Raises InputError if a study may not write to `out`."""
     names = {name.partition("/")[0] for stage in STAGES.values() for name in stage.writes + stage.may_write}
-    return writing_to(out, "run", sorted({*names, "rejects", *REPORT_FILES}))
+    return writing_to(out, "run", sorted({*names, "rejects", "failures", *REPORT_FILES}))
 
 
 def run_study(
@@ -75,69 +75,69 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
     if only and only not in order:
         progress.say(f"{STAGES[only].title}: not part of this study")
         return None
-    keys = _stage_keys(inputs, order)
-    done = 0
-    while done < len(order) and _is_current(order[done], keys, manifest, folder):
-        done += 1
-    last = order.index(only) if only else len(order) - 1
-    if only and done < last:
+    wanted, freshness = order[: order.index(only) + 1] if only else order, Freshness(inputs, order)
+    # A scheduler that runs a stage at a time decides for itself whether to go on after failed fits.
+    done = freshness.done(manifest, despite_failures=wanted[:-1] if only else [])
+    if only and (lacking := [name for name in wanted[:-1] if name not in done]):
         raise InputError(
-            f"The stage {only} needs {order[done]}, which has not run in {out} for this study and these "
+            f"The stage {only} needs {lacking[0]}, which has not run in {out} for this study and these "
             f"inputs. The stages, in order: {', '.join(order)}."
         )
-    if done <= order.index("examples"):
+    if "examples" not in done:
         check_label_values(inputs)
-    if done <= order.index("fit"):
+    if "fit" not in done:
         check_group_values(inputs)
-
+        # A mistake in these settings is told now, and not after hours of tagging.
+        gpus_of(spark_session().sparkContext)
     check_is_ours(f"{out}/{MODELS}")
+    _clear_stale(inputs, manifest, order, done)
 
-    # Stale tables go before new ones come, so that the folder never mixes two studies.
-    stale = [name for name in STAGES if name not in order[:done]]
-    for name in stale:
-        manifest.stages.pop(name, None)
-    manifest.save(study=study.model_dump(), inputs=inputs.fingerprints)
-    for table in [table for name in stale for table in STAGES[name].writes + STAGES[name].may_write]:
-        folder.delete(table)
-    for name in REPORT_FILES if done < len(order) else ():
-        folder.delete(name)
-    if not folder.has("rejects") or any(_rejects_of(name) for name in order[done:]):
-        _gather_rejects(order[:done], folder)
-
-    for position, name in enumerate(order[: last + 1]):
-        if position >= done:
+    for name in wanted:
+        fits = manifest.stages.get("fit", {})
+        if fits.get("failed") and (name == "deploy" or not fits["runs"]):
+            break
+        if name not in done:
+            stamp = freshness.stamp(name)
             entry = _perform(name, inputs, folder)
             if _rejects_of(name):
-                _gather_rejects(order[: position + 1], folder)
-            manifest.stages[name] = entry | {"key": keys[name]}
+                _gather_rejects(order[: order.index(name) + 1], folder)
+            manifest.stages[name] = entry | stamp
+            if entry.get("failed"):
+                _gather_failures(manifest)
             manifest.save()
         elif only in (None, name):
             progress.say(f"{STAGES[name].title}: already done")
         if only in (None, name):
             _warn_of_rejects(study, name, manifest.stages[name])
-    if last < order.index("fairness"):
-        return None
-    results = load_results(out)
-    write_report(results, out)
+    results = load_results(out) if "fairness" in wanted and "fairness" in manifest.stages else None
+    if results:
+        write_report(results, out)
+    failures.raise_any(manifest.content, wanted, out, results)
     return results
 
 
-def _stage_keys(inputs: Inputs, order: list[str]) -> dict[str, str]:
-    """Each key covers the stage's own inputs and settings, and those of all the stages before it."""
-    key = fairtrack.__version__ if inputs.posts.fingerprint else uuid4().hex
-    keys = {}
-    for name in order:
-        content = json.dumps([key, STAGES[name].depends_on(inputs)])
-        key = keys[name] = hashlib.sha256(content.encode()).hexdigest()
-    return keys
+def _clear_stale(inputs: Inputs, manifest: Manifest, order: list[str], done: list[str]) -> None:
+    """Stale tables go before new ones come, so that the folder never mixes two studies."""
+    folder, stale = Folder(manifest.folder), [name for name in STAGES if name not in done]
+    for name in stale:
+        manifest.stages.pop(name, None)
+    manifest.save(study=inputs.study.model_dump(), inputs=inputs.fingerprints)
+    for name in REPORT_FILES if done != order else ():
+        folder.delete(name)
+    for table in [
+        table for name in reversed(stale) for table in STAGES[name].writes + STAGES[name].may_write
+    ]:
+        folder.delete(table)
+    if not folder.has("rejects") or any(_rejects_of(name) for name in order if name not in done):
+        _gather_rejects(done, folder)
+    _gather_failures(manifest)
 
 
-def _is_current(name: str, keys: dict[str, str], manifest: Manifest, folder: Folder) -> bool:
-    if name == "deploy" and not has_models(f"{folder.path}/{MODELS}"):
-        return False
-    return manifest.stages.get(name, {}).get("key") == keys[name] and all(
-        map(folder.has, STAGES[name].writes)
-    )
+def _gather_failures(manifest: Manifest) -> None:
+    if rows := failures.failures_in(manifest.content):
+        Folder(manifest.folder).put_small("failures", pd.DataFrame(rows))
+    else:
+        Folder(manifest.folder).delete("failures")
 
 
 def _perform(name: str, inputs: Inputs, store: Store) -> Entry:

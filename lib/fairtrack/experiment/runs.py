@@ -30,6 +30,10 @@ class Run:
     split: int
     seed: int
 
+    @property
+    def described(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in vars(self).items())
+
 
 @dataclass(frozen=True)
 class TaskData:

@@ -1,12 +1,12 @@
 """Moves a study's data to the anorexia paper's analyses: explanation, calibration and triage."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from pyspark import TaskContext
-from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack import progress
@@ -19,6 +19,7 @@ from fairtrack.experiment.runs import Run, TaskData, entropy, list_runs, seed_of
 from fairtrack.experiment.splits import TEST_EVERYONE, parts_of
 from fairtrack.experiment.study import Study
 from fairtrack.fairness.analysis import Tables
+from fairtrack.fairness.rates import RUN
 from fairtrack.people import effects, importance
 from fairtrack.people.importance import Answer, Question
 from fairtrack.people.reliability import calibration_tables
@@ -26,7 +27,7 @@ from fairtrack.people.survey import survey_tables
 from fairtrack.people.triage import triage_tables
 from fairtrack.reading.numbers import as_numbers
 from fairtrack.session import spark_session
-from fairtrack.storage.stores import Store
+from fairtrack.storage.stores import Folder, Store
 from fairtrack.storage.tables import conform
 from fairtrack.text.vectors import WordVectors
 
@@ -163,28 +164,34 @@ def check_screening(study: Study, tasks: dict[str, TaskData], store: Store) -> l
     return list(dict.fromkeys(warnings))
 
 
-def _calibrate(runs: list[Run], study: Study, data: TaskData, vectors: WordVectors | None) -> pd.DataFrame:
-    [run] = runs
-    return calibrate_run(study.calibrators, run, study.models[run.model], data, vectors, study.seed)
+def _calibrator(
+    first: Run, study: Study, data: TaskData, vectors: WordVectors | None
+) -> Callable[[Run], pd.DataFrame]:
+    model = study.models[first.model]
+    return lambda run: calibrate_run(study.calibrators, run, model, data, vectors, study.seed)
 
 
-def calibrate_study(study: Study, tasks: dict[str, TaskData], predictions: DataFrame) -> DataFrame:
-    """The `calibrated` table."""
-    runs = calibrated_runs(study)
-    vectors = fan_out.load_study_vectors(study, runs, tasks)
-    own = predictions.where(F.col("model").isin(study.calibrated_models)).where(
-        "seed = 0 AND mitigation = 'none'"
+def calibrate_study(study: Study, tasks: dict[str, TaskData], store: Folder) -> dict[Run, str]:
+    """Write `calibrated`, and return why runs failed. Each run in it has every method."""
+    fitted = {Run(*row) for row in store.get("runs").select(RUN).collect()}
+    runs = [run for run in calibrated_runs(study) if run in fitted]
+    vectors, jobs = fan_out.load_study_vectors(study, runs, tasks), [[run] for run in runs]
+    finished = fan_out.fit_all(
+        study, jobs, tasks, vectors, _calibrator, "calibrated", store.path, study.calibrators
     )
-    return fan_out.fit_all(
-        study, [[run] for run in runs], tasks, vectors, _calibrate, "calibrated"
-    ).unionByName(conform(own.withColumn("method", F.lit("none")), "calibrated"))
+    own = store.get("predictions").join(finished.table().select(RUN).distinct(), RUN, "left_semi")
+    own = conform(own.withColumn("method", F.lit("none")), "calibrated")
+    store.put("calibrated", finished.table().unionByName(own))
+    return finished.failures
 
 
 def judge_calibration(study: Study, store: Store) -> Tables:
     units = store.get("predictions").select("task", "id", "unit").distinct()
     scores = store.get("calibrated").join(units, ["task", "id"], "inner").toPandas()
-    tables = calibration_tables(scores)
-    if study.triage:
+    tables = calibration_tables(scores) if len(scores) else {}
+    if study.triage and len(scores.drop_duplicates(RUN)) < len(calibrated_runs(study)):
+        progress.warn("There is no triage, since failed runs leave some people without a score.")
+    elif study.triage:
         people, costs = scores[scores["condition"].isin(TEST_EVERYONE)], _costs(study, store)
         cost = study.triage.cost if costs is None else people["id"].map(costs)
         tables |= triage_tables(people.assign(cost=cost), study.triage.budget)

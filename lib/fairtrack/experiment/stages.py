@@ -14,7 +14,8 @@ from fairtrack.dialect.tagging import tag_posts, untagged
 from fairtrack.errors import InputError, Problems, errors_at
 from fairtrack.experiment import fan_out, screening
 from fairtrack.experiment.examples import judge_labels, stated_labels
-from fairtrack.experiment.fitting import fit_runs
+from fairtrack.experiment.failures import recorded
+from fairtrack.experiment.fitting import fitter
 from fairtrack.experiment.inputs import Inputs, check_named_groups
 from fairtrack.experiment.judging import judge_study
 from fairtrack.experiment.runs import TaskData, left_out_pairings, list_runs, sharing_fits
@@ -22,6 +23,7 @@ from fairtrack.experiment.study import Study
 from fairtrack.fairness.rates import CELL, COUNTS, RUN
 from fairtrack.reading import rejects
 from fairtrack.reading.posts import read_posts
+from fairtrack.reading.rows import Rows
 from fairtrack.reading.tidying import trimmed
 from fairtrack.results import EXPLANATION_TABLES, TABLES
 from fairtrack.storage.stores import Folder, Store
@@ -51,6 +53,10 @@ class Stage:
     # The tables that only some studies get.
     may_write: tuple[str, ...] = ()
     applies: Callable[[Study], object] = lambda study: True
+    # The files that it reads, whose content may change while their size and time do not.
+    files: Callable[[Inputs], list[dict[str, Any]]] = lambda inputs: []
+    # The last stage whose tables it needs, if that is not the one before it.
+    after: str | None = None
 
 
 def _read(inputs: Inputs, store: Store) -> Entry:
@@ -146,7 +152,9 @@ def _tasks(inputs: Inputs, store: Store, reference: str) -> dict[str, TaskData]:
 
 
 def _embed(inputs: Inputs, store: Store) -> Entry:
-    rows = store.put("work/embeddings", fan_out.embed(inputs, store.get("examples"), store.get("work/posts")))
+    assert isinstance(store, Folder), "`plan` stops before this stage"
+    embedded = fan_out.embed(inputs, store.get("examples"), store.get("work/posts"), store)
+    rows = store.put("work/embeddings", embedded)
     return rejects.tally(
         store.get("examples").select("id").distinct().count() * len(inputs.encoders), rows.count(), None
     )
@@ -166,37 +174,39 @@ def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], s
 
 
 def _fit(inputs: Inputs, store: Store) -> Entry:
+    assert isinstance(store, Folder), "`plan` stops before this stage"
     study, planned = inputs.study, list_runs(inputs.study)
     tasks, reference = split_examples(inputs, store)
     for sentence in left_out_pairings(study):
         progress.warn(sentence)
     vectors = fan_out.load_study_vectors(study, planned, tasks)
-    fits = store.put(
-        "work/fits", fan_out.fit_all(study, sharing_fits(study, planned), tasks, vectors, fit_runs, "fits")
-    )
+    jobs = sharing_fits(study, planned)
+    finished = fan_out.fit_all(study, jobs, tasks, vectors, fitter, "fits", store.path)
+    fits = finished.table()
     store.put("validations", _in_one_file(fan_out.validations_of(fits), [*RUN, "group"]))
     predictions = store.put("predictions", fan_out.predictions_of(fits))
-    runs = store.put("runs", _in_one_file(fits, RUN))
-    if on_cpu := runs.where(F.col("gpu").isNotNull() & (F.col("device") == "cpu")).count():
+    runs = store.put("runs", _in_one_file(fits, RUN)).toPandas().sort_values(RUN)
+    if on_cpu := (runs["gpu"].notna() & (runs["device"] == "cpu")).sum():
         progress.warn(
             f"{on_cpu:,} fits were given a GPU that their Keras back end could not see, and ran on the CPU."
         )
-    entry: Entry = {"runs": runs.count(), "predictions": predictions.count(), "reference": reference}
+    entry: Entry = {"runs": len(runs), "reused": len(finished.reused), **recorded(finished.failures)}
+    entry |= {"predictions": predictions.count(), "reference": reference}
     unsolved = _unsolved(runs)
     for warning in unsolved:
         progress.warn(warning)
     entry["warnings"] = [warning for data in tasks.values() for warning in data.warnings] + unsolved
     entry["not_run"] = left_out_pairings(study)
     words = {path: len(found.words) for path, found in vectors.items()}
-    return _all_kept(tasks) | entry | {"words_with_vectors": words}
+    devices = runs[[*RUN, "device", "gpu"]].to_dict("records")
+    return _all_kept(tasks) | entry | {"words_with_vectors": words, "devices": devices}
 
 
-def _unsolved(runs: DataFrame) -> list[str]:
-    table = runs.select(*RUN, "unsolved").toPandas().sort_values(RUN)
+def _unsolved(runs: pd.DataFrame) -> list[str]:
     return [
         f"In {task} with {model} under `{condition}`, `{mitigation}` has no solution in {len(whys):,} of "
         f"{len(rows):,} runs, which are as without it. In the first, {whys.iloc[0]}."
-        for (task, model, condition, mitigation), rows in table.groupby(CELL)
+        for (task, model, condition, mitigation), rows in runs.groupby(CELL)
         if len(whys := rows["unsolved"].dropna())
     ]
 
@@ -218,12 +228,13 @@ def _explain(inputs: Inputs, store: Store) -> Entry:
 
 
 def _calibrate(inputs: Inputs, store: Store) -> Entry:
+    assert isinstance(store, Folder), "`plan` stops before this stage"
     tasks = _tasks(inputs, store, reference_group(inputs.study, store))
     warnings = screening.check_screening(inputs.study, tasks, store)
-    store.put("calibrated", screening.calibrate_study(inputs.study, tasks, store.get("predictions")))
+    failures = screening.calibrate_study(inputs.study, tasks, store)
     for warning in warnings:
         progress.warn(warning)
-    return _all_kept(tasks) | {"warnings": warnings}
+    return _all_kept(tasks) | {"warnings": warnings} | recorded(failures)
 
 
 def _fairness(inputs: Inputs, store: Store) -> Entry:
@@ -252,6 +263,10 @@ def _settings(inputs: Inputs, *keys: str) -> dict[str, Any]:
     return inputs.study.model_dump(include=set(keys))
 
 
+def _files_of(*inputs: Rows | None) -> list[dict[str, Any]]:
+    return [file for rows in inputs if rows for file in rows.fingerprint or ()]
+
+
 STAGES = {
     "read": Stage(
         "Reading the input",
@@ -265,6 +280,7 @@ STAGES = {
             inputs.features,
             inputs.posts.fingerprint,
         ),
+        files=lambda inputs: _files_of(inputs.posts),
     ),
     "groups": Stage(
         "Finding the groups",
@@ -279,6 +295,7 @@ STAGES = {
         ("examples", "work/examples/rejects"),
         lambda inputs: (_settings(inputs, "tasks"), inputs.fingerprints["labels"]),
         rows="labels",
+        files=lambda inputs: _files_of(*inputs.labels.values()),
     ),
     "embed": Stage(
         "Embedding the posts",
@@ -290,7 +307,7 @@ STAGES = {
     "fit": Stage(
         "Fitting models",
         _fit,
-        ("work/fits", "predictions", "runs", "validations"),
+        ("predictions", "runs", "validations"),
         lambda inputs: (
             _settings(inputs, "seed", "tokenizer", "models", "mitigations"),
             inputs.study.quality,
@@ -298,12 +315,21 @@ STAGES = {
             inputs.study.groups.reference,
             inputs.vector_files,
         ),
+        # Folders of the first release have this table in place of `work/finished`.
+        may_write=("work/fits",),
+        files=lambda inputs: list(inputs.vector_files.values()),
     ),
     "explain": Stage(
         "Ranking features",
         _explain,
         tuple(EXPLANATION_TABLES),
-        lambda inputs: (_settings(inputs, "explain"), inputs.survey is not None and inputs.survey.to_csv()),
+        lambda inputs: (
+            _settings(inputs, "explain", "seed", "tokenizer"),
+            inputs.study.design.model_dump(exclude={"baseline", "seeds", "conditions", "mitigations"}),
+            (inputs.study.groups.reference, inputs.study.groups.attribute),
+            inputs.survey is not None and inputs.survey.to_csv(),
+        ),
+        after="examples",
         applies=lambda study: study.explaining,
     ),
     "calibrate": Stage(
@@ -324,6 +350,7 @@ STAGES = {
             inputs.fingerprints["self_reports"],
         ),
         may_write=_OPTIONAL_TABLES,
+        files=lambda inputs: _files_of(inputs.self_reports),
     ),
     "deploy": Stage(
         "Saving the models",

@@ -9,7 +9,7 @@ from fairtrack.fairness import inferred, sums
 from fairtrack.fairness.evidence import GROUP, evidence_of
 from fairtrack.fairness.gaps import gaps_of, rates_of
 from fairtrack.fairness.inferred import PLAUSIBLE, Plausible
-from fairtrack.fairness.rates import fairness_of
+from fairtrack.fairness.rates import CELL, fairness_of
 from fairtrack.reading.labels import MISSING_WORDS
 from fairtrack.settings import Settings
 from fairtrack.storage.engines import Engine
@@ -42,13 +42,15 @@ def measure(
     confusion = sums.confusion_of(engine, predictions, groups)
     evidence = evidence_of(sums.moments_of(engine, examples), confusion)
     rates = rates_of(evidence)
-    return {
-        "confusion": confusion,
+    pooled = {
         "evidence": evidence,
-        "fairness": fairness_of(confusion),
         "rates": rates.merge(sums.auc_of(engine, predictions), "left", GROUP) if scored else rates,
         "gaps": gaps_of(evidence, references),
     }
+    fairness = fairness_of(confusion)
+    runs = fairness[[*CELL, "attribute", "runs"]]
+    pooled = {name: table.merge(runs, "left", [*CELL, "attribute"]) for name, table in pooled.items()}
+    return {"confusion": confusion, "fairness": fairness, **pooled}
 
 
 def missing_words(values: list[str]) -> list[str]:

@@ -43,12 +43,16 @@ def compare_models(
     rows = []
     for model in sorted(by_model.keys() - {baseline}) if baseline in by_model else ():
         pairs = _paired(by_model[model], by_model[baseline], groups)
+        if pairs.empty:
+            # Failed runs have left the two with none in common.
+            continue
         ours, theirs = (run_figures(_counts(pairs, name, len(groups))) for name in ("prediction", "baseline"))
         splits = pairs.groupby("run")["split"].first().to_numpy()
         for metric in metrics:
             differences = ours[metric] - theirs[metric]
             defined = ~np.isnan(differences)
             row = pairs.iloc[0][CELL].to_dict() | {"baseline": baseline, "metric": metric, "mark": ""}
+            row["runs"] = len(splits)
             if defined.any():
                 p_value = wilcoxon(differences[defined])
                 row |= {"difference": differences[defined].mean(), "p_wilcoxon": p_value}

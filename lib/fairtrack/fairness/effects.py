@@ -96,11 +96,13 @@ class _Change:
 def effects_of(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
     """`predictions` are those of one task, model and condition."""
     by_name = dict(list(predictions.groupby("mitigation")))
-    return pd.DataFrame(
-        by_name[name].iloc[0][CELL].to_dict() | row
-        for name in sorted(by_name.keys() - {"none"} if "none" in by_name else ())
-        for row in _rows(_Pairs(by_name[name], by_name["none"]), reference)
-    )
+    rows = []
+    for name in sorted(by_name.keys() - {"none"} if "none" in by_name else ()):
+        # Failed runs may leave the two with none in common.
+        if len((pairs := _Pairs(by_name[name], by_name["none"])).runs):
+            cell = by_name[name].iloc[0][CELL].to_dict() | {"runs": pairs.runs.max() + 1}
+            rows += [cell | row for row in _rows(pairs, reference)]
+    return pd.DataFrame(rows)
 
 
 def _rows(pairs: _Pairs, reference: str) -> Iterator[dict]:

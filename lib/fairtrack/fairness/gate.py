@@ -27,6 +27,8 @@ class Gate:
     # and `reference_more` are the further examples of the rate's label that would settle it if the rates
     # stay as they are, and `posts` and `reference_posts` the posts to label to find them.
     gaps: pd.DataFrame
+    # Of the chosen cells. While there are any, the gate cannot pass.
+    failed_runs: int = 0
 
 
 def gate(results: Results, max_gap: float, chosen: Mapping[str, str | None]) -> Gate:
@@ -34,11 +36,12 @@ def gate(results: Results, max_gap: float, chosen: Mapping[str, str | None]) -> 
     if not 0 < max_gap < 1:
         raise InputError(f"--max-gap is {max_gap:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
     gaps = results.gaps[results.gaps["metric"].isin(LABEL_OF)]
+    failed = pd.DataFrame(results.manifest["stages"].get("fit", {}).get("failed", ()), columns=CELL)
     for column, value in chosen.items():
         if value is not None:
-            if value not in (present := list(gaps[column].unique())):
+            if value not in (present := list(dict.fromkeys([*gaps[column], *failed[column]]))):
                 raise InputError(f"--{column} {value!r} is not in these results. {choices(value, present)}")
-            gaps = gaps[gaps[column] == value]
+            gaps, failed = (each[each[column] == value] for each in (gaps, failed))
     beyond = (gaps["ci_low"] > max_gap) | (gaps["ci_high"] < -max_gap)
     within = (gaps["ci_low"] >= -max_gap) & (gaps["ci_high"] <= max_gap)
     gaps = gaps.assign(outcome=np.select([beyond, within], ["fail", "pass"], "too-little-evidence"))
@@ -50,8 +53,9 @@ def gate(results: Results, max_gap: float, chosen: Mapping[str, str | None]) -> 
         ["more", "reference_more", "posts", "reference_posts"],
         dtype=float,
     )
-    outcome: Outcome = "fail" if beyond.any() else "pass" if within.all() else "too-little-evidence"
-    return Gate(outcome, gaps.join(needs).reset_index(drop=True))
+    passes = within.all() and failed.empty
+    outcome: Outcome = "fail" if beyond.any() else "pass" if passes else "too-little-evidence"
+    return Gate(outcome, gaps.join(needs).reset_index(drop=True), len(failed))
 
 
 def _needs(gap: pd.Series, evidence: pd.DataFrame, max_gap: float) -> list[float]:

@@ -37,5 +37,14 @@ def load_keras() -> Any:
 
 def device_of(network: Any) -> str:
     """Where the weights really are, `gpu` or `cpu`."""
-    place = str(network.trainable_variables[0].value.device).lower()
+    return _place_of(network.trainable_variables[0])
+
+
+def default_device() -> str:
+    """Where new weights would go."""
+    return _place_of(load_keras().Variable([0.0]))
+
+
+def _place_of(weights: Any) -> str:
+    place = str(weights.value.device).lower()
     return "gpu" if "gpu" in place or "cuda" in place else "cpu"

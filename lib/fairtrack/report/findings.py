@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from fairtrack.experiment.failures import describe
 from fairtrack.fairness.evidence import GROUP
 from fairtrack.fairness.gaps import ALPHA, GAP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
 from fairtrack.fairness.rates import CELL
@@ -48,9 +49,9 @@ def findings_of(results: Results) -> Findings:
     alike = [rows for _, rows in found.groupby([*_SAME_GAP, np.sign(found["gap"])], sort=False)]
     alike.sort(key=lambda rows: (rows["p_overall"].min() >= ALPHA, -rows["gap"].abs().median()))
     items = [_finding(rows, tested[tuple(rows.iloc[0][_SAME_GAP])], results) for rows in alike]
-    return Findings(
-        _headline(items, gaps), items, [*_not_ruled_out(gaps, bool(items), results), *_undefined(gaps)]
-    )
+    caveats = [*describe(results.manifest), *_not_ruled_out(gaps, bool(items), results), *_undefined(gaps)]
+    partial = " Some runs failed, so this is not the whole study." * ("fit" in set(results.failures["stage"]))
+    return Findings(_headline(items, gaps) + partial, items, caveats)
 
 
 def _headline(items: list[Finding], gaps: pd.DataFrame) -> str:

@@ -93,6 +93,12 @@ def print_results(results: Results, folder: str) -> None:
 def print_gate(gate: Gate, max_gap: float) -> None:
     gaps, limit = gate.gaps, f"±{max_gap:g}"
     at_fault = gaps[gaps["outcome"] == gate.outcome]
+    if gate.failed_runs:
+        print(
+            f"{counted(gate.failed_runs, 'run')} failed. The gate cannot pass until the study is run again."
+        )
+        if at_fault.empty:
+            return
     print(
         {
             "pass": f"Pass: the intervals of all {len(gaps):,} FPR and FNR gaps lie within {limit}.",
