@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+SERVERS := .venv/servers
 
-.PHONY: setup demo browser test lint constraints schemas
+.PHONY: setup demo browser test test-cluster lint constraints schemas
 
 setup: .venv/.installed
 
@@ -24,6 +25,25 @@ browser: setup
 
 test: browser
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# Slow: starts Spark clusters, HDFS, YARN and an S3 server on 127.0.0.1.
+test-cluster: setup $(SERVERS)/weed $(SERVERS)/.jars
+	$(BIN)/pytest tests/cluster
+
+$(SERVERS)/weed: | setup
+	@{ command -v weed || command -v micromamba; } >/dev/null \
+	|| { echo "Install SeaweedFS (weed), or micromamba to fetch it."; exit 1; }
+	mkdir -p $(SERVERS)
+	command -v weed >/dev/null || micromamba create -y -q -p $(abspath $(SERVERS))/seaweedfs -c conda-forge seaweedfs
+	ln -sf "$$(command -v weed || echo seaweedfs/bin/weed)" $@
+
+$(SERVERS)/.jars: tests/cluster/pom.xml | setup
+	@command -v mvn >/dev/null || { echo "Install Maven (mvn), which fetches Hadoop's jars."; exit 1; }
+	rm -rf $(SERVERS)/s3a $(SERVERS)/hadoop
+	for use in s3a hadoop; do \
+	mvn --quiet --batch-mode --file $< --activate-profiles $$use dependency:copy-dependencies \
+	-DoutputDirectory=$(abspath $(SERVERS))/$$use || exit; done
+	touch $@
 
 lint: setup
 	$(BIN)/ruff check .
