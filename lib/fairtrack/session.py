@@ -80,7 +80,23 @@ def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSess
         raise RuntimeError(f"Spark did not start. It needs {needs}. {error}") from error
     if submitted():
         session.sparkContext.setLogLevel("WARN")
+    refuse_gpus_in_local_mode(session)
     return session
+
+
+def refuse_gpus_in_local_mode(session: "SparkSession") -> None:
+    """Spark would wait for ever for one."""
+    context = session.sparkContext
+    asked = [
+        name
+        for name in ("spark.task.resource.gpu.amount", "spark.executor.resource.gpu.amount")
+        if float(context.getConf().get(name) or 0)
+    ]
+    if asked and context.master.partition("[")[0] == "local":
+        raise InputError(
+            f"{asked[0]} is set, but Spark gives out no GPUs in local mode. To use this machine's, start a "
+            "standalone master and worker on it."
+        )
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The jobs, sent by a real spark-submit."""
 
 import runpy
-import shutil
 import sys
 from pathlib import Path
 
@@ -57,24 +56,6 @@ def test_stage_by_stage_on_one_core_gives_the_tables_of_two_cores(
         pd.testing.assert_frame_equal(
             sorted_table(tmp_path / "out" / table), sorted_table(small_run / table), check_exact=True
         )
-
-
-def test_a_network_gets_the_gpu_address_that_spark_gave_its_task(submit, small_study, small_run, tmp_path):
-    """A real worker and executor, whose discovery script announces a GPU that is not there."""
-    script = tmp_path / "gpus.sh"
-    script.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["7"]}'\n""")
-    script.chmod(0o755)
-    settings = [f"spark.{holder}.resource.gpu.amount=1" for holder in ("worker", "executor", "task")]
-    settings += [f"spark.worker.resource.gpu.discoveryScript={script}"]
-    options = [
-        "--master",
-        "local-cluster[1,1,1024]",
-        *(word for each in settings for word in ("--conf", each)),
-    ]
-    out = shutil.copytree(small_run, tmp_path / "out")
-    log = submit(options, "fit", small_study, "--out", out, "--set", "design={splits: 1, seeds: 1}")
-    assert pd.read_parquet(out / "runs").set_index("model")["gpu"].to_dict() == {"cnn": "7", "svm": None}
-    assert "1 fits were given a GPU" in log
 
 
 def test_track_runs_a_saved_model_in_a_new_application(submit, small_study, small_run, tmp_path):

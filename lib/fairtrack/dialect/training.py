@@ -18,6 +18,7 @@ from fairtrack.dialect.tagger import FILES, Tagger
 from fairtrack.dialect.tagging import tag_posts
 from fairtrack.dialect.teacher import Teacher, load_teacher
 from fairtrack.errors import InputError, choices, listing
+from fairtrack.experiment.gpus import use_the_drivers_gpus
 from fairtrack.models import backend
 from fairtrack.models.sequences import MIN_WORD_COUNT
 from fairtrack.reading import rejects
@@ -25,6 +26,7 @@ from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source
 from fairtrack.reading.tidying import trimmed
+from fairtrack.session import spark_session
 from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder
 from fairtrack.text.tokenizers import TOKENIZERS
@@ -84,6 +86,7 @@ def train_tagger(
 
     with ExitStack() as cleanup:
         manifest = cleanup.enter_context(writing_to(out, "train-tagger", [*FILES, "rejects"]))
+        use_the_drivers_gpus(spark_session())
         manifest.save()
         with progress.step("Reading and labelling posts"):
             posts = cleanup.enter_context(read_posts(rows, rejects.CONFLICTING_LABELS))

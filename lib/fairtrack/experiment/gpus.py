@@ -1,17 +1,20 @@
 """How the fits of networks ask Spark for GPUs. No other work asks for any."""
 
+import os
 from dataclasses import dataclass
 
 from py4j.protocol import Py4JJavaError
-from pyspark import SparkContext
 from pyspark.resource import (
     ExecutorResourceRequests,
     ResourceProfile,
     ResourceProfileBuilder,
     TaskResourceRequests,
 )
+from pyspark.sql import SparkSession
 
 from fairtrack.errors import InputError, choices
+from fairtrack.experiment.devices import check_gpu_is_seen
+from fairtrack.session import refuse_gpus_in_local_mode
 
 _PREFIX = "spark.fairtrack."
 _OWN_SETTINGS = ("fitsPerGpu", "gpusPerExecutor", "gpuDiscoveryScript", "gpuVendor", "allowCpuFallback")
@@ -28,7 +31,9 @@ class Gpus:
     required: bool = True
 
 
-def gpus_of(context: SparkContext) -> Gpus:
+def gpus_of(session: SparkSession) -> Gpus:
+    refuse_gpus_in_local_mode(session)
+    context = session.sparkContext
     settings = dict(context.getConf().getAll())
     for name in [name.removeprefix(_PREFIX) for name in settings if name.startswith(_PREFIX)]:
         if name not in _OWN_SETTINGS:
@@ -85,3 +90,13 @@ def _is_on(settings: dict[str, str], name: str) -> bool:
     if value not in ("true", "false"):
         raise InputError(f"{name} is {settings[name]!r}. Allowed: true, false.")
     return value == "true"
+
+
+def use_the_drivers_gpus(session: SparkSession) -> None:
+    """For the tagger, which trains on the driver."""
+    context = session.sparkContext
+    given = context.resources.get("gpu")
+    if given:
+        os.environ |= {"CUDA_VISIBLE_DEVICES": ",".join(given.addresses), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        if not _is_on(dict(context.getConf().getAll()), f"{_PREFIX}allowCpuFallback"):
+            check_gpu_is_seen("driver")

@@ -88,7 +88,7 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
     if "fit" not in done:
         check_group_values(inputs)
         # A mistake in these settings is told now, and not after hours of tagging.
-        gpus_of(spark_session().sparkContext)
+        gpus_of(spark_session())
     check_is_ours(f"{out}/{MODELS}")
     _clear_stale(inputs, manifest, order, done)
 

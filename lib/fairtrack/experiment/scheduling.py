@@ -42,7 +42,7 @@ class Job:
 def run_jobs(jobs: Sequence[Job], keep: Callable[[Run, bytes], None]) -> dict[Run, str]:
     """Passes each run's rows to `keep` as Parquet as soon as they come. Returns why the others failed."""
     context, tag = spark_session().sparkContext, f"fairtrack-{uuid4().hex}"
-    gpus, failures = gpus_of(context), dict[Run, str]()
+    gpus, failures = gpus_of(spark_session()), dict[Run, str]()
     on_gpu = [job for job in jobs if job.uses_gpu and gpus.asked]
     # A queue for either kind, so that cores are not idle while all wait for a GPU.
     size = gpus.fits_per_task

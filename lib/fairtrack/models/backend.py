@@ -4,15 +4,20 @@ import os
 import warnings
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from typing import Any
 
-from fairtrack.errors import require_extra
+from fairtrack.errors import InputError, require_extras
 from fairtrack.quiet import output_to
 
 
 def check_installed(purpose: str) -> None:
-    require_extra("keras", "networks", purpose)
-    require_extra(os.environ.get("KERAS_BACKEND", "tensorflow"), "networks", purpose)
+    name = os.environ.get("KERAS_BACKEND") or "tensorflow"
+    if name != "tensorflow" and find_spec(name) is None:
+        raise InputError(
+            f"{purpose} needs {name}, which KERAS_BACKEND names. Install it, or unset the variable."
+        )
+    require_extras({"keras": "networks", name: "networks"}, purpose)
 
 
 @cache

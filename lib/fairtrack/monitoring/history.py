@@ -150,7 +150,8 @@ def _calendar(found: list[Interval], steps: dict[str, dict[str, Step]]) -> pd.Da
     spacings = [later.start - earlier.start for earlier, later in pairwise(found)]
     usual = min(filter(None, spacings), default=timedelta(days=1))
     rows: list[dict[str, Any]] = []
-    covered, models = found[0].start, {}
+    models: dict[str, str] = {}
+    covered = found[0].start
     for each, spacing in zip(found, [*spacings, usual], strict=True):
         # Where a name gives no end, the interval lasts until the next, unless one would fit between them.
         end = each.end or each.start + (spacing if spacing < 1.5 * usual else usual)

@@ -4,7 +4,7 @@ import sys
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from functools import reduce
+from functools import cache, reduce
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
 import pandas as pd
@@ -18,6 +18,7 @@ from fairtrack.reading.source import MissingColumn, Sample, Source, find_files, 
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
 from fairtrack.session import spark_session
 from fairtrack.storage.files import File, is_uri, literal_uri
+from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -152,7 +153,19 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
         if all(absences) or (field in ("id", "text") and any(absences)):
             raise MissingColumn(next(filter(None, absences)))
 
+    loadable = _is_small(files) and source.format != "twitteraae"
+
+    @cache
+    def only_on_driver() -> pa.Table | None:
+        """A small file goes to a cluster through the driver, and so needs no shared disk."""
+        if loadable and needs_sharing(files[0].path):
+            return load()
+        check_executors_read(", ".join(source.path), {file.path: file.size for file in files})
+        return None
+
     def scan() -> "DataFrame":
+        if (table := only_on_driver()) is not None:
+            return _to_spark(table)
         alike = defaultdict(list)
         for path, layout in layouts.items():
             alike[layout].append(literal_uri(path))
@@ -172,7 +185,7 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
         scan,
         all(layout.cheap_to_reread for layout in layouts.values()),
         None if None in parts else sum(filter(None, parts)),
-        load if _is_small(files) and source.format != "twitteraae" else None,
+        load if loadable else None,
     )
 
 

@@ -9,6 +9,7 @@ from fairtrack.errors import InputError
 from fairtrack.session import spark_session
 from fairtrack.storage.files import file_system, literal_uri, read_bytes, sizes_under, uri
 from fairtrack.storage.folders import MARKER, UNFINISHED, is_seen, replacing_table, written_in
+from fairtrack.storage.shared_disk import all_rows_arriving
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -45,7 +46,8 @@ def write_table(frame: "DataFrame", table: str, path: str) -> None:
 
 def write_as_it_is(frame: "DataFrame", table: str, path: str) -> None:
     with replacing_table(path) as folder:
-        frame.write.mode("append").parquet(uri(folder))
+        with all_rows_arriving(frame, folder, path) as rows:
+            rows.write.mode("append").parquet(uri(folder))
         mark_whole(table, folder)
     # Spark would otherwise answer from a copy of the old table that the caller has cached.
     frame.sparkSession.catalog.refreshByPath(uri(path))

@@ -1,5 +1,6 @@
 """Runs saved models on posts, on Spark."""
 
+import os
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -85,6 +86,8 @@ def classify(
         posts = cascade.tokenizer.in_spark(posts)
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        # No GPU was asked for, and those of this machine may be another task's.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
         for batch in batches:
             scores, refused = np.full((len(shared.value.models), len(batch)), np.nan), None
             usable = batch.filter(batch.column("fault").is_null())

@@ -1,0 +1,91 @@
+"""Real workers, whose discovery script announces GPUs that are not there."""
+
+import json
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from .standalone import standalone_cluster
+
+PROBE = Path(__file__).with_name("gpu_probe.py")
+STATIC = {"spark.executor.cores": 4, "spark.executor.resource.gpu.amount": 2}
+DYNAMIC = {
+    "spark.dynamicAllocation.enabled": "true",
+    "spark.dynamicAllocation.shuffleTracking.enabled": "true",
+    "spark.dynamicAllocation.maxExecutors": 1,
+    "spark.executor.cores": 4,
+    "spark.fairtrack.gpusPerExecutor": 2,
+}
+ON_CPU = {"spark.fairtrack.allowCpuFallback": "true"}
+SHARED = {"spark.fairtrack.fitsPerGpu": 2}
+
+
+@pytest.fixture(scope="module")
+def gpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gpus")
+    script = folder / "gpus.sh"
+    script.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["3", "7"]}'\n""")
+    script.chmod(0o755)
+    settings = {"spark.worker.resource.gpu.amount": 2, "spark.worker.resource.gpu.discoveryScript": script}
+    with standalone_cluster(folder, workers=1, cores=8, worker_settings=settings) as cluster:
+        yield cluster
+
+
+def most_at_once(fits):
+    return max(((fits["started"] <= at) & (at < fits["ended"])).sum() for at in fits["started"])
+
+
+@pytest.mark.parametrize(
+    ("settings", "per_gpu", "other_stages"),
+    [
+        (STATIC, 1, []),
+        (STATIC | SHARED, 2, []),
+        (DYNAMIC | SHARED, 2, []),
+        (STATIC | {"spark.task.resource.gpu.amount": 0.5}, 2, ["gpu"] * 4),
+    ],
+    ids=["by stage", "shared", "executors of their own", "whole application"],
+)
+def test_each_fit_sees_only_its_own_gpu(gpus, tmp_path, settings, per_gpu, other_stages):
+    gpus.submit(PROBE, tmp_path, 2 * per_gpu, settings=settings | ON_CPU)
+    seen = json.loads((tmp_path / "seen.json").read_text())
+    by_model = dict(list(pd.DataFrame(seen["fits"]).groupby("model")))
+    networks, others = by_model["network"], by_model["svm"]
+    assert (len(networks), len(others)) == (8, 8)
+    assert networks["visible"].tolist() == networks["gpu"].tolist()
+    assert {gpu: most_at_once(fits) for gpu, fits in networks.groupby("gpu")} == {"3": per_gpu, "7": per_gpu}
+    assert (set(others["visible"]), set(others["gpu"])) == ({""}, {None})
+    assert seen["resources_of_other_stages"] == other_stages
+
+
+def test_a_gpu_that_keras_cannot_see_is_an_error_unless_that_is_allowed(gpus, study, tmp_path):
+    arguments = ["run", study, "--out", tmp_path / "out", "--set", "design={splits: 1, seeds: 2}"]
+    log = gpus.submit(*arguments, settings=STATIC | {"spark.task.maxFailures": 1}, status=1).log
+    assert "2 of 3 runs failed" in log
+    failures = pd.read_parquet(tmp_path / "out/failures")
+    assert (
+        failures["error"].str.contains("Spark gave this fit GPU [37] .* cannot see it").tolist() == [True] * 2
+    )
+    assert pd.read_parquet(tmp_path / "out/fairness")["model"].tolist() == ["svm"]
+
+    log = gpus.submit(*arguments, settings=STATIC | ON_CPU).log
+    assert "2 fits were given a GPU that their Keras back end could not see" in log
+    devices = json.loads((tmp_path / "out/manifest.json").read_text())["stages"]["fit"]["devices"]
+    assert [(each["model"], each["device"], each["gpu"] in ("3", "7")) for each in devices] == [
+        ("cnn", "cpu", True),
+        ("cnn", "cpu", True),
+        ("svm", "cpu", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"spark.master": "local[1]", "spark.task.resource.gpu.amount": 1} | STATIC, "no GPUs in local mode"),
+        ({"spark.fairtrack.fitsPerGPU": 2}, "Did you mean 'fitsPerGpu'"),
+        (SHARED, "no executor has a GPU"),
+    ],
+)
+def test_wrong_settings_are_refused_before_any_work(gpus, study, tmp_path, settings, message):
+    assert message in gpus.submit("run", study, "--out", tmp_path / "out", settings=settings, status=2).log
+    assert not (tmp_path / "out").exists()
