@@ -73,10 +73,12 @@ class Submitter:
         properties: str | None = None,
         settings: Mapping[str, object] | None = None,
         archive: Path | None = None,
+        machine: str = "gateway",
     ) -> Running:
         """`job` is a name in jobs/, or a script's path. `properties` is a name in deploy/.
 
         Without a packed `archive` the executors run this process's Python, which starts sooner.
+        Drivers of one `machine` share a temporary folder, by which fairtrack knows its own machine's jobs.
         """
         script = job if isinstance(job, Path) else ROOT / f"jobs/{job}.py"
         name = f"driver-{next(self._numbers)}"
@@ -90,8 +92,10 @@ class Submitter:
         else:
             chosen["spark.pyspark.python"] = sys.executable
         command += [word for key, value in chosen.items() for word in ("--conf", f"{key}={value}")]
-        path = {"PATH": os.pathsep.join([str(Path(sys.executable).parent), os.defpath])}
-        environment = node_environment() | path | self._environment
+        (self.folder / machine).mkdir(exist_ok=True)
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.defpath])
+        environment = node_environment() | {"PATH": path, "TMPDIR": str(self.folder / machine)}
+        environment |= self._environment
         running = Running([*command, script, *arguments], self.folder / f"{name}.log", folder, environment)
         return self._stack.enter_context(running)
 
