@@ -1,12 +1,14 @@
 """Real workers, whose discovery script announces GPUs that are not there."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from .standalone import standalone_cluster
+from .submitting import ROOT
 
 PROBE = Path(__file__).with_name("gpu_probe.py")
 STATIC = {"spark.executor.cores": 4, "spark.executor.resource.gpu.amount": 2}
@@ -23,12 +25,15 @@ SHARED = {"spark.fairtrack.fitsPerGpu": 2}
 
 @pytest.fixture(scope="module")
 def gpus(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("gpus")
-    script = folder / "gpus.sh"
-    script.write_text("""#!/bin/sh\necho '{"name": "gpu", "addresses": ["3", "7"]}'\n""")
-    script.chmod(0o755)
-    settings = {"spark.worker.resource.gpu.amount": 2, "spark.worker.resource.gpu.discoveryScript": script}
-    with standalone_cluster(folder, workers=1, cores=8, worker_settings=settings) as cluster:
+    lines = (ROOT / "deploy/standalone-gpu-worker.properties").read_text().splitlines()
+    amount, script = (line.split()[0] for line in lines if line.startswith("spark."))
+    with standalone_cluster(
+        tmp_path_factory.mktemp("gpus"),
+        workers=1,
+        cores=8,
+        worker_settings={amount: 2, script: ROOT / "deploy/find-gpus.sh"},
+        worker_environment={"CUDA_VISIBLE_DEVICES": "3,7"},
+    ) as cluster:
         yield cluster
 
 
@@ -60,7 +65,8 @@ def test_each_fit_sees_only_its_own_gpu(gpus, tmp_path, settings, per_gpu, other
 
 def test_a_gpu_that_keras_cannot_see_is_an_error_unless_that_is_allowed(gpus, study, tmp_path):
     arguments = ["run", study, "--out", tmp_path / "out", "--set", "design={splits: 1, seeds: 2}"]
-    log = gpus.submit(*arguments, settings=STATIC | {"spark.task.maxFailures": 1}, status=1).log
+    submit = partial(gpus.submit, *arguments, properties="standalone-gpu")
+    log = submit(settings={"spark.task.maxFailures": 1}, status=1).log
     assert "2 of 3 runs failed" in log
     failures = pd.read_parquet(tmp_path / "out/failures")
     assert (
@@ -68,7 +74,7 @@ def test_a_gpu_that_keras_cannot_see_is_an_error_unless_that_is_allowed(gpus, st
     )
     assert pd.read_parquet(tmp_path / "out/fairness")["model"].tolist() == ["svm"]
 
-    log = gpus.submit(*arguments, settings=STATIC | ON_CPU).log
+    log = submit(settings=ON_CPU).log
     assert "2 fits were given a GPU that their Keras back end could not see" in log
     devices = json.loads((tmp_path / "out/manifest.json").read_text())["stages"]["fit"]["devices"]
     assert [(each["model"], each["device"], each["gpu"] in ("3", "7")) for each in devices] == [
