@@ -23,6 +23,7 @@ if TYPE_CHECKING:
         validate_tagger,
         write_report,
     )
+    from fairtrack.experiment.failures import FitsFailed
     from fairtrack.experiment.pipeline import Plan
     from fairtrack.people.features.api import features
     from fairtrack.people.raters.api import raters
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 __all__ = [
+    "FitsFailed",
     "Gate",
     "InputError",
     "Plan",
@@ -49,6 +51,7 @@ __all__ = [
     "write_report",
 ]
 _HOMES = {
+    "FitsFailed": "experiment.failures",
     "Plan": "experiment.pipeline",
     "features": "people.features.api",
     "raters": "people.raters.api",

@@ -34,7 +34,13 @@ def test_only_the_networks_get_an_executor_with_a_gpu(hadoop, inputs, tmp_path):
         "spark.yarn.dist.files": ROOT / "deploy/find-gpus.sh",
         "spark.fairtrack.allowCpuFallback": "true",
     }
-    arguments = [f"{inputs}/study.yaml", "--out", f"{hadoop.url}/gpu", "--set", "design={splits: 1, seeds: 2}"]
+    arguments = [
+        f"{inputs}/study.yaml",
+        "--out",
+        f"{hadoop.url}/gpu",
+        "--set",
+        "design={splits: 1, seeds: 2}",
+    ]
     hadoop.submit("run", *arguments, properties="yarn-gpu", settings=settings)
     runs = pd.read_parquet(hadoop.download("gpu", tmp_path) / "runs").sort_values("model")
     assert runs[["model", "gpu"]].to_numpy().tolist() == [["cnn", "5"], ["cnn", "5"], ["svm", None]]

@@ -2,10 +2,9 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
@@ -24,8 +23,7 @@ from fairtrack.reading.tidying import trimmed
 from fairtrack.storage.engines import SparkEngine
 from fairtrack.storage.files import read_bytes
 from fairtrack.text.encoder import Encoder
-from fairtrack.tracking.classifying import Cascade, _matrix
-from fairtrack.tracking.job import _encoders
+from fairtrack.tracking.classifying import Cascade
 
 _OWN_ANSWERS = ("prediction", "score", "threshold", "pipeline", "classes", "model")
 _GROUP = "study_group"
@@ -119,27 +117,14 @@ class SavedModel:
         schema = posts.select("row", "refusal").schema.add("score", "double").add("mistake", "string")
         shared = posts.sparkSession.sparkContext.broadcast(Cascade(self.cascade.models))
         columns = embedding_columns(self.encoders)
-        for name, column in columns.items():
-            posts = self.encoders[name].with_embeddings(posts, column)
-        if self.cascade.inputs["text"]:
-            posts = self.cascade.tokenizer.in_spark(posts)
 
         def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
-                scores, mistake = np.full(len(batch), np.nan), None
-                wanted = batch.filter(batch.column("wanted"))
-                try:
-                    embeddings = {name: _matrix(wanted.column(column)) for name, column in columns.items()}
-                    examples = replace(shared.value.examples_of(wanted), embeddings=embeddings)
-                    places = batch.column("wanted").to_numpy(zero_copy_only=False)
-                    scores[places] = shared.value.score(examples).min(axis=0)
-                except InputError as error:
-                    # Raised here, it would reach the user as a failure of Spark's.
-                    mistake = str(error)
-                added = [pa.array(scores, from_pandas=True), pa.array([mistake] * len(batch), pa.string())]
+                scores, mistake = shared.value.score_batch(batch, batch.column("wanted"), columns)
+                added = [pa.array(scores.min(axis=0), from_pandas=True), mistake]
                 yield pa.record_batch([batch.column("row"), batch.column("refusal"), *added], schema.names)
 
-        return posts.mapInArrow(run, schema)
+        return self.cascade.with_inputs(posts, self.encoders).mapInArrow(run, schema)
 
 
 def _models_folder(run: str) -> str:
@@ -189,4 +174,4 @@ def open_saved(options: Mapping[str, Any]) -> tuple[AuditSettings, SavedModel]:
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
     by_its_groups = settings.tagger == tagger_folder(run) if tagger else groups["column"] in settings.group
-    return settings, SavedModel(cascade, tagger, _encoders(cascade), by_its_groups)
+    return settings, SavedModel(cascade, tagger, cascade.open_encoders(), by_its_groups)

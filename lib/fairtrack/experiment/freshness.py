@@ -58,7 +58,7 @@ class Freshness:
     def _checksum(self, path: str) -> str:
         if path not in self._checksums:
             with opened(path) as stream:
-                self._checksums[path] = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[arg-type]
+                self._checksums[path] = hashlib.file_digest(stream, "sha256").hexdigest()  # type: ignore[call-overload]
         return self._checksums[path]
 
 

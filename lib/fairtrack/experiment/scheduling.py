@@ -105,7 +105,7 @@ def _send(task: list[Job], gpus: Gpus, keep: Callable[[Run, bytes], None]) -> di
         outcomes = (rows.withResources(gpus.profile) if gpus.profile else rows).collect()
     except Exception as error:
         # Spark has tried it several times by now. Only if the application still stands is the fit at fault.
-        if spark.sparkContext._jsc.sc().isStopped():  # type: ignore[union-attr]
+        if spark.sparkContext._jsc.sc().isStopped():
             raise
         return dict.fromkeys(runs, cause_of(error))
     for run, outcome in zip(runs, outcomes, strict=True):

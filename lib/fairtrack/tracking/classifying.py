@@ -17,7 +17,7 @@ from fairtrack.experiment.runs import embedding_columns
 from fairtrack.mitigation.interface import Classifier
 from fairtrack.models.interface import Labelled
 from fairtrack.reading.numbers import as_numbers
-from fairtrack.text.encoder import Encoder
+from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
 from fairtrack.text.tokens import as_token_lists
 from fairtrack.tracking.periods import periods_of
@@ -70,6 +70,42 @@ class Cascade:
             scores.append(classifier.score(examples))
         return np.array(scores)
 
+    def open_encoders(self) -> dict[str, Encoder]:
+        encoders = {}
+        for each in self.models:
+            if name := each.model.encoder:
+                encoders[name] = open_encoder(name)
+                if encoders[name].checksum != each.card["inputs"]["encoder"]:
+                    raise InputError(
+                        f"{name} has changed since the model of {each.card['task']!r} was trained on it."
+                    )
+        return encoders
+
+    def with_inputs(self, posts: DataFrame, encoders: dict[str, Encoder]) -> DataFrame:
+        """Does the JVM's part of the work: embeddings, and tokens."""
+        for name, column in embedding_columns(encoders).items():
+            posts = encoders[name].with_embeddings(posts, column)
+        return self.tokenizer.in_spark(posts) if self.inputs["text"] else posts
+
+    def score_batch(
+        self, batch: pa.RecordBatch, wanted: pa.BooleanArray, embeddings: dict[str, str]
+    ) -> tuple[np.ndarray, pa.Array]:
+        """In a task: `score`, with NaN for the rows not `wanted`, and beside each row any mistake in the input.
+
+        Raised in a task, the mistake would reach the user as a failure of Spark's.
+        """
+        # No GPU was asked for, and those of this machine may be another task's.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        scores, mistake = np.full((len(self.models), len(batch)), np.nan), None
+        rows = batch.filter(wanted)
+        try:
+            vectors = {name: _matrix(rows.column(column)) for name, column in embeddings.items()}
+            found = self.score(replace(self.examples_of(rows), embeddings=vectors))
+            scores[:, wanted.to_numpy(zero_copy_only=False)] = found
+        except InputError as error:
+            mistake = str(error)
+        return scores, pa.array([mistake] * len(batch), pa.string())
+
 
 def classify(
     posts: DataFrame, cascade: Cascade, encoders: dict[str, Encoder], settings: TrackSettings
@@ -80,34 +116,22 @@ def classify(
     """
     shared = posts.sparkSession.sparkContext.broadcast(Cascade(cascade.models))
     columns = embedding_columns(encoders)
-    for name, column in columns.items():
-        posts = encoders[name].with_embeddings(posts, column)
-    if cascade.inputs["text"]:
-        posts = cascade.tokenizer.in_spark(posts)
 
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        # No GPU was asked for, and those of this machine may be another task's.
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
         for batch in batches:
-            scores, refused = np.full((len(shared.value.models), len(batch)), np.nan), None
-            usable = batch.filter(batch.column("fault").is_null())
-            try:
-                embeddings = {name: _matrix(usable.column(column)) for name, column in columns.items()}
-                found = shared.value.score(replace(shared.value.examples_of(usable), embeddings=embeddings))
-                scores[:, batch.column("fault").is_null().to_numpy(zero_copy_only=False)] = found
-            except InputError as error:
-                # Raised here, it would reach the user as a failure of Spark's.
-                refused = str(error)
+            scores, refused = shared.value.score_batch(batch, batch.column("fault").is_null(), columns)
             added = {
                 "period": periods_of(batch.column("time"), settings.period, settings.zone),
                 "score": pa.array(scores.min(axis=0), from_pandas=True),
                 "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
-                "refused": pa.array([refused] * len(batch), pa.string()),
+                "refused": refused,
             }
             yield pa.record_batch([*map(batch.column, _CARRIED), *added.values()], [*_CARRIED, *added])
 
     schema = ", ".join(f"`{name}` string" for name in (*_CARRIED, "period"))
-    return posts.mapInArrow(run, f"{schema}, score double, outer double, refused string")
+    return cascade.with_inputs(posts, encoders).mapInArrow(
+        run, f"{schema}, score double, outer double, refused string"
+    )
 
 
 def _matrix(vectors: pa.ListArray) -> np.ndarray:

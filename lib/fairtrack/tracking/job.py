@@ -25,7 +25,7 @@ from fairtrack.session import times_in_utc
 from fairtrack.storage.manifest import Manifest, writing_to
 from fairtrack.storage.small_tables import conformed
 from fairtrack.storage.stores import Folder, Scratch
-from fairtrack.text.encoder import Encoder, open_encoder
+from fairtrack.text.encoder import Encoder
 from fairtrack.tracking import correction
 from fairtrack.tracking.classifying import Cascade, classify
 from fairtrack.tracking.drift import drift_of
@@ -47,7 +47,7 @@ class Tracked:
 def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
     models, tagger = load_cascade(settings.run, settings.task)
     cascade, card, tagger = Cascade(models), models[0].card, None if settings.group else tagger
-    encoders = _encoders(cascade)
+    encoders = cascade.open_encoders()
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
     # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
@@ -104,18 +104,6 @@ def _track(
         manifest.save(stages={"track": entry}, model=model)
         write_signal_report(store.path)
     return Tracked(signal, scores, left_out, entry["warnings"])
-
-
-def _encoders(cascade: Cascade) -> dict[str, Encoder]:
-    encoders = {}
-    for each in cascade.models:
-        if name := each.model.encoder:
-            encoders[name] = open_encoder(name)
-            if encoders[name].checksum != each.card["inputs"]["encoder"]:
-                raise InputError(
-                    f"{name} has changed since the model of {each.card['task']!r} was trained on it."
-                )
-    return encoders
 
 
 def _open(data: Data, settings: TrackSettings, card: dict[str, Any], tagger: Tagger | None) -> Rows:
