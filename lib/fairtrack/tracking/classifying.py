@@ -90,7 +90,7 @@ class Cascade:
     def score_batch(
         self, batch: pa.RecordBatch, wanted: pa.BooleanArray, embeddings: dict[str, str]
     ) -> tuple[np.ndarray, pa.Array]:
-        """In a task: `score`, with NaN for the rows not `wanted`, and beside each row any mistake in the input.
+        """`score` in a task, with NaN for the rows not `wanted`, and beside each any mistake in the input.
 
         Raised in a task, the mistake would reach the user as a failure of Spark's.
         """
