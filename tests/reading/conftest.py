@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from fairtrack.reading import rows as reading
 from fairtrack.reading.rows import open_rows
+from fairtrack.reading.sample import zstd
 from fairtrack.reading.source import Source
 
 POST = {"id": "id", "text": "text"}
@@ -19,7 +21,9 @@ def write():
         for name, content in files.items():
             path = folder / name
             path.parent.mkdir(parents=True, exist_ok=True)
-            pack = {".gz": gzip.compress, ".bz2": bz2.compress}.get(path.suffix, bytes)
+            pack = {".gz": gzip.compress, ".bz2": bz2.compress, ".zst": zstd.compress}.get(
+                path.suffix.lower(), bytes
+            )
             path.write_bytes(pack(content.encode() if isinstance(content, str) else content))
         return folder
 
@@ -51,7 +55,10 @@ def read(spark, open_path):
 
     def run(path, fields=POST, **settings):
         rows = open_path(path, fields, **settings)
-        on_spark = by_file(rows.scan().collect(), fields)
+        # As if the files were large, so that the driver reads none of them for Spark.
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(reading, "SMALL_BYTES", 0)
+            on_spark = by_file(open_path(path, fields, **settings).scan().collect(), fields)
         if rows.load:
             assert by_file(rows.load().to_pylist(), fields) == on_spark
         return on_spark

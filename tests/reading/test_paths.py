@@ -1,4 +1,3 @@
-import gzip
 import os
 
 import pyarrow as pa
@@ -72,8 +71,9 @@ def test_fingerprint(tmp_path, write, open_path):
         ({"_x.csv": CSV, "a.csv": CSV}, "", "_x.csv: Spark cannot read"),
         ({"_x.tab": CSV, "a.csv": CSV}, "", "_x.tab: Spark cannot read"),
         ({"_posts": CSV}, "_posts", "_posts: Spark cannot read"),
-        ({"a.xlsx": b"PK\3\4"}, "a.xlsx", "a.xlsx: its name does not tell its format.*--format"),
-        ({"a.jsonl.zst": b"(\xb5/\xfd"}, "", "a.jsonl.zst: its name does not tell its format"),
+        ({"a.xlsx": b"PK\3\4"}, "a.xlsx", "a.xlsx cannot be read as an Excel workbook"),
+        ({"a.xls": b"old"}, "a.xls", "Save it as .xlsx or as CSV"),
+        ({"a.pdf": b"%PDF"}, "a.pdf", "a.pdf: its name does not tell its format.*--format"),
     ],
 )
 def test_refusals(tmp_path, write, open_path, scheme, files, pattern, message):
@@ -86,13 +86,13 @@ def test_colon_in_a_name(tmp_path, write, open_path):
         open_path(write(tmp_path, {"12:00.csv": CSV}))
 
 
-@pytest.mark.parametrize(
-    "content", [CSV.encode(), gzip.compress(CSV.encode() * 100)[:-12]], ids=["plain", "cut"]
-)
-def test_damaged_archive(tmp_path, open_path, content):
-    (tmp_path / "a.csv.gz").write_bytes(content)
-    with pytest.raises(InputError, match=r"a\.csv\.gz cannot be read"):
-        open_path(tmp_path)
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.csv.zst"])
+def test_damaged_archive(tmp_path, write, open_path, name):
+    packed = (write(tmp_path, {name: CSV * 100}) / name).read_bytes()
+    for content in (CSV.encode(), packed[:-12]):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(InputError, match=f"{name} cannot be read"):
+            open_path(tmp_path)
 
 
 @pytest.mark.parametrize(

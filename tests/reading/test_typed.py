@@ -84,7 +84,7 @@ def test_data_frame(spark):
     assert first == ("7", " a ", str(BIG), "1", "DataFrame", None)
     assert second == (None, None, None, "0.5", "DataFrame", None)
     assert third.label is None
-    assert "lost digits" in third.broken
+    assert "rounded" in third.broken
     with pytest.raises(InputError, match=r"The DataFrame has no column 'text'.*'post\.text'"):
         open_rows(frame, {"text": "text"})
 

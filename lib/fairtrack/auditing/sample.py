@@ -81,7 +81,7 @@ def _usable(engine: Engine, rows: str, table: Table, settings: SampleSettings) -
         )
     faulted = engine.view(
         f"""SELECT *, {answer} AS answer, md5('{settings.seed} ' || id) AS draw, coalesce(
-            CASE WHEN broken IS NOT NULL THEN '{rejects.BROKEN}' WHEN id IS NULL THEN '{rejects.NO_ID}'
+            CASE WHEN broken IS NOT NULL THEN {rejects.WHY_BROKEN} WHEN id IS NULL THEN '{rejects.NO_ID}'
             WHEN {answer} IS NULL THEN '{rejects.NO_PREDICTION}' END, {table.no_group()}) AS fault
         FROM {rows}"""
     )

@@ -7,7 +7,7 @@ from fairtrack.auditing.settings import AuditSettings
 from fairtrack.auditing.table import Table
 from fairtrack.errors import InputError
 from fairtrack.reading import rejects
-from fairtrack.reading.tidying import LOST_DIGITS
+from fairtrack.reading.rejects import ROUNDED_ID
 from fairtrack.storage.engines import Engine
 
 
@@ -36,7 +36,7 @@ def check_some_whole(engine: Engine, rows: str, table: Table) -> None:
     broken = engine.collect(f"SELECT broken FROM {rows} LIMIT 1")["broken"]
     if broken.empty:
         raise InputError(f"{table.rows.name} has no rows.")
-    hint = " For a sheet from `sample`, give --id row." * (broken[0] == LOST_DIGITS)
+    hint = " For a sheet from `sample`, give --id row." * (broken[0] == ROUNDED_ID)
     raise InputError(f"Every row of {table.rows.name} is broken. One of them: {broken[0][:200]!r}.{hint}")
 
 
@@ -64,6 +64,7 @@ def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> st
     # Each fault: when it applies, its reason, and the value to show.
     refusals = table.pipeline.REASONS if table.pipeline else ()
     faults = [
+        *((f"broken = '{reason}'", reason, "NULL") for reason in (ROUNDED_ID, rejects.NOTICE)),
         ("broken IS NOT NULL", rejects.BROKEN, "broken"),
         ("label IS NULL", rejects.NO_LABEL, "NULL"),
         ("actual IS NULL", rejects.UNKNOWN_LABEL, "label"),

@@ -1,30 +1,30 @@
 """CSV and TSV."""
 
 import csv
-import io
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
 from fairtrack import spark_functions as F
-from fairtrack.errors import InputError
-from fairtrack.reading.layout import CORRUPT, Fields, Layout, java_charset, select_fields, table_of
-from fairtrack.reading.source import MissingColumn, Sample, Source, find_column
+from fairtrack.reading import quoting
+from fairtrack.reading.header import ROWS_THAT_TELL, header_place, is_blank, names_among, read_header
+from fairtrack.reading.layout import CORRUPT, Layout, Row, TextLayout, java_charset, select_fields
+from fairtrack.reading.sample import Sample
+from fairtrack.reading.source import Fields, Source
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
 
-csv.field_size_limit(2**31 - 1)
-
-_LINES_THAT_TELL_THE_DELIMITER = 100
+DELIMITERS = ",;\t"
+# Excel takes its delimiter from such a first line.
+_SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True)
-class Delimited(Layout):
+class Delimited(TextLayout):
     positions: tuple[tuple[str, int], ...]
     width: int
     delimiter: str
@@ -36,7 +36,17 @@ class Delimited(Layout):
     header_id: str | None = None
     # None leaves it to Spark, which keeps to the file's first line end.
     line_end: str | None = None
+    # Whether a space follows each delimiter.
+    spaced: bool = False
+    # The lines above the table, and those of them that may be rows.
+    lines_above: int = 0
+    strays: tuple[str, ...] = ()
+    native: bool = True
     columns: tuple[str, ...] = field(default=(), compare=False)
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name, _ in self.positions]
 
     def cell(self, position: int) -> "Column":
         value = F.col(f"c{position}")
@@ -69,30 +79,30 @@ class Delimited(Layout):
             quote='"' if self.quoted else "",
             escape=self.escape,
             multiLine=whole_files,
+            ignoreLeadingWhiteSpace=self.spaced,
             lineSep=self.line_end,
             columnNameOfCorruptRecord=CORRUPT,
-        )
+        ).where(~self._is_blank(cells))
         # Using every cell stops Spark from pruning columns, which would hide a row of the wrong width.
         record = F.coalesce(F.btrim(CORRUPT, F.lit("\r\n")), F.concat_ws(self.delimiter, *cells))
         broken = F.when(self.is_broken(), record)
         return select_fields(frame, {name: self.cell(position) for name, position in self.positions}, broken)
 
-    def load(self, file: Sample) -> pa.Table:
-        lines: Iterable[str] = file.lines()
-        if self.escape != '"':
-            lines = io.StringIO(_with_doubled_quotes("".join(lines), self.delimiter), newline="")
-        elif self.quoted:
-            stray = {span.start for record, span in _records(file, self.delimiter) if record is None}
-            lines = (
-                _requoted(line, self.delimiter) or line if n in stray else line
-                for n, line in enumerate(lines, 1)
-            )
-        reader = csv.reader(
-            lines, delimiter=self.delimiter, quoting=csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+    def _is_blank(self, cells: list[str]) -> "Column":
+        """A spreadsheet saves an empty row as its delimiters."""
+        starts_blank = F.coalesce(F.ascii("c0"), F.lit(32)).isin(9, 13, 32, 160)
+        whole, broken = F.concat_ws("", *cells), F.translate(CORRUPT, f'"{self.delimiter}', "")
+        return starts_blank & F.coalesce(broken, whole).rlike(r"(?U)^\s*$")
+
+    def rows(self, file: Sample) -> Iterator[Row]:
+        file = replace(file, lines_above=self.lines_above)
+        lines = (
+            quoting.in_standard_form(file, self.delimiter, self.escape, self.spaced)
+            if self.quoted
+            else file.lines()
         )
-        records: Iterable[list[str]] = filter(None, reader)
-        if not self.quoted:
-            records = (record for record in records if "".join(record).strip() or len(record) > 1)
+        reader = quoting.reader_of(lines, self.delimiter, self.quoted, self.spaced)
+        records = (record for record in reader if not is_blank(record))
         positions = dict(self.positions)
 
         def row(record: list[str]) -> list[str | None]:
@@ -102,95 +112,25 @@ class Delimited(Layout):
             values = [record[at] or None if at < len(record) else None for at in positions.values()]
             return [*values, None if is_whole else self.delimiter.join(record)]
 
-        return table_of(positions, map(row, islice(records, self.has_header, None)), file.path)
-
-
-def _with_doubled_quotes(text: str, delimiter: str) -> str:
-    """Python's `escapechar` would also take the backslashes out of values that have no quotes."""
-
-    def unescape(value: re.Match[str]) -> str:
-        return re.sub(r'\\([\\"])', lambda pair: '""' if pair[1] == '"' else pair[1], value[0])
-
-    return re.sub(rf'(?<![^\r\n{delimiter}])"(?:[^"\\]|\\.)*"', unescape, text, flags=re.DOTALL)
-
-
-def _first_line(sample: Sample) -> str | None:
-    return next((line for line in sample.lines() if line.strip("\r\n")), None)
-
-
-def _records(sample: Sample, delimiter: str, escape: str = '"') -> Iterator[tuple[list[str] | None, range]]:
-    """Each record with the numbers of its lines. A record that breaks the rules of quoting is None."""
-    lines: Iterable[str] = sample.lines()
-    if escape != '"':
-        lines = (re.sub(r'\\[\\"]', "_", line) for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True)
-    while True:
-        start, record = reader.line_num + 1, None
+        yield from ([*(None for _ in positions), stray] for stray in self.strays)
         try:
-            record = next(reader)
-        except StopIteration:
-            return
+            yield from map(row, islice(records, self.has_header, None))
         except csv.Error:
-            if sample.cut_short:
-                return
-        if record != []:
-            yield record, range(start, reader.line_num + 1)
+            raise file.too_long(reader.line_num) from None
 
 
-def _requoted(line: str, delimiter: str) -> str | None:
-    """The line in proper CSV, if its only fault is a value that starts with a quoted word: "Flu" again."""
-    word = rf'"[^"{delimiter}]+"\s*+[^"{delimiter}\r\n]++'
-    value = rf'({word})|"(?:[^"]|"")*+"|[^"{delimiter}][^{delimiter}]*+'
-    if not re.fullmatch(rf"(?>{value})?(?:{delimiter}(?>{value})?)*+[\r\n]*", line):
-        return None
-    return re.sub(
-        value, lambda found: '"{}"'.format(found[1].replace('"', '""')) if found[1] else found[0], line
-    )
-
-
-def _csv_escape(sample: Sample, delimiter: str) -> str:
-    """What stands before a quote inside a value: another quote, or a backslash as Spark writes it."""
-    faults = [lines for record, lines in _records(sample, delimiter) if record is None]
-    if faults and all(record is not None for record, _ in _records(sample, delimiter, "\\")):
-        return "\\"
-    # A stray quote can swallow the rows after it, and no two parsers agree on how many.
-    starts = {lines.start for lines in faults}
-    mended = {
-        n
-        for n, line in enumerate(sample.lines() if faults else (), 1)
-        if n in starts and _requoted(line, delimiter)
-    }
-    if faults := [lines for lines in faults if lines.start not in mended]:
-        raise InputError(
-            f"{sample.path}, line {faults[0].start:,}: a quote opens and is not closed where the value "
-            'ends, so the rows after it cannot be told apart. Close it, and double any " inside a value.'
-        )
-    return '"'
-
-
-def _tsv_is_quoted(sample: Sample, width: int) -> bool:
-    """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas do quote."""
-    lines, uneven, signs_of_quoting, always_quoted = 0, 0, False, set(range(width))
-    for line in filter(None, (line.rstrip("\r\n") for line in sample.lines())):
-        lines += 1
-        uneven += line.count("\t") != width - 1
-        if '"' in line:
-            pattern = r'^"[^"\t]*"(\t|$)' if lines == 1 else r'(^|\t)"[^\t]*""[^\t]*"(\t|$)'
-            signs_of_quoting |= re.search(pattern, line) is not None
-        if always_quoted:
-            always_quoted &= {
-                at for at, value in enumerate(line.split("\t")) if value[:1] == value[-1:] == '"'
-            }
-    signs_of_quoting |= bool(always_quoted)
-    if not (uneven or signs_of_quoting):
-        return False
-    records, uneven_records = 0, 0
-    for record, _ in _records(sample, "\t"):
-        if record is None:
-            return False
-        records += 1
-        uneven_records += len(record) != width
-    return uneven_records < uneven or (signs_of_quoting and records == lines)
+def head_of(
+    lines: Iterable[str], delimiter: str, quoted: bool = True, spaced: bool = True
+) -> list[tuple[list[str], int]]:
+    """The records that are not blank, each with the number of lines above it."""
+    reader, head, above = quoting.reader_of(lines, delimiter, quoted, spaced), [], 0
+    # A value past the limit is refused once the delimiter is known.
+    with suppress(csv.Error):
+        for record in reader:
+            if not is_blank(record):
+                head.append((record, above))
+            above = reader.line_num
+    return head
 
 
 def _turns_from_crlf_to_lf(sample: Sample) -> bool:
@@ -205,64 +145,75 @@ def _turns_from_crlf_to_lf(sample: Sample) -> bool:
     return False
 
 
-def _delimiter(sample: Sample, source: Source) -> str:
+def _delimiter(lines: list[str], source: Source, fields: Fields) -> str:
     """A text may hold any of them, so the first line alone cannot tell."""
-    lines = list(islice(sample.lines(), _LINES_THAT_TELL_THE_DELIMITER))
 
-    def fit(delimiter: str) -> tuple[bool, bool, int, int]:
-        widths = [len(row) for row in csv.reader(lines, delimiter=delimiter) if row] or [0]
-        as_named = widths[0] == len(source.columns or ())
-        return as_named, widths[0] > 1, widths.count(widths[0]), widths[0]
+    def fit(delimiter: str) -> tuple[int, ...]:
+        if not (records := [record for record, _ in head_of(lines, delimiter)]):
+            # Nothing but this delimiter.
+            return (2,)
+        header = records[header_place(records, source, fields)]
+        as_named = len(header) == len(source.columns or ())
+        alike = sum(len(record) == len(header) for record in records)
+        return as_named, names_among(header, fields.values()), len(header) > 1, alike, len(header)
 
-    return max(",;\t", key=fit)
+    return max(DELIMITERS, key=fit)
 
 
-def _layout(
-    sample: Sample, source: Source, fields: Fields, delimiter: str, quoted: bool, escape: str = '"'
-) -> Delimited:
-    reader = csv.reader(
-        sample.lines(), delimiter=delimiter, quoting=csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    )
-    first = next(row for row in reader if row)
-    names = source.columns or first
-    if len(first) != len(names):
-        raise InputError(
-            f"{sample.path} has {len(first)} values on its first line, but `columns` names {len(names)}: "
-            f"{', '.join(names)}."
-        )
-    try:
-        positions = {
-            name: names.index(find_column(column, names, sample.path)) for name, column in fields.items()
-        }
-    except MissingColumn as missing:
-        hint = " If its first line is no header, name the columns with --columns (`columns` in a study)."
-        raise MissingColumn(f"{missing}{'' if source.columns else hint}") from None
-    has_header = [name.strip().casefold() for name in first] == [name.strip().casefold() for name in names]
+def _first_lines(sample: Sample) -> list[str]:
+    lines, filled = [], 0
+    for line in sample.lines():
+        lines.append(line)
+        if (filled := filled + bool(line.strip(" \r\n" + DELIMITERS))) == ROWS_THAT_TELL:
+            break
+    return lines
+
+
+def _inspect(sample: Sample, source: Source, fields: Fields, delimiter: str | None) -> Layout | None:
+    lines = _first_lines(sample)
+    if stated := lines and _SEP_LINE.fullmatch(lines[0]):
+        delimiter, lines[0] = stated[1], "\n"
+    delimiter = delimiter or _delimiter(lines, source, fields)
+    if not (head := head_of(lines, delimiter)):
+        if any(line.strip(' "\r\n' + DELIMITERS) for line in lines):
+            raise sample.too_long(1)
+        return None
+    _, above = head[header_place([record for record, _ in head], source, fields)]
+    table, first_line = replace(sample, lines_above=above), lines[above].rstrip("\r\n")
+    spaced = delimiter != "\t" and 0 < first_line.count(delimiter) == first_line.count(f"{delimiter} ")
+    # In a line of data, the spaces may be a text's own.
+    spaced &= not source.columns or f'{delimiter} "' in "".join(lines)
+    quoted, escape = True, '"'
+    if delimiter != "\t":
+        escape = quoting.csv_escape(table, delimiter, spaced)
+    else:
+        quoted = quoting.tsv_is_quoted(table, len(source.columns or first_line.split("\t")))
+    head = head_of(lines, delimiter, quoted, spaced)
+    place = sum(line < above for _, line in head)
+    header = read_header([record for record, _ in head], source, fields, sample.path, place)
+    # Spark passes over empty lines, and takes the first other one for the header.
+    starts_at_once = not stated and not "".join(lines[:above]).strip("\r\n")
     return Delimited(
-        tuple(positions.items()),
-        len(names),
+        header.positions,
+        len(header.names),
         delimiter,
         quoted,
-        has_header,
+        header.in_file,
         source.encoding,
         escape,
-        header_id=first[positions["id"]] if has_header and "id" in positions else None,
+        header_id=header.id_name,
         line_end="\n" if quoted and _turns_from_crlf_to_lf(sample) else None,
-        columns=tuple(names),
+        spaced=spaced,
+        lines_above=0 if starts_at_once else above,
+        strays=tuple(map(delimiter.join, header.strays)),
+        native=starts_at_once and sample.spark_unpacks,
+        columns=header.names,
     )
 
 
 def inspect_csv(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    if _first_line(sample) is None:
-        return None
-    delimiter = _delimiter(sample, source)
-    if delimiter == "\t":
-        return inspect_tsv(sample, source, fields)
-    return _layout(sample, source, fields, delimiter, quoted=True, escape=_csv_escape(sample, delimiter))
+    return _inspect(sample, source, fields, None)
 
 
 def inspect_tsv(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    if (line := _first_line(sample)) is None:
-        return None
-    width = len(source.columns) if source.columns else line.count("\t") + 1
-    return _layout(sample, source, fields, "\t", _tsv_is_quoted(sample, width))
+    return _inspect(sample, source, fields, "\t")

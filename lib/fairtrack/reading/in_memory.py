@@ -8,9 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtrack.reading.layout import Fields
-from fairtrack.reading.source import find_column
-from fairtrack.reading.tidying import LOST_DIGITS
+from fairtrack.reading.rejects import ROUNDED_ID
+from fairtrack.reading.source import Fields, find_column
 
 
 def _exact_below(kind: np.dtype) -> int:
@@ -33,7 +32,7 @@ def arrow_rows(columns: Mapping[str, pa.Array], source: str) -> pa.Table:
     broken = pa.nulls(size, pa.string())
     if "id" in columns and pa.types.is_floating(columns["id"].type):
         ids = columns["id"].to_numpy(zero_copy_only=False)
-        broken = pc.if_else(np.abs(ids) >= _exact_below(ids.dtype), LOST_DIGITS, broken)
+        broken = pc.if_else(np.abs(ids) >= _exact_below(ids.dtype), ROUNDED_ID, broken)
     values = {field: _as_text(column) for field, column in columns.items()}
     return pa.table(values | {"source": pa.repeat(source, size), "broken": broken})
 

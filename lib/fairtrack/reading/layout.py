@@ -1,25 +1,28 @@
 """What a format learns from the start of a file: enough for Spark to read it, and all like it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import reduce
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
 from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
-from fairtrack.reading.source import Sample
+from fairtrack.reading.sample import Sample
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
 
-# fairtrack's name for a value -> the user's name for its column.
-Fields = Mapping[str, str]
+Keys = tuple[str, ...]
+# The fields' values, and last `broken`.
+Row = Sequence[str | None]
 
 # A field whose name starts so is read as it stands. Hundreds of them would be slow to tidy.
 RAW = "raw"
 CORRUPT = "_fairtrack_corrupt"
+_BATCH_ROWS = 10_000
 
 
 class Layout(ABC):
@@ -29,14 +32,16 @@ class Layout(ABC):
     cheap_to_reread = False
     # The file's columns. They are all there if no field was asked for.
     columns: tuple[str, ...] = ()
+    # Whether Spark's own readers take it. If not, Python reads it, wherever the job runs.
+    native = True
 
-    @abstractmethod
     def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
         """A string column for each field, `source`, and `broken`: null, or the text of a broken record."""
+        raise TypeError(f"{self} is not native")
 
     @abstractmethod
-    def load(self, file: Sample) -> pa.Table:
-        """The same rows as `read` gives, of one small file, with no JVM."""
+    def tables(self, file: Sample) -> Iterator[pa.Table]:
+        """The same rows as `read` gives, of one file, with no JVM. There is at least one table."""
 
     def absent(self) -> Mapping[str, str]:
         """The fields not seen in this file, each with the message to give if no other file has it."""
@@ -47,21 +52,42 @@ class Layout(ABC):
         return None
 
 
-def select_fields(frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column") -> "DataFrame":
+class TextLayout(Layout):
+    @property
+    @abstractmethod
+    def fields(self) -> list[str]: ...
+
+    @abstractmethod
+    def rows(self, file: Sample) -> Iterator[Row]: ...
+
+    def tables(self, file: Sample) -> Iterator[pa.Table]:
+        rows, is_full = self.rows(file), True
+        while is_full:
+            table = table_of([*self.fields, "broken"], islice(rows, _BATCH_ROWS))
+            yield table.append_column("source", pa.repeat(file.path, len(table)))
+            is_full = len(table) == _BATCH_ROWS
+
+
+def source_column() -> "Column":
     path = F.url_decode(F.regexp_replace(F.col("_metadata.file_path"), r"\+", "%2B"))
+    return F.regexp_replace(path, "^file:/+", "/").alias("source")
+
+
+def select_fields(frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column") -> "DataFrame":
     return frame.select(
         *(value.cast("string").alias(field) for field, value in values.items()),
-        F.regexp_replace(path, "^file:/+", "/").alias("source"),
+        source_column(),
         broken.cast("string").alias("broken"),
     )
 
 
-def table_of(fields: Iterable[str], rows: Iterable[Sequence[str | None]], source: str) -> pa.Table:
-    """Each row has the fields' values, and last `broken`."""
-    names = [*fields, "broken"]
+def strings_schema(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}` string" for name in names)
+
+
+def table_of(names: list[str], rows: Iterable[Row]) -> pa.Table:
     columns = list(zip(*rows, strict=True)) or [()] * len(names)
-    table = pa.table([pa.array(column, pa.string()) for column in columns], names)
-    return table.append_column("source", pa.repeat(source, len(table)))
+    return pa.table([pa.array(column, pa.string()) for column in columns], names)
 
 
 def nested(path: Sequence[str]) -> "Column":

@@ -10,6 +10,9 @@ if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
 BROKEN = "broken record"
+# A reader puts these two in `broken`, in the place of the record.
+ROUNDED_ID = "id rounded by a spreadsheet or a floating-point number"
+NOTICE = "error or notice in the place of a post"
 NO_ID = "no id"
 REPEATED = "repeated id"
 REPEATED_DIFFERENTLY = "repeated id with another text"
@@ -36,6 +39,8 @@ NO_REGION = "no region"
 REPEATED_OR_EMPTY = "repeated text, or nothing to read"
 
 DETAIL_LENGTH = 200
+# SQL for the reason of a row that has `broken`.
+WHY_BROKEN = f"CASE WHEN broken IN ('{ROUNDED_ID}', '{NOTICE}') THEN broken ELSE '{BROKEN}' END"
 
 
 @dataclass(frozen=True)
@@ -48,7 +53,7 @@ class Sifted:
 
 def unusable() -> "Column":
     """The reason why a row of any input cannot be used, or null. More cases can be chained on."""
-    return F.when(F.col("broken").isNotNull(), BROKEN).when(F.col("id").isNull(), NO_ID)
+    return F.when(F.col("broken").isNotNull(), F.expr(WHY_BROKEN)).when(F.col("id").isNull(), NO_ID)
 
 
 def rejected(rows: "DataFrame", stage: str, detail: "Column | None" = None) -> "DataFrame":

@@ -1,5 +1,6 @@
 """Opens an input: checks its files and columns at once, and reads its rows when asked."""
 
+import posixpath
 import sys
 from collections import defaultdict
 from collections.abc import Callable
@@ -12,9 +13,19 @@ import pyarrow as pa
 
 from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
-from fairtrack.reading import delimited, in_memory, json_lines, twitteraae, typed
-from fairtrack.reading.layout import RAW, Fields, Layout
-from fairtrack.reading.source import MissingColumn, Sample, Source, find_files, suffix_of
+from fairtrack.reading import (
+    delimited,
+    in_memory,
+    json_inspection,
+    streaming,
+    text_lines,
+    twitteraae,
+    typed,
+    workbooks,
+)
+from fairtrack.reading.layout import RAW, Layout, strings_schema
+from fairtrack.reading.sample import UNPACKERS, Sample
+from fairtrack.reading.source import Fields, MissingColumn, Source, find_files, suffix_of
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
 from fairtrack.session import spark_session
 from fairtrack.storage.files import File, is_uri, literal_uri
@@ -25,18 +36,24 @@ if TYPE_CHECKING:
 
 # To add a format, write its file, list it here and add its name to `FormatName`.
 FORMATS: dict[str, Callable[[Sample, Source, Fields], Layout | None]] = {
-    "jsonl": json_lines.inspect,
+    "jsonl": json_inspection.inspect,
+    "json": json_inspection.inspect,
     "csv": delimited.inspect_csv,
     "tsv": delimited.inspect_tsv,
+    "xlsx": workbooks.inspect,
+    "text": text_lines.inspect,
     "parquet": typed.inspect_parquet,
     "twitteraae": twitteraae.inspect,
 }
 _SUFFIXES = {
-    **dict.fromkeys((".jsonl", ".ndjson", ".json"), "jsonl"),
-    **dict.fromkeys((".csv", ".txt"), "csv"),
-    **dict.fromkeys((".tsv", ".tab"), "tsv"),
-    **dict.fromkeys((".parquet", ".pq"), "parquet"),
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), json_inspection.inspect),
+    ".csv": delimited.inspect_csv,
+    **dict.fromkeys((".tsv", ".tab"), delimited.inspect_tsv),
+    ".txt": text_lines.inspect_txt,
+    **dict.fromkeys((".xlsx", ".xlsm"), workbooks.inspect),
+    **dict.fromkeys((".parquet", ".pq"), typed.inspect_parquet),
 }
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 # Characters that the driver checks, over all of an input's files, and in each at the least.
 CHECKED_CHARACTERS = 64_000_000
 _CHECKED_IN_EACH_FILE = 100_000
@@ -99,6 +116,9 @@ def has_column(data: Data, column: str) -> bool:
             open_rows(data.head(0) if isinstance(data, pd.DataFrame) else data, {"column": column})
     except MissingColumn:
         return False
+    except workbooks.SeveralSheets:
+        # The other columns may yet tell which is meant.
+        return True
     return True
 
 
@@ -119,27 +139,26 @@ def _is_spark_frame(data: object) -> bool:
 
 
 def _to_spark(table: pa.Table) -> "DataFrame":
-    schema = ", ".join(f"`{name}` string" for name in table.column_names)
-    return spark_session().createDataFrame(table.to_pandas(), schema)
+    return spark_session().createDataFrame(table.to_pandas(), strings_schema(table.column_names))
 
 
 def _is_small(files: list[File]) -> bool:
-    packed = (".gz", ".bz2", ".parquet", ".pq")
-    size = sum(file.size * (_PACKED if file.path.endswith(packed) else 1) for file in files)
+    packed = (*UNPACKERS, ".parquet", ".pq", ".xlsx", ".xlsm")
+    size = sum(file.size * (_PACKED if file.path.lower().endswith(packed) else 1) for file in files)
     return size <= SMALL_BYTES and not any(is_uri(file.path) for file in files)
 
 
 def _layouts(source: Source, files: list[File], fields: Fields, checked_characters: int) -> dict[str, Layout]:
     budget = max(checked_characters // len(files), _CHECKED_IN_EACH_FILE)
-    layouts = {
-        file.path: layout
-        for file in files
-        if (
-            layout := _format_of(file.path, source)(
-                Sample(file.path, source.encoding, budget), source, fields
-            )
-        )
-    }
+    folder = posixpath.commonprefix([file.path for file in files]).rpartition("/")[0]
+    layouts = {}
+    for file in files:
+        name = file.path[len(folder) + 1 :] if len(files) > 1 else ""
+        sample = Sample(file.path, source.encoding, budget, name)
+        if layout := _format_of(file.path, source)(sample, source, fields):
+            layouts[file.path] = layout
+            if not layout.native:
+                streaming.check_size(file)
     if not layouts:
         raise InputError(f"{', '.join(source.path)} is empty.")
     return layouts
@@ -153,12 +172,13 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
         if all(absences) or (field in ("id", "text") and any(absences)):
             raise MissingColumn(next(filter(None, absences)))
 
-    loadable = _is_small(files) and source.format != "twitteraae"
+    loadable, names = _is_small(files), [*fields, "source", "broken"]
+    foreign = {path: layout for path, layout in layouts.items() if not layout.native}
 
     @cache
     def only_on_driver() -> pa.Table | None:
         """A small file goes to a cluster through the driver, and so needs no shared disk."""
-        if loadable and needs_sharing(files[0].path):
+        if loadable and (foreign or needs_sharing(files[0].path)):
             return load()
         check_executors_read(", ".join(source.path), {file.path: file.size for file in files})
         return None
@@ -168,15 +188,17 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
             return _to_spark(table)
         alike = defaultdict(list)
         for path, layout in layouts.items():
-            alike[layout].append(literal_uri(path))
+            if layout.native:
+                alike[layout].append(literal_uri(path))
         frames = [layout.read(spark_session(), uris) for layout, uris in alike.items()]
+        frames += streaming.streamed(spark_session(), foreign, source.encoding, names)
         return tidy_on_spark(reduce(lambda rows, more: rows.unionByName(more), frames), fields)
 
     def load() -> pa.Table:
-        tables = [layout.load(Sample(path, source.encoding)) for path, layout in layouts.items()]
-        return tidy_on_driver(
-            pa.concat_tables(table.select([*fields, "source", "broken"]) for table in tables), fields
+        tables = (
+            table for path, each in layouts.items() for table in each.tables(Sample(path, source.encoding))
         )
+        return tidy_on_driver(pa.concat_tables(table.select(names) for table in tables), fields)
 
     parts = [layout.parallel_parts() for layout in layouts.values()]
     return Rows(
@@ -190,10 +212,14 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
 
 
 def _format_of(path: str, source: Source) -> Callable[[Sample, Source, Fields], Layout | None]:
-    name = source.format or _SUFFIXES.get(suffix_of(path))
-    if name is None:
+    suffix = suffix_of(path)
+    if source.format:
+        return FORMATS[source.format]
+    if suffix in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: fairtrack does not read {suffix} workbooks. Save it as .xlsx or as CSV.")
+    if suffix not in _SUFFIXES:
         raise InputError(
-            f"{path}: its name does not tell its format. Allowed: {', '.join(_SUFFIXES)}, or those with .gz "
-            f"or .bz2. Or give --format (`format` in a study): {', '.join(FORMATS)}."
+            f"{path}: its name does not tell its format. Allowed: {', '.join(_SUFFIXES)}, or those with .gz, "
+            f".bz2 or .zst. Or give --format (`format` in a study): {', '.join(FORMATS)}."
         )
-    return FORMATS[name]
+    return _SUFFIXES[suffix]

@@ -1,26 +1,24 @@
 """The description of an input, and the files that it stands for."""
 
 import codecs
-import io
-import math
 import os
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+import unicodedata
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Literal
 
-import pyarrow as pa
 from pydantic import Field, field_validator
 
 from fairtrack.errors import InputError, choices
+from fairtrack.reading.sample import UNPACKERS
 from fairtrack.settings import Names, Settings
-from fairtrack.storage.files import File, absolute, file_system, opened
+from fairtrack.storage.files import File, absolute, file_system
 
-FormatName = Literal["jsonl", "csv", "tsv", "parquet", "twitteraae"]
+FormatName = Literal["jsonl", "json", "csv", "tsv", "xlsx", "text", "parquet", "twitteraae"]
+# fairtrack's name for a value -> the user's name for its column.
+Fields = Mapping[str, str]
 
-_COMPRESSIONS = {".gz": "gzip", ".bz2": "bz2"}
-_DATA_NAME = re.compile(r"\.(jsonl?|ndjson|csv|tsv|tab|txt|parquet|pq)(\.gz|\.bz2)?$", re.IGNORECASE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_DATA_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".pq")
+_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
 
 
 class Source(Settings):
@@ -29,6 +27,8 @@ class Source(Settings):
     # The names of the columns, for a file with no header.
     columns: Names | None = None
     encoding: str = "utf-8"
+    # Of a workbook. By default, the one that has the columns.
+    sheet: str | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -80,54 +80,28 @@ def _is_bookkeeping(path: str, named: set[str]) -> bool:
     *folders, name = ("" if part in named else part for part in absolute(path).split("/"))
     if any(folder.startswith(("_", ".")) and "=" not in folder for folder in folders):
         return True
-    return name.startswith(".") or name == "_table.json" or (name[:1] == "_" and not _DATA_NAME.search(name))
+    # Excel keeps ~$NAME beside a workbook while that is open.
+    if name.startswith((".", "~$")) or name == "_table.json":
+        return True
+    return name[:1] == "_" and suffix_of(name) not in _DATA_ENDINGS
 
 
 def suffix_of(path: str) -> str:
     """The ending that tells the format: `.csv` for `posts.CSV.gz`."""
     stem, suffix = os.path.splitext(path)
-    return (os.path.splitext(stem)[1] if suffix in _COMPRESSIONS else suffix).lower()
+    return (os.path.splitext(stem)[1] if suffix.lower() in UNPACKERS else suffix).lower()
 
 
-@dataclass
-class Sample:
-    """The start of a text file, which the driver checks before Spark reads the whole. Or all of it."""
-
-    path: str
-    encoding: str
-    characters: float = math.inf
-    # Whether the last pass over the lines stopped short of the file's end.
-    cut_short: bool = False
-
-    def lines(self) -> Iterator[str]:
-        self.cut_short, seen = False, 0
-        with opened(self.path) as raw:
-            unpacked = pa.input_stream(raw, compression=_COMPRESSIONS.get(os.path.splitext(self.path)[1]))
-            text = io.TextIOWrapper(io.BufferedReader(unpacked), self.encoding, "surrogateescape", newline="")
-            try:
-                for number, line in enumerate(text, 1):
-                    # UTF-16 with no byte-order mark decodes as UTF-8, but full of NULs.
-                    if _UNDECODED.search(line) or (number == 1 and "\0" in line):
-                        raise self._undecodable(f", line {number:,},")
-                    yield line.removeprefix("\ufeff") if number == 1 else line
-                    if (seen := seen + len(line)) > self.characters:
-                        self.cut_short = True
-                        return
-            except UnicodeError:
-                raise self._undecodable("") from None
-
-    def _undecodable(self, place: str) -> InputError:
-        return InputError(
-            f"{self.path}{place} is not {self.encoding} text. Name its encoding with --encoding "
-            "(`encoding` in a study), such as windows-1252 or utf-16."
-        )
+def plain_name(name: str) -> str:
+    """The same for names that differ only in letter case, spaces or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).casefold().split())
 
 
 def find_column(wanted: str, names: Iterable[str], place: str) -> str:
-    """The name as the file spells it. An exact match wins; letter case and stray spaces are forgiven."""
+    """The name as the file spells it. An exact match wins; the rest go by `plain_name`."""
     names = list(names)
     found = [name for name in names if name == wanted]
-    found = found or [name for name in names if name.strip().casefold() == wanted.strip().casefold()]
+    found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
     if len(found) > 1:
         raise InputError(f"{place} has {len(found)} columns named {wanted!r}. Rename all but one.")
     if not found:

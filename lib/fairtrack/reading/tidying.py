@@ -6,12 +6,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairtrack import spark_functions as F
-from fairtrack.reading.layout import RAW, Fields
+from fairtrack.reading.layout import RAW
+from fairtrack.reading.rejects import ROUNDED_ID
+from fairtrack.reading.source import Fields
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
-LOST_DIGITS = "the id is a floating-point number that has lost digits; store ids as text"
 _SPACES = " \t\r\n\u00a0\u3000"
 # A spreadsheet saves a tweet's id as 1.23457E+18, and different posts would pass for repeats.
 # Without a point or a plus, as in 1E18, it may be an id in hexadecimal.
@@ -42,7 +43,7 @@ def tidy_on_spark(rows: "DataFrame", fields: Fields) -> "DataFrame":
     if "id" not in fields:
         return rows
     rounded = (F.col("id").contains("+") | F.col("id").contains("E")) & F.col("id").rlike(_ROUNDED)
-    rows = rows.withColumn("broken", F.coalesce("broken", F.when(rounded, LOST_DIGITS)))
+    rows = rows.withColumn("broken", F.coalesce("broken", F.when(rounded, ROUNDED_ID)))
     whole = F.when(F.col("id").endswith(".0"), F.regexp_replace("id", _WHOLE, "$1"))
     return rows.withColumn("id", F.coalesce(whole, "id"))
 
@@ -55,6 +56,6 @@ def tidy_on_driver(rows: pa.Table, fields: Fields) -> pa.Table:
     if "id" in fields:
         ids = columns["id"]
         rounded = pc.and_(pc.match_substring_regex(ids, "[+E]"), pc.match_substring_regex(ids, _ROUNDED))
-        columns["broken"] = pc.coalesce(rows["broken"], pc.if_else(rounded, LOST_DIGITS, None))
+        columns["broken"] = pc.coalesce(rows["broken"], pc.if_else(rounded, ROUNDED_ID, None))
         columns["id"] = pc.replace_substring_regex(ids, _WHOLE, r"\1")
     return pa.table(columns)

@@ -1,13 +1,16 @@
 """The TwitterAAE release: no header, ten tab-separated fields, and the text as a JSON string."""
 
+import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.delimited import Delimited
-from fairtrack.reading.layout import Fields, Layout
-from fairtrack.reading.source import Sample, Source, find_column
+from fairtrack.reading.layout import Layout, Row
+from fairtrack.reading.sample import Sample
+from fairtrack.reading.source import Fields, Source, find_column
 
 if TYPE_CHECKING:
     from pyspark.sql import Column
@@ -16,20 +19,32 @@ COLUMNS = (
     *("id", "time", "user", "coordinates", "block_group", "text"),
     *("african_american", "hispanic", "other", "white"),
 )
+_TEXT = COLUMNS.index("text")
 
 
 @dataclass(frozen=True)
 class TwitterAae(Delimited):
     def cell(self, position: int) -> "Column":
         value = super().cell(position)
-        if COLUMNS[position] != "text":
+        if position != _TEXT:
             return value
         return F.from_json(F.concat(F.lit('{"text":'), value, F.lit("}")), "text string").getField("text")
 
     def is_broken(self) -> "Column":
-        unreadable = [self.cell(COLUMNS.index("text")).isNull()]
+        unreadable = [self.cell(_TEXT).isNull()]
         unreadable += [F.expr(f"try_cast(c{position} as double)").isNull() for position in range(6, 10)]
         return super().is_broken() | F.greatest(*unreadable)
+
+    def rows(self, file: Sample) -> Iterator[Row]:
+        for line in filter(str.strip, file.lines()):
+            cells = line.rstrip("\r\n").split("\t")
+            try:
+                _, _, _, _ = map(float, cells[_TEXT + 1 :])
+                # A tweet cut short in the middle of an emoji ends in half of a surrogate pair.
+                cells[_TEXT] = json.loads(cells[_TEXT]).encode(errors="replace").decode()
+                yield [*(cells[at] if at == _TEXT else cells[at] or None for _, at in self.positions), None]
+            except (ValueError, AttributeError, RecursionError):
+                yield [*(cells[0] if at == 0 else None for _, at in self.positions), line.rstrip("\r\n")]
 
 
 def inspect(sample: Sample, source: Source, fields: Fields) -> Layout | None:
@@ -44,4 +59,13 @@ def inspect(sample: Sample, source: Source, fields: Fields) -> Layout | None:
     positions = {
         name: COLUMNS.index(find_column(column, COLUMNS, sample.path)) for name, column in fields.items()
     }
-    return TwitterAae(tuple(positions.items()), len(COLUMNS), "\t", False, False, source.encoding)
+    return TwitterAae(
+        tuple(positions.items()),
+        len(COLUMNS),
+        "\t",
+        False,
+        False,
+        source.encoding,
+        native=sample.spark_unpacks,
+        columns=COLUMNS,
+    )

@@ -12,16 +12,16 @@ import pyarrow.parquet as pq
 from fairtrack import spark_functions as F
 from fairtrack.errors import InputError
 from fairtrack.reading.in_memory import arrow_rows
-from fairtrack.reading.layout import Fields, Layout, nested, select_fields
-from fairtrack.reading.source import Sample, Source, find_column
-from fairtrack.reading.tidying import LOST_DIGITS
+from fairtrack.reading.layout import Keys, Layout, nested, select_fields
+from fairtrack.reading.rejects import ROUNDED_ID
+from fairtrack.reading.sample import Sample
+from fairtrack.reading.source import Fields, Source, find_column
 from fairtrack.storage.files import opened
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession
     from pyspark.sql.types import DataType, StructType
 
-Keys = tuple[str, ...]
 # Beyond these, a floating-point number cannot hold every whole number.
 _EXACT_BELOW = {"float": 2**24, "double": 2**53}
 _READ_AS = {
@@ -64,7 +64,7 @@ def _as_text(schema: "StructType", fields: Fields, place: str) -> "tuple[dict[st
             whole = F.when(exact & (value == F.rint(value)), value.cast("long").cast("string"))
             values[name] = F.when(~F.isnan(value), F.coalesce(whole, value.cast("string")))
             if name == "id":
-                broken = F.when(~F.isnan(value) & ~exact, F.lit(LOST_DIGITS))
+                broken = F.when(~F.isnan(value) & ~exact, F.lit(ROUNDED_ID))
     return values, broken
 
 
@@ -103,7 +103,7 @@ class Parquet(Layout):
         values |= {name: F.lit(value) for name, value in self.partitions}
         return select_fields(spark.read.schema(schema).parquet(*uris), values, broken)
 
-    def load(self, file: Sample) -> pa.Table:
+    def tables(self, file: Sample) -> Iterator[pa.Table]:
         with opened(file.path) as stream:
             stored = pq.ParquetFile(stream).read([column.name for column in self.schema])
         leaves = {".".join(keys): keys for keys in _arrow_leaves(list(self.schema))}
@@ -113,7 +113,7 @@ class Parquet(Layout):
         for name, column in self.stored:
             top, *below = leaves[column]
             columns[name] = (pc.struct_field(stored[top], below) if below else stored[top]).combine_chunks()
-        return arrow_rows(columns, file.path)
+        yield arrow_rows(columns, file.path)
 
 
 def _wanted_part(columns: list[pa.Field], wanted: list[Keys], place: str) -> pa.StructType:

@@ -24,16 +24,16 @@ _writable: set[tuple[str, str]] = set()
 
 
 def needs_sharing(path: str) -> bool:
-    on_disk = path.startswith("file:") or not is_uri(path)
-    return on_disk and not spark_session().sparkContext.master.startswith("local")
+    is_plain = path.startswith("file:") or not is_uri(path)
+    return is_plain and not spark_session().sparkContext.master.startswith("local")
 
 
-def _on_disk(path: str) -> str:
+def on_disk(path: str) -> str:
     return "/" + path.removeprefix("file:").lstrip("/") if is_uri(path) else path
 
 
 def _hosts_without(sizes: Mapping[str, int]) -> list[str]:
-    context, wanted = spark_session().sparkContext, {_on_disk(path): size for path, size in sizes.items()}
+    context, wanted = spark_session().sparkContext, {on_disk(path): size for path, size in sizes.items()}
 
     def look(_: object) -> list[str]:
         seen = all(os.path.isfile(path) and os.path.getsize(path) == size for path, size in wanted.items())
@@ -74,7 +74,7 @@ def _check_executors_write(folder: str) -> None:
     known = (spark_session().sparkContext.applicationId, folder)
     if known in _writable:
         return
-    files, probe = LocalFiles(), f"{_on_disk(folder)}/.probe-{uuid4().hex}"
+    files, probe = LocalFiles(), f"{on_disk(folder)}/.probe-{uuid4().hex}"
     files.write(probe, b"")
     try:
         hosts = _hosts_without({probe: 0})

@@ -27,7 +27,6 @@ from fairtrack.people.features.settings import FeatureSettings
 from fairtrack.reading import rejects
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.reading.source import Source
-from fairtrack.reading.tidying import LOST_DIGITS
 from fairtrack.session import spark_session, times_in_utc
 from fairtrack.storage.files import absolute, literal_uri
 from fairtrack.storage.manifest import writing_to
@@ -203,7 +202,7 @@ def _stored(table: DataFrame, out: str | None) -> DataFrame:
 
 def _discreet(left_out: DataFrame, pseudonyms: Pseudonyms | None) -> DataFrame:
     """A broken record holds text, and where a post was cut in two, so may what stands for its id."""
-    left_out = left_out.withColumn("detail", F.when(F.col("detail") == LOST_DIGITS, LOST_DIGITS))
+    left_out = left_out.withColumn("detail", F.lit(None).cast("string"))
     if "id" in left_out.columns:
         is_id = (F.col("reason") != rejects.BROKEN) | F.col("id").rlike(r"^(?=\S*[0-9])\S+$")
         left_out = left_out.withColumn("id", F.when(is_id, F.col("id")))

@@ -40,7 +40,7 @@ def sift(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) -> str
         f"""SELECT source, broken, id AS item, {rater} AS rater, rating, code,
             {"coalesce(row_id, id)" if "row_id" in fields else "id"} AS id,
             {group} AS given_group,
-            CASE WHEN broken IS NOT NULL THEN '{rejects.BROKEN}' WHEN id IS NULL THEN '{NO_ITEM}'
+            CASE WHEN broken IS NOT NULL THEN {rejects.WHY_BROKEN} WHEN id IS NULL THEN '{NO_ITEM}'
                 WHEN rater IS NULL THEN '{NO_RATER}' WHEN code IS NULL THEN '{NO_RATING}' END AS fault
         FROM {rows} LEFT JOIN {codes} ON rating = spelling"""
     )

@@ -1,6 +1,10 @@
+import json
+
 import pytest
 
 from fairtrack.errors import InputError
+from fairtrack.reading import json_records
+from fairtrack.reading.sample import Sample
 
 BIG = "1234567890123456789"
 A, B = '{"id": 1, "text": "a"}', '{"id": 2, "text": "b"}'
@@ -27,6 +31,15 @@ CASES = {
     "windows.ndjson": (f"\ufeff{A}\r\n\r\n  \r\n{B}\r\n", PLAIN),
     "every-line.json": (f"{A}\n{B}\n", PLAIN),
     "packed.jsonl.gz": (f"{A}\n{B}\n", PLAIN),
+    "packed.jsonl.zst": (f"{A}\n{B}\n", PLAIN),
+    "array.json": (f"[{A}, {B}]", PLAIN),
+    "array.json.gz": (
+        f'\ufeff\r\n[\r\n {{\r\n "id": {BIG},\r\n "text": "]"}},\r\n 7, {B},\r\n]\r\n',
+        [(BIG, "]"), "broken", PLAIN[1]],
+    ),
+    "arrays.jsonl": (f"[{A}]\n[]\n[{B}]\n", PLAIN),
+    "from-jq.json": ('{\n  "id": 1,\n  "text": "a"\n}\n{\n  "id": 2,\n  "text": "b"\n}\n', PLAIN),
+    "lines.txt": (f"{A}\n{B}\n", PLAIN),
     "capitals.jsonl": ('{"ID": 1, "Text": "a"}\n', [("1", "a")]),
 }
 
@@ -64,12 +77,13 @@ def test_named_encoding(tmp_path, write, read):
     [
         ('{"id": 1, "post": {"text": "a"}}\n', {}, "a.json has no column 'text'.*'id', 'post.text'"),
         (f"{A}\n{A}{B}\n", {}, "a.json, line 2, holds more than one object"),
-        ('{\n  "id": 1,\n  "text": "a"\n}\n', {}, "one JSON document over many lines"),
-        (f"[{A}, {B}]", {}, "a.json is a JSON array"),
-        (f"[{A},\n{B},\n{B}]", {}, "a.json is a JSON array"),
-        ("id,text\n1,a\n", {}, "no line that is a JSON object"),
+        (f"[{A},\n{B}", {}, "a.json is cut short: its array is never closed"),
+        (f'[{A},\n{{"id": 2, text: "b"}},\n{B}]', {}, "a.json, line 2, is not valid JSON"),
+        (f'[{A},\n{{"id": 2, "text": "b', {}, "a.json, line 2, is not valid JSON: Unterminated"),
+        (f'[{A},\n{{"id": 2, "text": "é"}}]'.encode("cp1252"), {}, "line 2, is not utf-8 text"),
+        ("[]", {}, "is empty"),
+        ("id,text\n1,a\n", {}, "no record that is a JSON object"),
         ('{"id": 1, "text": "é"}\n'.encode("cp1252"), {}, "line 1, is not utf-8 text"),
-        (A.encode("utf-16"), {"encoding": "utf-16"}, "Save it as UTF-8"),
     ],
 )
 def test_refusals(tmp_path, write, open_path, content, settings, message):
@@ -79,7 +93,7 @@ def test_refusals(tmp_path, write, open_path, content, settings, message):
 
 def test_every_file_needs_the_text(tmp_path, write, open_path):
     with pytest.raises(InputError, match=r"b\.jsonl has no column 'text'"):
-        open_path(write(tmp_path, {"a.jsonl": A, "b.jsonl": '{"id": 2, "full_text": "b"}'}))
+        open_path(write(tmp_path, {"a.jsonl": A, "b.jsonl": '{"id": 2, "body": "b"}'}))
 
 
 def test_bytes_past_the_checked_part_do_not_reach_a_table(spark, tmp_path, write, open_path, monkeypatch):
@@ -87,3 +101,16 @@ def test_bytes_past_the_checked_part_do_not_reach_a_table(spark, tmp_path, write
     write(tmp_path, {"a.jsonl": f"{A}\n".encode() * 10_000 + b'{"id": 2, "text": "caf\xe9 au lait"}'})
     (record,) = open_path(tmp_path).scan().dropna(subset="broken").selectExpr("binary(broken)").collect()
     assert "caf\ufffd" in record[0].decode()
+
+
+def test_utf_16(tmp_path, write, read):
+    write(tmp_path, {"a.jsonl": f"{A}\r\n{B}\r\n".encode("utf-16"), "b.json": f"[{A}, {B}]".encode("utf-16")})
+    assert read(tmp_path, encoding="utf-16") == {"a.jsonl": PLAIN, "b.json": PLAIN}
+
+
+@pytest.mark.parametrize("chunk", [1, 2, 3, 7, 50])
+def test_an_array_is_the_same_wherever_its_chunks_end(tmp_path, monkeypatch, chunk):
+    records = [{"a": '😷 \\"' * n, "b": [1.5e-7, None, True]} for n in range(30)] + [12345, "x", None]
+    (tmp_path / "a.json").write_text(json.dumps(records, indent=1))
+    monkeypatch.setattr(json_records, "_CHUNK", chunk)
+    assert list(json_records.records_across_lines(Sample(str(tmp_path / "a.json"), "utf-8"))) == records
