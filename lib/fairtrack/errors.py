@@ -1,5 +1,6 @@
 """The error for bad input, and the phrases that its messages share."""
 
+import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -57,7 +58,11 @@ def cause_of(error: Exception) -> str:
     lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
     causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
     raised = [line for line in lines if line.partition(":")[0].endswith(("Error", "Exception"))]
-    return (raised[-1:] or causes[-1:] or lines[:2] or [type(error).__name__])[-1].removeprefix(": ")
+    # After the first line of an AnalysisException comes its plan.
+    opening = lines[: 1 if type(error).__name__ == "AnalysisException" else 2]
+    # Spark gives no more for the cause of this than the end of the worker's stream.
+    crashes = re.findall(r"Python worker exited unexpectedly.*", str(error))
+    return (crashes or raised or causes or opening or [type(error).__name__])[-1].removeprefix(": ")
 
 
 def require_extra(module: str, extra: str, purpose: str) -> None:

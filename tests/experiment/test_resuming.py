@@ -45,7 +45,7 @@ def test_failed_fits_lose_no_others_and_only_they_are_tried_again(
         def fit(run):
             if run.split == 2 and run.mitigation == "none":
                 raise MemoryError("planted")
-            if run.split == 3:
+            if run.split == 3 and run.mitigation == "thresholds":
                 os._exit(1)
             return real(run)
 
@@ -59,17 +59,18 @@ def test_failed_fits_lose_no_others_and_only_they_are_tried_again(
         patch.setattr(stages, "fitter", fitter)
         outcome = cli("run", small_study, "--out", out, *longer)
     assert outcome.status == 1
-    assert "3 of 8 runs failed" in outcome.out
+    assert "2 of 8 runs failed" in outcome.out
     assert "1 × MemoryError: planted" in outcome.err
+    assert "1 × Python worker exited unexpectedly" in outcome.err
+    assert cli("run", small_study, "--out", out, *longer, "--stage", "read").status == 0
     assert "not the whole study" in (out / "report.html").read_text()
     results = fairtrack.load_results(out)
     assert results.failures[["split", "mitigation"]].to_numpy().tolist() == [
         [2, "none"],
-        [3, "none"],
         [3, "thresholds"],
     ]
-    assert results.fairness[["runs", "failed_runs"]].to_numpy().tolist() == [[2, 2], [3, 1]]
-    assert results.gaps.groupby("mitigation")["runs"].max().tolist() == [2, 3]
+    assert results.fairness[["runs", "failed_runs"]].to_numpy().tolist() == [[3, 1], [3, 1]]
+    assert results.gaps.groupby("mitigation")["runs"].max().tolist() == [3, 3]
     assert set(results.effects["runs"]) == {2}
     assert not results.recommendations["recommended"].any()
     assert [path.name for path in (out / "models").glob("[!.]*")] == ["notes.txt"]
@@ -78,10 +79,15 @@ def test_failed_fits_lose_no_others_and_only_they_are_tried_again(
     assert partial.isin(started(small_run)).sum() == 2
 
     assert cli("run", small_study, "--out", out, *longer).status == 0
-    assert (len(started(out)), started(out).isin(partial).sum()) == (8, 5)
+    assert (len(started(out)), started(out).isin(partial).sum()) == (8, 6)
     assert not (out / "failures").exists()
     assert (out / "models" / "notes.txt").read_text() == "mine"
     assert cli("gate", out, "--max-gap", 0.99).status == 0
+
+    (weights,) = out.glob("models/*/weights.npz")
+    weights.unlink()
+    assert cli("run", small_study, "--out", out, *longer).status == 0
+    assert weights.exists()
 
 
 def test_a_file_that_changes_but_keeps_its_size_and_time_is_noticed(cli, small_study, tmp_path):

@@ -118,10 +118,14 @@ def test_files_are_replaced_beside_the_users_own(tmp_path, listed):
     replace_files(str(folder), dict.fromkeys(["old.csv", "old.md", "old.tex"], b"old"))
     if not listed:
         (folder / ".written.json").unlink()
-    (folder / "mine.csv").write_text("mine")
+    for file in folder.iterdir():
+        os.utime(file, (1e9, 1e9))
+    mine = ["mine.csv", "mine.md", "mine.tex"]
+    for name in mine:
+        (folder / name).write_text("mine")
     replace_files(str(folder), {"new.csv": b"new"})
-    assert sorted(os.listdir(folder)) == [".written.json", "mine.csv", "new.csv"]
+    assert sorted(os.listdir(folder)) == [".written.json", *mine, "new.csv"]
     with pytest.raises(InputError, match=r"'mine\.csv', which fairtrack did not write"):
         replace_files(str(folder), {"mine.csv": b"new"})
     remove_output(str(tmp_path), "report-tables")
-    assert [path.read_text() for path in folder.glob("[!.]*")] == ["mine"]
+    assert [path.read_text() for path in folder.glob("[!.]*")] == ["mine"] * 3

@@ -14,7 +14,7 @@ from fairtrack.errors import InputError, choices
 from fairtrack.models.interface import Features, Model
 from fairtrack.models.kinds import AnyModel
 from fairtrack.storage.files import file_system, read_bytes, sizes_under
-from fairtrack.storage.folders import own_files, replace_files
+from fairtrack.storage.folders import own_files, replace_files, written_in
 from fairtrack.text.tokenizers import TOKENIZERS
 
 FORMAT_VERSION = 1
@@ -51,6 +51,11 @@ def write_models(models: str, folders: dict[str, dict[str, bytes]], tasks: dict[
 
 def has_models(models: str) -> bool:
     return file_system(models).exists(f"{models}/{INDEX}")
+
+
+def has_whole_models(models: str) -> bool:
+    present = sizes_under(models)
+    return INDEX in present and (written_in(models, present) or {}).items() <= present.items()
 
 
 def check_is_ours(models: str) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 from uuid import uuid4
 
 import fairtrack
-from fairtrack.deploying.saved import MODELS, has_models
+from fairtrack.deploying.saved import MODELS, has_whole_models
 from fairtrack.experiment.inputs import Inputs
 from fairtrack.experiment.stages import STAGES, Entry
 from fairtrack.storage.files import is_uri, opened
@@ -49,7 +49,7 @@ class Freshness:
                 and entry.get("key") == self._keys[name]
                 and (name in despite_failures or not entry.get("failed"))
                 and all(map(folder.has, STAGES[name].writes))
-                and (name != "deploy" or has_models(f"{folder.path}/{MODELS}"))
+                and (name != "deploy" or has_whole_models(f"{folder.path}/{MODELS}"))
                 and all(self._checksum(path) == was for path, was in entry.get("sha256", {}).items())
             ):
                 done.append(name)

@@ -77,7 +77,7 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
         return None
     wanted, freshness = order[: order.index(only) + 1] if only else order, Freshness(inputs, order)
     # A scheduler that runs a stage at a time decides for itself whether to go on after failed fits.
-    done = freshness.done(manifest, despite_failures=wanted[:-1] if only else [])
+    done = freshness.done(manifest, despite_failures=[name for name in order if only not in (None, name)])
     if only and (lacking := [name for name in wanted[:-1] if name not in done]):
         raise InputError(
             f"The stage {only} needs {lacking[0]}, which has not run in {out} for this study and these "

@@ -107,7 +107,11 @@ def _send(task: list[Job], gpus: Gpus, keep: Callable[[Run, bytes], None]) -> di
         # Spark has tried it several times by now. Only if the application still stands is the fit at fault.
         if spark.sparkContext._jsc.sc().isStopped():
             raise
-        return dict.fromkeys(runs, cause_of(error))
+        if len(runs) == 1 or UnseenGpuError.__name__ in cause_of(error):
+            return dict.fromkeys(runs, cause_of(error))
+        # One run that kills its process must not take the others with it.
+        alone = [replace(job, runs=[run]) for job in task for run in job.runs]
+        return {run: why for job in alone for run, why in _send([job], gpus, keep).items()}
     for run, outcome in zip(runs, outcomes, strict=True):
         if outcome.error is None:
             keep(run, bytes(outcome.content))

@@ -31,6 +31,9 @@ from fairtrack.storage.stores import Folder, Store
 from fairtrack.storage.tables import conform
 from fairtrack.text.vectors import WordVectors
 
+# Only the first seed of the plain model is calibrated.
+_CALIBRATED_RUN = ["task", "model", "condition", "split"]
+
 
 def explain_study(inputs: Inputs, tasks: dict[str, TaskData]) -> tuple[Tables, list[str]]:
     """The tables, and warnings."""
@@ -179,7 +182,8 @@ def calibrate_study(study: Study, tasks: dict[str, TaskData], store: Folder) -> 
     finished = fan_out.fit_all(
         study, jobs, tasks, vectors, _calibrator, "calibrated", store.path, study.calibrators
     )
-    own = store.get("predictions").join(finished.table().select(RUN).distinct(), RUN, "left_semi")
+    own = store.get("predictions").where("seed = 0 AND mitigation = 'none'")
+    own = own.join(finished.table().select(_CALIBRATED_RUN).distinct(), _CALIBRATED_RUN, "left_semi")
     own = conform(own.withColumn("method", F.lit("none")), "calibrated")
     store.put("calibrated", finished.table().unionByName(own))
     return finished.failures
@@ -189,7 +193,7 @@ def judge_calibration(study: Study, store: Store) -> Tables:
     units = store.get("predictions").select("task", "id", "unit").distinct()
     scores = store.get("calibrated").join(units, ["task", "id"], "inner").toPandas()
     tables = calibration_tables(scores) if len(scores) else {}
-    if study.triage and len(scores.drop_duplicates(RUN)) < len(calibrated_runs(study)):
+    if study.triage and len(scores.drop_duplicates(_CALIBRATED_RUN)) < len(calibrated_runs(study)):
         progress.warn("There is no triage, since failed runs leave some people without a score.")
     elif study.triage:
         people, costs = scores[scores["condition"].isin(TEST_EVERYONE)], _costs(study, store)

@@ -356,7 +356,7 @@ STAGES = {
         "Saving the models",
         _deploy,
         ("deployed",),
-        lambda inputs: _settings(inputs, "deploy"),
+        lambda inputs: _settings(inputs, "deploy", "name"),
         may_write=("models",),
         applies=lambda study: study.deploy.save,
     ),

@@ -125,8 +125,8 @@ def _signal(interval: Interval, step: Step) -> pd.DataFrame:
         for days in (first, first + _LENGTHS[settings["period"]])
     )  # fmt: skip
     outside = (end <= interval.start) | (start >= (interval.end or end))
-    if outside.all():
-        # The folders are not named by when their posts were written.
+    if outside.all() and not interval.end:
+        # The folders may not be named by when their posts were written.
         outside = ~outside
     else:
         start = start.where(outside, start.clip(lower=interval.start))

@@ -38,21 +38,37 @@ def fill(
     _, tagger = load_cascade(run, task)
     if step == "tag" and not tagger:
         return _record_nothing(step, out, "The study has its groups in a column, and no tagger.")
-    if not present and step in (read_manifest(out) or {}).get("stages", {}):
-        raise InputError(
-            f"{listing(inputs, 3)} is not there, but {out} holds results, which could not be made again. "
-            "Restore the input, or delete that folder."
-        )
+    lacking, earlier = [path for path in inputs if path not in filled], _files_of_results(step, out)
+    now = {file.path for file in find_files(Source(path=filled))} if filled else set()
+    # Files that others have replaced are no loss.
+    if (gone := earlier - now) and (lacking or now <= earlier):
+        raise _would_lose(f"{listing(sorted(gone), 3)} is empty or not there", out)
     if not filled:
         return _record_nothing(step, out, f"{listing(inputs, 3)} is {'empty' if present else 'not there'}.")
-    if lacking := [path for path in inputs if path not in filled]:
+    if lacking:
         progress.warn(f"Nothing is in {listing(lacking)}.")
     try:
         return runner([step, *filled, *options, *model, "--out", out])
     except InputError as error:
         if isinstance(error, NoLabels) or _says_empty(error, filled):
+            if earlier:
+                raise _would_lose(str(error).removesuffix("."), out) from None
             return _record_nothing(step, out, str(error))
         raise
+
+
+def _files_of_results(step: str, out: str) -> set[str]:
+    manifest = read_manifest(out) or {}
+    if step not in manifest.get("stages", {}):
+        return set()
+    return {file["path"] for file in manifest["inputs"]["rows" if step == "audit" else "posts"] or ()}
+
+
+def _would_lose(cause: str, out: str) -> InputError:
+    return InputError(
+        f"{cause}, but {out} holds results, which could not be made again. Restore the input, or delete "
+        "that folder."
+    )
 
 
 def gate(folder: str, options: list[str], runner: Runner) -> int:

@@ -25,6 +25,7 @@ _OF_MODELS = re.compile(
     r"models\.json|[^/]+/(card\.json|card\.md|weights\.npz|tagger\.json|vocabulary\.json)"
 )
 _GRID_FORMATS = (".csv", ".md", ".tex")
+_REPORT_MS = 5000
 
 
 def written_in(folder: str, present: Collection[str]) -> dict[str, int] | None:
@@ -45,10 +46,17 @@ def own_files(folder: str, present: Collection[str]) -> set[str]:
         own |= set(filter(_OF_A_TABLE.fullmatch, present))
     elif written is None and "models.json" in present:
         own |= set(filter(_OF_MODELS.fullmatch, present))
-    elif written is None and basename(folder) == "report-tables":
-        grids = [{splitext(name)[0] + suffix for suffix in _GRID_FORMATS} for name in present]
-        own = own.union(*(grid for grid in grids if grid <= set(present)))
+    elif written is None and present and basename(folder) == "report-tables":
+        own |= _first_grids(folder)
     return (own | {_hidden(UNFINISHED)}) & set(present)
+
+
+def _first_grids(folder: str) -> set[str]:
+    """A report wrote each of its tables in three formats, and all at once. A user's copies are younger."""
+    times = {basename(file.path): file.modified_ms for file in file_system(folder).files_under(folder)}
+    grids = [{splitext(name)[0] + suffix for suffix in _GRID_FORMATS} for name in times]
+    names = set().union(*(grid for grid in grids if grid <= times.keys()))
+    return {name for name in names if times[name] < min(map(times.__getitem__, names)) + _REPORT_MS}
 
 
 def _was_a_table(present: Collection[str]) -> bool:
