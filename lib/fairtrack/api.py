@@ -53,7 +53,7 @@ def plan(
     from fairtrack.experiment.pipeline import plan_study
     from fairtrack.experiment.study_file import load_study
 
-    return plan_study(load_study(study, (overrides or {}).items()), posts)
+    return plan_study(load_study(study, (overrides or {}).items(), posts is not None), posts)
 
 
 @advice_on_spark()
@@ -68,7 +68,9 @@ def run(
     from fairtrack.experiment.pipeline import run_study
     from fairtrack.experiment.study_file import load_study
 
-    found = run_study(load_study(study, (overrides or {}).items()), absolute(out), posts=posts)
+    found = run_study(
+        load_study(study, (overrides or {}).items(), posts is not None), absolute(out), posts=posts
+    )
     assert found
     return found
 

@@ -34,6 +34,9 @@ class Problems:
         except InputError as error:
             self._messages.append(f"{place}: {error}")
 
+    def add(self, messages: Iterable[object]) -> None:
+        self._messages += map(str, messages)
+
     def raise_any(self) -> None:
         if self._messages:
             raise InputError("\n".join(self._messages))
@@ -45,11 +48,22 @@ def listing(values: Iterable[object], most: int = 20) -> str:
     return (", ".join(shown[:most]) or "none") + more
 
 
+def nearest(given: object, allowed: Iterable[str], likeness: float = 0.6) -> str | None:
+    """In whatever letter case."""
+    names = list(allowed)
+    spellings = {name.casefold(): name for name in names}
+    close = get_close_matches(str(given).casefold(), spellings, n=1, cutoff=likeness)
+    return str(given) if given in names else spellings[close[0]] if close else None
+
+
+def suggestion(given: object, allowed: Iterable[str]) -> str:
+    return f"Did you mean {meant!r}? " if (meant := nearest(given, allowed)) else ""
+
+
 def choices(given: object, allowed: Iterable[str], noun: str = "Allowed") -> str:
     """The end of a message about an unknown name: the nearest spelling, then all that there are."""
     allowed = list(allowed)
-    nearest = get_close_matches(str(given), allowed, n=1)
-    return (f"Did you mean {nearest[0]!r}? " if nearest else "") + f"{noun}: {listing(allowed)}."
+    return f"{suggestion(given, allowed)}{noun}: {listing(allowed)}."
 
 
 def cause_of(error: Exception) -> str:

@@ -1,12 +1,12 @@
-"""The base of everything that a user configures, and plain messages for its mistakes."""
+"""The base of everything that a user configures."""
 
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError
-from pydantic_core import ErrorDetails
 
-from fairtrack.errors import InputError, choices
+from fairtrack.diagnosis import diagnose
+from fairtrack.mistakes import Mistake, explained, refusal
 
 
 def _as_list(value: object) -> object:
@@ -22,13 +22,23 @@ class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True, allow_inf_nan=False)
 
     @classmethod
+    def examined(cls, values: Mapping[str, Any]) -> tuple[Self, list[Mistake]]:
+        """The settings and all their mistakes. Reading a setting that has one raises `Unsound`."""
+        try:
+            return cls.model_validate(values), []
+        except ValidationError as error:
+            sound, mistakes = diagnose(cls, values)
+            return sound, mistakes or list(explained(error.errors(), values, ()))
+
+    @classmethod
     def checked(cls, values: Mapping[str, Any], place: str = "", as_options: bool = False) -> Self:
         """Validate, and name every mistake by its key, or as the command line's option."""
-        try:
-            return cls.model_validate(values)
-        except ValidationError as error:
-            mistakes = [place + cls._explain(mistake, as_options) for mistake in error.errors()]
-            raise InputError("\n".join(mistakes)) from None
+        settings, mistakes = cls.examined(values)
+        if mistakes:
+            raise refusal(
+                map(_as_option, mistakes) if as_options else mistakes, lambda each: f"{place}{each}"
+            )
+        return settings
 
     @classmethod
     def given(cls, **options: Any) -> Self:
@@ -37,35 +47,6 @@ class Settings(BaseModel):
             {name: value for name, value in options.items() if value is not None}, as_options=True
         )
 
-    @classmethod
-    def _explain(cls, mistake: ErrorDetails, as_options: bool) -> str:
-        key = ".".join(str(part) for part in mistake["loc"])
-        if as_options and key:
-            key = "--" + key.partition(".")[0].replace("_", "-")
-        if mistake["type"] == "extra_forbidden":
-            allowed = cls._keys_beside(mistake["loc"])
-            what = f"there is no such setting. {choices(mistake['loc'][-1], allowed)}"
-        elif mistake["type"] == "missing":
-            what = "this setting is required."
-        elif mistake["type"] == "value_error":
-            what = str(mistake["ctx"]["error"])
-        elif mistake["type"] in ("model_type", "dict_type"):
-            what = f"expected keys with values, such as {{key: value}}, but got {mistake['input']!r}."
-        else:
-            what = f"{mistake['msg'].removeprefix('Input ')}, but got {mistake['input']!r}."
-        return f"{key}: {what}" if key else what
 
-    @classmethod
-    def _keys_beside(cls, place: tuple[int | str, ...]) -> list[str]:
-        """The settings allowed where an unknown one was found."""
-        schema = cls.model_json_schema()
-        node = schema
-        for part in place[:-1]:
-            if "discriminator" in node:
-                node = {"$ref": node["discriminator"]["mapping"][part]}
-            else:
-                node = node.get("properties", {}).get(part) or node["additionalProperties"]
-            node = node.get("anyOf", [node])[0]
-            if "$ref" in node:
-                node = schema["$defs"][node["$ref"].rpartition("/")[2]]
-        return list(node["properties"])
+def _as_option(mistake: Mistake) -> Mistake:
+    return Mistake(tuple(f"--{name}".replace("_", "-") for name in mistake.key[:1]), mistake.what)

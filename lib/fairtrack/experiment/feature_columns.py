@@ -4,13 +4,25 @@ import re
 from contextlib import suppress
 
 from fairtrack.errors import InputError
-from fairtrack.experiment.study import Study
+from fairtrack.experiment.study import Posts, Study
 from fairtrack.reading.rows import Data, column_names
 from fairtrack.reading.source import MissingColumn, find_column
+from fairtrack.storage.files import file_system
+from fairtrack.storage.manifest import read_manifest
 
 MAX_FEATURES = 5000
 # The row numbers that pandas and R write. In a file sorted by label they would give it away.
-_ROW_NUMBERS = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
+ROW_NUMBERS = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
+
+
+def with_feature_tables(posts: Posts) -> Posts:
+    """The --out folder of `features` stands for its table of that name."""
+
+    def table(path: str) -> str:
+        manifest = read_manifest(path) if file_system(path).is_folder(path) else None
+        return f"{path}/features" if manifest and manifest["command"] == "features" else path
+
+    return posts.model_copy(update={"path": [table(path) for path in posts.path]})
 
 
 def feature_columns(study: Study, data: Data) -> list[str]:
@@ -33,7 +45,7 @@ def feature_columns(study: Study, data: Data) -> list[str]:
         others = [*taken, *(find_column(name, present, "`exclude`: the input") for name in posts.exclude)]
         if study.triage and study.triage.column:
             others.append(find_column(study.triage.column, present, "`triage.cost`: the input"))
-        chosen = [name for name in present if name not in others and not _ROW_NUMBERS.fullmatch(name)]
+        chosen = [name for name in present if name not in others and not ROW_NUMBERS.fullmatch(name)]
     else:
         chosen = [find_column(name, present, "`features`: the input") for name in posts.features]
         if clash := next((name for name in chosen if name in taken), None):

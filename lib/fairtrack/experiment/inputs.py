@@ -10,15 +10,14 @@ from pyspark.sql import functions as F
 from fairtrack import progress
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, Problems, choices, errors_at, listing
-from fairtrack.experiment.feature_columns import feature_columns
-from fairtrack.experiment.study import Groups, Posts, Study
+from fairtrack.experiment.feature_columns import feature_columns, with_feature_tables
+from fairtrack.experiment.input_checks import mistakes_in_posts
+from fairtrack.experiment.study import Groups, Study
 from fairtrack.fairness.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.people.importance import families_of
 from fairtrack.people.survey import read_survey
 from fairtrack.reading.labels import binary_label
 from fairtrack.reading.rows import Data, Rows, open_rows, open_with_features
-from fairtrack.storage.files import file_system
-from fairtrack.storage.manifest import read_manifest
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.vectors import check_vectors
@@ -70,7 +69,7 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
         if model.encoder and model.encoder not in encoders:
             with problems.at(f"models.{name}.embeddings"):
                 encoders[model.encoder] = open_encoder(model.encoder)
-    source = _with_feature_tables(study.posts) if frame is None else frame
+    source = with_feature_tables(study.posts) if frame is None else frame
     posts, tagger, self_reports, labels, vector_files = None, None, None, {}, {}
     features: list[str] = []
     survey = None
@@ -81,9 +80,12 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
             tagger = load_tagger(study.groups.tagger)
             check_named_groups(study.groups, tagger.classes)
             tagger.tokenizer.prepare()
-    with problems.at("posts"):
+    try:
         features = feature_columns(study, source)
         posts = _open_posts(study, source, features)
+    except InputError as error:
+        # Opening stops at the first missing column.
+        problems.add((mistakes_in_posts(study) if frame is None else []) or [f"posts: {error}"])
     if study.explaining and posts:
         with problems.at("explain.families"):
             families_of(features, study.groups.attribute, study.explaining.families)
@@ -109,16 +111,6 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     problems.raise_any()
     assert posts is not None
     return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
-
-
-def _with_feature_tables(posts: Posts) -> Posts:
-    """The --out folder of `features` stands for its table of that name."""
-
-    def table(path: str) -> str:
-        manifest = read_manifest(path) if file_system(path).is_folder(path) else None
-        return f"{path}/features" if manifest and manifest["command"] == "features" else path
-
-    return posts.model_copy(update={"path": [table(path) for path in posts.path]})
 
 
 def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:

@@ -6,8 +6,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from fairtrack.errors import choices
-from fairtrack.experiment.splits import CONDITIONS, PER_GROUP, TEST_EVERYONE, share_of_others
+from fairtrack.experiment.splits import PER_GROUP, share_of_others
+from fairtrack.experiment.study_checks import mistakes_between_parts
 from fairtrack.fairness.analysis import TaggerDoubt
+from fairtrack.mistakes import Mistakes
 from fairtrack.mitigation.interface import Mitigation
 from fairtrack.mitigation.judging import Quality
 from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
@@ -72,8 +74,16 @@ class Groups(TaggerDoubt):
                 "give either `tagger`, a folder from `fairtrack train-tagger`, or `column`, and not both. "
                 "For instance: --set groups.tagger=MODEL"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _reports_have_a_column(self) -> Self:
         if self.self_reports and not self.self_reported:
             raise ValueError("`self_reports` needs `self_reported`, the column that holds the groups.")
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_the_reference(self) -> Self:
         if self.keep and self.reference and self.reference not in self.keep:
             raise ValueError(
                 f"the reference {self.reference!r} is not in `keep`. {choices(self.reference, self.keep)}"
@@ -121,18 +131,6 @@ class Design(Settings):
     def _each_once(cls, names: list[str]) -> list[str]:
         return list(dict.fromkeys(names))
 
-    @field_validator("conditions")
-    @classmethod
-    def _known_conditions(cls, names: list[str]) -> list[str]:
-        for name in names:
-            if name not in CONDITIONS:
-                shown = [each for each in CONDITIONS if not each.startswith("share-")] + [
-                    "share-0",
-                    "share-100",
-                ]
-                raise ValueError(f"{name!r} is no condition. {choices(name, shown)} So is any share between.")
-        return names
-
 
 class Study(Settings):
     name: str = "study"
@@ -154,6 +152,12 @@ class Study(Settings):
 
     @model_validator(mode="before")
     @classmethod
+    def _has_groups(cls, values: Any) -> Any:
+        """So that the message is about the missing tagger or column."""
+        return values | {"groups": values.get("groups") or {}} if isinstance(values, dict) else values
+
+    @model_validator(mode="before")
+    @classmethod
     def _complete_mitigations(cls, values: Any) -> Any:
         if not isinstance(values, dict) or not isinstance(named := values.get("mitigations"), dict):
             return values
@@ -165,86 +169,10 @@ class Study(Settings):
         design = {"mitigations": ["none", *named]} | design if isinstance(design, dict) else design
         return values | {"mitigations": named, "design": design}
 
-    @field_validator("mitigations")
-    @classmethod
-    def _names_do_not_mislead(cls, named: dict[str, Mitigation]) -> dict[str, Mitigation]:
-        for name, each in named.items():
-            if name != each.kind and (name in MITIGATIONS or each.kind == "none"):
-                raise ValueError(f"{name!r} may not stand for the kind {each.kind!r}. Give it another name.")
-        return named
-
     @model_validator(mode="after")
-    def _has_runs(self) -> Self:
-        design, known = self.design, [*MITIGATIONS | self.mitigations]
-        for name in design.mitigations:
-            if name not in known:
-                raise ValueError(f"design.mitigations: {name!r} is no mitigation. {choices(name, known)}")
-        cells = list(product(self.models, design.conditions, design.mitigations))
-        if all(self.why_not(*cell) for cell in cells):
-            model, condition, mitigation = cells[0]
-            raise ValueError(
-                f"design.mitigations leaves nothing to run. `{mitigation}` cannot work with {model!r} under "
-                f"{condition!r}: {self.why_not(*cells[0])}."
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _deploys_what_it_runs(self) -> Self:
-        design, deploy = self.design, self.deploy
-        named = [("deploy.condition", deploy.condition, design.conditions)]
-        named += [("deploy.tasks", task, list(self.tasks)) for task in deploy.tasks]
-        for task in self.tasks:
-            place = f"deploy.tasks.{task}" if task in deploy.tasks else "deploy"
-            named.append((f"{place}.model", deploy.choice(task).get("model"), list(self.models)))
-            named.append((f"{place}.mitigation", deploy.choice(task).get("mitigation"), design.mitigations))
-        for key, name, allowed in named:
-            if name and name not in allowed:
-                raise ValueError(f"{key}: {name!r} is not in this study. {choices(name, allowed)}")
-        for task in self.tasks if deploy.save else ():
-            choice, condition = deploy.choice(task), self.deployed_condition
-            models = [choice["model"]] if "model" in choice else self.models
-            mitigations = [choice["mitigation"]] if "mitigation" in choice else design.mitigations
-            whys = [self.why_not(model, condition, name) for model, name in product(models, mitigations)]
-            if all(whys):
-                raise ValueError(
-                    f"deploy: what it names for {task} is not run under {condition!r}: {whys[0]}."
-                )
-        return self
-
-    @field_validator("tasks")
-    @classmethod
-    def _tasks_form_a_tree(cls, tasks: dict[str, Task]) -> dict[str, Task]:
-        for name in tasks:
-            _ancestors(tasks, name)
-        return tasks
-
-    @model_validator(mode="after")
-    def _known_baseline(self) -> Self:
-        if self.baseline not in self.models:
-            raise ValueError(
-                f"design.baseline: {self.baseline!r} is no model. {choices(self.baseline, self.models)}"
-            )
-        return self
-
-    @model_validator(mode="after")
-    def _has_what_it_needs(self) -> Self:
-        users = [f"models.{name}" for name, model in self.models.items() if not model.reads_text]
-        if self.posts.features is None and (users := users + ["explain"] * bool(self.explain)):
-            raise ValueError(f"{users[0]} needs posts.features: `all`, or a list of columns.")
-        for name in self.calibrated_models:
-            if name not in self.models:
-                raise ValueError(f"calibration.models: {name!r} is no model. {choices(name, self.models)}")
-        if (self.calibration or self.triage) and "none" not in self.design.mitigations:
-            raise ValueError(
-                "calibration and triage are of the plain model: add `none` to design.mitigations."
-            )
-        if self.triage and not self.calibrators:
-            raise ValueError("triage needs calibrated scores, but calibration.methods is empty.")
-        if self.triage and not (self.design.folds and set(self.design.conditions) & set(TEST_EVERYONE)):
-            raise ValueError(
-                "triage needs one score for everyone: give design.folds, and one of the conditions "
-                f"{' or '.join(TEST_EVERYONE)}."
-            )
+    def _parts_agree(self) -> Self:
+        if found := list(mistakes_between_parts(self)):
+            raise Mistakes(found)
         return self
 
     @property
@@ -310,15 +238,7 @@ class Study(Settings):
 
     def ancestors(self, task: str) -> list[str]:
         """The task that `task` is within, the one that that is within, and so on."""
-        return _ancestors(self.tasks, task)
-
-
-def _ancestors(tasks: dict[str, Task], task: str) -> list[str]:
-    chain = [task]
-    while (parent := tasks[chain[-1]].within) is not None:
-        if parent not in tasks:
-            raise ValueError(f"{chain[-1]}.within is {parent!r}, which is no task. {choices(parent, tasks)}")
-        if parent in chain:
-            raise ValueError(f"`within` goes round in a circle: {' -> '.join([*chain, parent])}.")
-        chain.append(parent)
-    return chain[1:]
+        chain = [task]
+        while (parent := self.tasks[chain[-1]].within) is not None:
+            chain.append(parent)
+        return chain[1:]

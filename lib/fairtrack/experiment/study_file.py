@@ -1,15 +1,16 @@
 """Reads a study from YAML, applies `--set`, and makes its paths absolute."""
 
 import copy
+import math
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, ClassVar
-
-import yaml
+from typing import Any
 
 from fairtrack.errors import InputError
 from fairtrack.experiment.study import Study
-from fairtrack.storage.files import absolute, read_bytes
+from fairtrack.experiment.study_yaml import MAX_STUDY_BYTES, MAX_STUDY_DEPTH, Document, read_yaml
+from fairtrack.mistakes import Mistake, refusal
+from fairtrack.storage.files import absolute, opened
 from fairtrack.text.encoder import names_a_hub_model
 
 _PATH_KEYS = (
@@ -24,42 +25,18 @@ _PATH_KEYS = (
 _RIVALS = {"design.splits": "folds", "design.folds": "splits"}
 
 
-class _TextLoader(yaml.SafeLoader):
-    """Leaves `yes`, `01` and `1e-3` as text. The setting's own type then decides what each means."""
-
-    yaml_implicit_resolvers: ClassVar[dict] = {  # type: ignore[misc]
-        first: [(tag, pattern) for tag, pattern in resolvers if tag.endswith((":null", ":merge"))]
-        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
-    }
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
-        seen = set()
-        for key, _ in node.value:
-            if str(key.value) in seen:
-                raise yaml.MarkedYAMLError(
-                    problem=f"the key {key.value!r} stands twice", problem_mark=key.start_mark
-                )
-            seen.add(str(key.value))
-        return super().construct_mapping(node, deep)
-
-
-def _parse(text: str | bytes, place: str) -> Any:
-    try:
-        return yaml.load(text, _TextLoader)
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}," if error.problem_mark else ""
-        raise InputError(f"{place}{line} is not valid YAML: {error.problem}.") from None
-    except yaml.YAMLError:
-        raise InputError(f"{place} is not UTF-8 text.") from None
-
-
 def parse_overrides(assignments: Iterable[str]) -> list[tuple[str, Any]]:
     overrides = []
     for assignment in assignments:
         key, equals, value = assignment.partition("=")
         if not equals or not all(key.strip().split(".")):
             raise InputError(f"--set {assignment!r} is not KEY=VALUE. For instance: --set design.splits=3")
-        overrides.append((key.strip(), _parse(value, f"The value of --set {key}")))
+        if key.count(".") >= MAX_STUDY_DEPTH:
+            raise InputError(f"--set {key[:80]}: it is nested too deeply. Allowed: {MAX_STUDY_DEPTH} levels.")
+        document = read_yaml(value, place := f"The value of --set {key}")
+        if document.mistakes:
+            raise InputError("\n".join(f"{place}: {mistake.what}" for mistake in document.mistakes))
+        overrides.append((key.strip(), document.value))
     return overrides
 
 
@@ -92,23 +69,55 @@ def _anchored(path: Any, base: str) -> Any:
     return absolute(path, base) if path and isinstance(path, str | os.PathLike) else path
 
 
+def _read(path: str, name: str) -> Document:
+    with opened(path) as stream:
+        document = read_yaml(stream.read(MAX_STUDY_BYTES + 1), name)
+    if not isinstance(document.value, dict):
+        raise InputError(f"{path} is no study. A study has the keys posts, tasks, groups and models.")
+    for key in _PATH_KEYS:
+        _anchor_paths(document.value, key.split("."), os.path.dirname(path))
+    return document
+
+
+def _refusal(mistakes: list[Mistake], name: str, document: Document, overridden: list[str]) -> InputError:
+    """In the order of the file's lines. What `--set` has replaced is on none of them."""
+
+    def line_of(mistake: Mistake) -> int | None:
+        dotted = ".".join(map(str, mistake.key)) + "."
+        is_set = mistake not in document.mistakes and dotted.startswith(
+            tuple(f"{key}." for key in overridden)
+        )
+        return None if is_set else document.line_of(mistake.key)
+
+    def spell(mistake: Mistake) -> str:
+        place = f"{name}, line {line}" if (line := line_of(mistake)) else name
+        return f"{place}: {mistake}" if place else str(mistake)
+
+    return refusal(sorted(mistakes, key=lambda mistake: line_of(mistake) or math.inf), spell)
+
+
 def load_study(
-    study: str | os.PathLike[str] | Mapping[str, Any], overrides: Iterable[tuple[str, Any]] = ()
+    study: str | os.PathLike[str] | Mapping[str, Any],
+    overrides: Iterable[tuple[str, Any]] = (),
+    posts_given: bool = False,
 ) -> Study:
-    """Paths in a file are relative to it; those in a mapping or an override, to the working folder."""
+    """Paths in a file are relative to it; those in a mapping or an override, to the working folder.
+
+    `posts_given` says that a DataFrame takes the place of `posts.path`.
+    """
     if isinstance(study, Mapping):
-        values, place = copy.deepcopy(dict(study)), ""
+        name, document = "", Document(copy.deepcopy(dict(study)))
     else:
-        path = absolute(study)
-        values, place = _parse(read_bytes(path), path), f"{os.fspath(study)}: "
-        if not isinstance(values, dict):
-            raise InputError(f"{path} is no study. A study has the keys posts, tasks, groups and models.")
-        for key in _PATH_KEYS:
-            _anchor_paths(values, key.split("."), os.path.dirname(path))
+        name, document = os.fspath(study), _read(absolute(study), os.fspath(study))
+    values, overrides = document.value, list(overrides)
     for key, value in overrides:
         _override(values, key, value)
     for key in _PATH_KEYS:
         _anchor_paths(values, key.split("."), ".")
-    # So that the message is about the missing tagger or column.
-    values["groups"] = values.get("groups") or {}
-    return Study.checked(values, place)
+    loaded, mistakes = Study.examined(values)
+    if mistakes := document.mistakes + mistakes:
+        from fairtrack.experiment.input_checks import mistakes_in_other_files, mistakes_in_posts
+
+        mistakes += ([] if posts_given else mistakes_in_posts(loaded)) + mistakes_in_other_files(loaded)
+        raise _refusal(mistakes, name, document, [key for key, _ in overrides])
+    return loaded
