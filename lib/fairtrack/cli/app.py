@@ -13,7 +13,7 @@ import typer
 
 import fairtrack
 from fairtrack import session
-from fairtrack.cli import audits, features, intervals, raters, results, studies, taggers, track
+from fairtrack.cli import audits, features, init, intervals, raters, results, studies, taggers, track
 from fairtrack.errors import InputError, advice_on_spark, cause_of, require_extras
 from fairtrack.experiment.failures import FitsFailed
 
@@ -47,7 +47,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 for command in (
-    *(studies.demo, studies.plan, studies.run),
+    *(studies.demo, init.init, studies.plan, studies.run),
     *(taggers.train_tagger, taggers.validate_tagger, taggers.tag),
     *(audits.audit, audits.sample, results.report, results.gate),
     *(features.features, raters.raters, track.track, intervals.interval),
