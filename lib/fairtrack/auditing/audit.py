@@ -1,20 +1,22 @@
 """`audit`: from anyone's labels and predictions to the tables that `run` writes."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from fairtrack.reading.groups import MAX_GROUPS, doubts
 from fairtrack import progress
 from fairtrack.auditing import sifting, values
 from fairtrack.auditing.settings import AuditSettings
-from fairtrack.auditing.table import MAX_GROUPS, Table, open_table
+from fairtrack.auditing.table import Table, open_table
 from fairtrack.dialect.tagger import load_tagger
 from fairtrack.errors import InputError, choices, listing, require_extra
 from fairtrack.fairness import analysis
 from fairtrack.fairness.error_analysis import error_words
 from fairtrack.fairness.rates import with_effective_floors
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.rows import Data, has_column
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, TABLES, Results, results_of
@@ -47,7 +49,10 @@ def audit(
     columns = {"label": settings.label, "model": settings.model, "author": settings.author}
     columns |= {"weight": settings.weight, "reported": settings.self_reported}
     columns["id"] = settings.id or ("id" if has_column(data, "id") else None)
-    table = open_table(data, settings, columns, pipeline or saved)
+    known = [*settings.reference, *(name for names in saved.known_groups.values() for name in names)] if saved else settings.reference
+    table = open_table(data, settings, columns, pipeline or saved, known)
+    if saved:
+        table = replace(table, rows=saved.with_its_groups(table.rows))
     with (
         writing_to(out, "audit", WRITES) as manifest,
         progress.step("Auditing"),
@@ -56,9 +61,14 @@ def audit(
         sifting.check_some_whole(engine, rows, table)
         sifted = sifting.sift(engine, rows, table, settings)
         counts = sifting.tally(engine, rows, sifted, table)
+        sifting.check_some_kept(engine, sifted, counts)
+        # A third label is left out at the user's word, and a stream is never labelled whole.
+        excused = [rejects.UNKNOWN_LABEL] * (settings.negative is not None) + [rejects.NO_LABEL] * bool(saved)
+        losses.check_share(counts, settings.max_rejects, excused=excused)
         if counts["rejected"]:
-            progress.warn(rejects.describe(counts, "rows"))
-        sifting.check_some_kept(engine, sifted)
+            counts["warnings"] = sifting.uneven_losses(engine, sifted, table)
+            for warning in (rejects.describe(counts, "rows"), *counts["warnings"]):
+                progress.warn(warning)
         kept = engine.view(f"SELECT * FROM {sifted} WHERE reason IS NULL")
         groups = _groups(engine, kept, table, settings, saved.known_groups if saved else {})
         references = _references(groups, settings, [saved.card["groups"]["reference"]] if saved else [])
@@ -127,9 +137,12 @@ def _groups(
     """Each attribute's, the largest first. Those that are `known` count even if they have no rows."""
     if settings.model and len(values.values_in(engine, kept, "model", MAX_GROUPS)) > MAX_GROUPS:
         raise InputError(f"--model {settings.model} has over {MAX_GROUPS:,} values. Is it the right column?")
-    groups = {
-        name: list(table.group_sizes(engine, kept, name, "row_weight").index) for name in table.attributes
-    }
+    groups = {}
+    for attribute in table.attributes:
+        sizes = table.group_sizes(engine, kept, attribute, "row_weight")
+        groups[attribute] = list(sizes.index)
+        for warning in doubts(attribute, sizes["rows"].to_dict()):
+            progress.warn(warning)
     for attribute, names in known.items():
         absent = [name for name in names if name not in groups[attribute]]
         if absent == names:
@@ -152,8 +165,6 @@ def _groups(
 def _references(groups: dict[str, list[str]], settings: AuditSettings, usual: list[str]) -> dict[str, str]:
     """For each attribute, the first --reference or `usual` one among its groups, or else its largest."""
     every_group = [name for names in groups.values() for name in names]
-    if gaps := analysis.missing_words(every_group):
-        progress.warn(f"{listing(gaps)} counts as a group. If it stands for a missing value, leave it empty.")
     for name in settings.reference:
         if name not in every_group:
             raise InputError(f"--reference {name!r} is no group. {choices(name, every_group, 'The groups')}")

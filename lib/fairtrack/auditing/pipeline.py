@@ -127,12 +127,12 @@ class Pipeline:
         if not classes:
             return
         labels = values.values_in(engine, rows, "label")
-        known, positive = set(map(canonical_label, classes)), canonical_label(settings.positive)
+        known, positive = set(map(canonical_label, classes)), canonical_label(settings.first_positive)
         others = set(map(canonical_label, labels)) - {positive}
         if positive not in known or (others and not others & known):
             raise InputError(
                 f"--label {settings.label} holds {listing(labels, 10)}, and --positive is "
-                f"{settings.positive!r}, but the pipeline's classes are {listing(classes)}. {GIVE_CLASSES}"
+                f"{settings.first_positive!r}, but the pipeline's classes are {listing(classes)}. {GIVE_CLASSES}"
             )
         meanings = ", ".join(f"{number} is {name!r}" for number, name in enumerate(classes[:10]))
         progress.say(f"Of the pipeline's classes, {meanings}.")

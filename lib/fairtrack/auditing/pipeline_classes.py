@@ -43,11 +43,11 @@ def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) 
                 f"--label {settings.label}. {GIVE_CLASSES}"
             )
         orders = [numbers]
-    positive = canonical_label(settings.positive)
+    positive = canonical_label(settings.first_positive)
     fitting = [order for order in orders if positive in _plain(order)]
     if not fitting:
         raise InputError(
-            f"--positive is {settings.positive!r}, but the pipeline's classes are {listing(orders[0])}, in "
+            f"--positive is {settings.first_positive!r}, but the pipeline's classes are {listing(orders[0])}, in "
             f"that order. {GIVE_CLASSES}"
         )
     if len({_plain(order).index(positive) for order in fitting}) > 1:

@@ -15,7 +15,7 @@ from fairtrack.auditing.pipeline_classes import classes_of, is_shuffled
 from fairtrack.auditing.pipeline_inputs import indexed, setting, written_by
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError, choices, listing
-from fairtrack.reading.labels import binary_label, canonical_label
+from fairtrack.reading.labels import canonical_label, is_one_of
 from fairtrack.reading.layout import nested
 
 
@@ -35,7 +35,7 @@ class Output:
             found = F.transform(value, self._confidence) if self.settings.score else value["result"]
         elif self.classes and isinstance(kind, VectorUDT):
             place = [canonical_label(name) for name in self.classes].index(
-                canonical_label(self.settings.positive)
+                canonical_label(self.settings.first_positive)
             )
             found = F.array(vector_to_array(value)[place])
         elif self.classes:
@@ -58,7 +58,7 @@ class Output:
 
         def is_positive(key: Column, _: Column) -> Column:
             name = F.regexp_replace(key, r"^Some\((.*)\)$", "$1")
-            return binary_label(name, self.settings.positive, self.settings.positive).eqNullSafe(1)
+            return is_one_of(name, self.settings.positive).eqNullSafe(True)
 
         return F.get(F.map_values(F.map_filter(annotation["metadata"], is_positive)), 0)
 

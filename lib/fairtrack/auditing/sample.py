@@ -6,10 +6,10 @@ import pandas as pd
 from fairtrack import progress
 from fairtrack.auditing import values
 from fairtrack.auditing.settings import SampleSettings
-from fairtrack.auditing.sifting import with_repeats
+from fairtrack.auditing.sifting import uneven_losses, with_repeats
 from fairtrack.auditing.table import Table, open_table
 from fairtrack.errors import InputError
-from fairtrack.reading import rejects
+from fairtrack.reading import groups, losses, rejects
 from fairtrack.reading.labels import canonical_label
 from fairtrack.reading.rows import Data, has_column
 from fairtrack.storage.engines import Engine
@@ -67,7 +67,7 @@ def _usable(engine: Engine, rows: str, table: Table, settings: SampleSettings) -
     """One row a post, with its `answer` (the prediction, or '' without one) and its hash, `draw`."""
     answer = "''"
     if settings.score:
-        values.check_numbers(engine, rows, "output", f"--score {settings.score}")
+        values.check_numbers(engine, rows, {"output": f"--score {settings.score}"})
         answer = f"CAST(({values.number('output')}) >= {settings.threshold:.17e} AS string)"
     elif settings.prediction:
         found = values.values_in(engine, rows, "prediction")
@@ -91,9 +91,12 @@ def _usable(engine: Engine, rows: str, table: Table, settings: SampleSettings) -
     tally = rejects.account(sum(counts.values()), counts.pop("", 0), counts)
     if not tally["kept"]:
         raise InputError(f"There is no post to draw. {rejects.describe(tally, 'rows')}")
+    losses.check_share(tally, settings.max_rejects)
     if tally["rejected"]:
-        progress.warn(rejects.describe(tally, "rows"))
+        for warning in (rejects.describe(tally, "rows"), *uneven_losses(engine, sifted, table)):
+            progress.warn(warning)
     posts = engine.view(f"SELECT * FROM {sifted} WHERE reason IS NULL")
     for attribute in table.attributes:
-        table.group_sizes(engine, posts, attribute)
+        for warning in groups.doubts(attribute, table.group_sizes(engine, posts, attribute)["rows"].to_dict()):
+            progress.warn(warning)
     return posts

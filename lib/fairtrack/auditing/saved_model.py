@@ -17,7 +17,9 @@ from fairtrack.errors import InputError, listing
 from fairtrack.experiment.runs import embedding_columns
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.reading import rejects
-from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.labels import as_list, canonical_labels
+from fairtrack.reading.groups import Grouping, regrouped
+from fairtrack.reading.rows import Rows
 from fairtrack.reading.layout import RAW
 from fairtrack.reading.tidying import trimmed
 from fairtrack.storage.engines import SparkEngine
@@ -39,6 +41,8 @@ class SavedModel:
     encoders: dict[str, Encoder]
     # Whether the audit is by the study's own groups.
     by_its_groups: bool
+    # Of the study's column of groups.
+    grouping: Grouping
 
     @property
     def card(self) -> dict[str, Any]:
@@ -73,6 +77,9 @@ class SavedModel:
     def fields(self) -> dict[str, str]:
         reads_group = (self._needs_group or self._keep) and not self.tagger
         return self._features | ({_GROUP: self.card["groups"]["column"]} if reads_group else {})
+
+    def with_its_groups(self, rows: Rows) -> Rows:
+        return regrouped(rows, _GROUP, self.grouping, checks_map=False) if _GROUP in self.fields else rows
 
     def apply(self, engine: SparkEngine, table: DataFrame) -> DataFrame:
         """Adds the score as `output`, and where that is null for a known reason, `refusal` and `refused`."""
@@ -158,20 +165,24 @@ def open_saved(options: Mapping[str, Any]) -> tuple[AuditSettings, SavedModel]:
     models, tagger = saved.load_cascade(run, task)
     cascade, groups, label = Cascade(models), models[0].card["groups"], models[0].card["label"]
     defaults = {"label": label["column"], "score": "score", "threshold": THRESHOLD}
-    positive = canonical_label(options.get("positive", label["positive"]))
-    if positive == canonical_label(label["negative"]):
+    positive = canonical_labels(options.get("positive", label["positive"]))
+    if positive & canonical_labels(label["negative"]):
         raise InputError(
-            f"--positive is {options['positive']!r}, which the model of {task!r} takes for negative. Give "
-            f"the label that stands for its {label['positive']!r}."
+            f"--positive is {listing(as_list(options['positive']))}, which the model of {task!r} takes for "
+            f"negative. Give the label that stands for its {listing(as_list(label['positive']))}."
         )
-    if positive == canonical_label(label["positive"]):
+    if positive == canonical_labels(label["positive"]):
         defaults |= {"positive": label["positive"], "negative": label["negative"]}
     if cascade.inputs["text"]:
         defaults["text"] = "text"
     if not (options.get("group") or options.get("tagger")):
         defaults |= {"tagger": tagger_folder(run)} if tagger else {"group": [groups["column"]]}
     settings = AuditSettings.given(**{**defaults, **options, "task": task})
+    settings = cascade.as_in_its_study(settings, [part.strip() for name in settings.group for part in (name, *name.split("+"))])
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
     by_its_groups = settings.tagger == tagger_folder(run) if tagger else groups["column"] in settings.group
-    return settings, SavedModel(cascade, tagger, cascade.open_encoders(), by_its_groups)
+    column = groups["column"] or ""
+    own = cascade.as_in_its_study(settings.model_copy(update={"bands": {}}), [column])
+    grouping = own.grouping(column, [column, *settings.group], cascade.groups)
+    return settings, SavedModel(cascade, tagger, cascade.open_encoders(), by_its_groups, grouping)

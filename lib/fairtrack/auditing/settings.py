@@ -5,13 +5,14 @@ from typing import Self
 from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from fairtrack.fairness.analysis import TaggerDoubt
-from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.labels import Labels, canonical_label, canonical_labels
+from fairtrack.reading.options import GroupOptions
 from fairtrack.settings import Names, Settings
 
 MAX_SHEET_ROWS = 1_000_000
 
 
-class Predictions(Settings):
+class Predictions(GroupOptions):
     """Where an input has its predictions and its groups."""
 
     prediction: str | None = None
@@ -36,8 +37,8 @@ class Predictions(Settings):
 
 class AuditSettings(Predictions, TaggerDoubt):
     label: str
-    positive: str
-    negative: str | None = None
+    positive: Labels
+    negative: Labels | None = None
     reference: Names = []
     model: str | None = None
     author: str | None = None
@@ -75,9 +76,15 @@ class AuditSettings(Predictions, TaggerDoubt):
         answers = (self.prediction or self.score or "").strip().casefold()
         if self.label.strip().casefold() == answers and not (self.pipeline or self.run):
             raise ValueError(f"The labels and the predictions are both the column {self.label!r}.")
-        if self.negative is not None and canonical_label(self.negative) == canonical_label(self.positive):
-            raise ValueError(f"--positive and --negative are both {self.positive!r}.")
+        if both := canonical_labels(self.negative) & canonical_labels(self.positive):
+            raise ValueError(f"--positive and --negative are both {min(both)!r}.")
+        if self.pipeline and not isinstance(self.positive, str):
+            raise ValueError("With --pipeline, give one --positive: the label of its positive class.")
         return self
+
+    @property
+    def first_positive(self) -> str:
+        return self.positive if isinstance(self.positive, str) else self.positive[0]
 
     @property
     def inferred(self) -> bool:

@@ -6,7 +6,7 @@ from fairtrack.auditing import values
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.auditing.table import Table
 from fairtrack.errors import InputError
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.rejects import ROUNDED_ID
 from fairtrack.storage.engines import Engine
 
@@ -37,22 +37,21 @@ def check_some_whole(engine: Engine, rows: str, table: Table) -> None:
     if broken.empty:
         raise InputError(f"{table.rows.name} has no rows.")
     hint = " For a sheet from `sample`, give --id row." * (broken[0] == ROUNDED_ID)
-    raise InputError(f"Every row of {table.rows.name} is broken. One of them: {broken[0][:200]!r}.{hint}")
+    raise InputError(f"Every row of {table.rows.name} is broken. {rejects.example(broken[0])}{hint}")
 
 
-def check_some_kept(engine: Engine, sifted: str) -> None:
+def check_some_kept(engine: Engine, sifted: str, counts: dict[str, Any]) -> None:
     if not len(engine.collect(f"SELECT source FROM {sifted} WHERE reason IS NULL LIMIT 1")):
         reason, detail = engine.collect(f"SELECT reason, detail FROM {sifted} ORDER BY 1, 2 LIMIT 1").iloc[0]
         shown = f" ({detail[:200]!r})" if isinstance(detail, str) else ""
-        raise InputError(f"No row can be used. One of them: {reason}{shown}.")
+        raise InputError(f"No row can be used. One of them: {reason}{shown}. {rejects.describe(counts, 'rows')}")
 
 
 def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> str:
     """The rows with `actual` and `predicted` (0 or 1), `score`, `row_weight`, and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, settings))
-    for field, option in (("output", "score"), ("weight", "weight")):
-        if field in table.fields:
-            values.check_numbers(engine, rows, field, f"--{option} {table.fields[field]}")
+    numeric = {"output": "--score", "weight": "--weight"}
+    values.check_numbers(engine, rows, {field: f"{option} {table.fields[field]}" for field, option in numeric.items() if field in table.fields})
     score = values.number("output")
     predicted = f"CAST(({score}) >= {settings.threshold:.17e} AS int)" if settings.score else "p.code"
     typed = engine.view(
@@ -90,6 +89,14 @@ def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> st
         *table.group_columns.values(),
     ]
     return with_repeats(engine, faulted, "model, id", compared)
+
+
+def uneven_losses(engine: Engine, sifted: str, table: Table) -> list[str]:
+    return [
+        warning
+        for column in table.group_columns.values()
+        for warning in losses.uneven(engine.collect(losses.uneven_query(sifted, column)).itertuples(index=False))
+    ]
 
 
 def rejects_query(sifted: str, table: Table) -> str:

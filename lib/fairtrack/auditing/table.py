@@ -1,6 +1,6 @@
 """Opens a table of predictions on the engine that suits its size, with its groups for each attribute."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
+from fairtrack.reading.groups import MAX_GROUPS, Grouping, check_count, regrouped_view
 from fairtrack import session
 from fairtrack.auditing.settings import Predictions
 from fairtrack.dialect.tagger import Tagger, load_tagger
@@ -23,7 +24,6 @@ if TYPE_CHECKING:
     from fairtrack.auditing.saved_model import SavedModel
 
 DIALECT = "dialect"
-MAX_GROUPS = 1000
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
 
@@ -35,6 +35,8 @@ class Table:
     tagger: Tagger | None
     # Each attribute, and the columns whose values, joined by +, name its groups.
     attributes: dict[str, list[str]]
+    # For each field whose values name groups or models.
+    groupings: dict[str, Grouping]
     # Makes the predictions, where the input does not hold them.
     pipeline: "Pipeline | SavedModel | None" = None
 
@@ -51,11 +53,13 @@ class Table:
         with LocalEngine() if local else SparkEngine() as engine:
             rows = engine.add(self._on_driver() if local else self._on_spark(engine))
             absent = [f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in self.fields]
+            rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}", keep=True)
+            rows = regrouped_view(engine, rows, self.groupings)
             groups = [
                 f"""{" || '+' || ".join(self.attributes[attribute])} AS {column}"""
                 for attribute, column in self.group_columns.items()
             ]
-            yield engine, engine.view(f"SELECT {', '.join(['*', *absent, *groups])} FROM {rows}", keep=True)
+            yield engine, engine.view(f"SELECT *, {', '.join(groups)} FROM {rows}")
 
     def _on_spark(self, engine: Engine) -> Any:
         from pyspark.sql import functions as F
@@ -99,26 +103,22 @@ class Table:
         cases = f"WHEN {' AND '.join(lacks)} THEN '{rejects.NO_GROUP}'"
         return f"CASE {cases} WHEN {' OR '.join(lacks)} THEN '{rejects.SOME_GROUPS}' END"
 
-    def group_sizes(self, engine: Engine, rows: str, attribute: str, weight: str = "1e0") -> pd.Series:
-        """The largest first, and among equals by name."""
+    def group_sizes(self, engine: Engine, rows: str, attribute: str, weight: str = "1e0") -> pd.DataFrame:
+        """`size` and `rows`, by name. The largest first, and among equals by name."""
         column, parts = self.group_columns[attribute], self.attributes[attribute]
         mixed = " OR ".join(f"min({part}) <> max({part})" for part in parts)
         sizes = engine.collect(
-            f"""SELECT {column} AS name, sum({weight}) AS size, {mixed} AS mixed FROM {rows}
+            f"""SELECT {column} AS name, sum({weight}) AS size, count(*) AS `rows`, {mixed} AS mixed FROM {rows}
             WHERE {column} IS NOT NULL GROUP BY {column} LIMIT {MAX_GROUPS + 1}"""
         )
-        if len(sizes) > MAX_GROUPS:
-            raise InputError(
-                f"{attribute!r} has over {MAX_GROUPS:,} groups, such as {listing(sizes['name'][:3])}. "
-                "Is it the right column? Put its values in fewer groups."
-            )
+        check_count(attribute, sizes["name"])
         if sizes["mixed"].any():
             raise InputError(
                 f"Different values of {attribute!r} join into the one name "
                 f"{listing(sizes['name'][sizes['mixed']], 1)}. Take the + out of the values."
             )
         sizes["size"] = sizes["size"].astype(float).round(6)
-        return sizes.sort_values(["size", "name"], ascending=[False, True]).set_index("name")["size"]
+        return sizes.sort_values(["size", "name"], ascending=[False, True]).set_index("name")
 
 
 def open_table(
@@ -126,8 +126,12 @@ def open_table(
     settings: Predictions,
     columns: Mapping[str, str | None],
     pipeline: "Pipeline | SavedModel | None" = None,
+    known: Collection[str] = (),
 ) -> Table:
-    """Check the input and the tagger. `columns` are the fields to read beside predictions and groups."""
+    """Check the input and the tagger. `columns` are the fields to read beside predictions and groups.
+
+    `known` are names of groups, whose spelling holds.
+    """
     tagger = load_tagger(settings.tagger) if settings.tagger else None
     if tagger:
         tagger.tokenizer.prepare()
@@ -147,4 +151,15 @@ def open_table(
     if pipeline:
         read = {field: column for field, column in fields.items() if field != pipeline.answer_field}
         read |= pipeline.fields
-    return Table(open_rows(data, read), fields, tagger, attributes, pipeline)
+    parts = {field: column for field, column in fields.items() if field.startswith("part")}
+    if settings.bands and not parts:
+        raise InputError("--bands goes with --group.")
+    known = [*known, *(part for name in known for part in name.split("+")), *(tagger.classes if tagger else ())]
+    groupings = {field: settings.grouping(column, parts.values(), known) for field, column in parts.items()}
+    if reported := fields.get("reported"):
+        unbanded = settings.model_copy(update={"bands": {}})
+        groupings["reported"] = unbanded.grouping(reported, [reported, *parts.values()], known)
+    if "model" in fields:
+        groupings["model"] = Grouping(fields["model"])
+    rows = open_rows(data, read, settings.missing)
+    return Table(rows, fields, tagger, attributes, groupings, pipeline)

@@ -1,12 +1,15 @@
 """What the values of a label column and a prediction column mean."""
 
 import re
+from collections.abc import Mapping
 
 import pandas as pd
 
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError, listing
-from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.labels import as_list, canonical_label, canonical_labels
+from fairtrack.reading.numbers import MARKS, check_marks
+from fairtrack import progress
 from fairtrack.storage.engines import Engine
 
 LARGEST = "1e150"
@@ -34,19 +37,28 @@ def check_not_scores(column: str, values: list[str]) -> None:
         raise InputError(f"--prediction {column} holds {shown}. {_USE_SCORE.format(column)}")
 
 
-def check_numbers(engine: Engine, rows: str, field: str, option: str) -> None:
-    """With decimal commas, only the whole numbers would be read, and the rest left out."""
-    commas = engine.collect(
-        f"""SELECT min({field}) AS value FROM {rows}
-        WHERE broken IS NULL AND regexp_extract({field}, '^-?[0-9]*,[0-9]+', 0) <> ''"""
-    )["value"].dropna()
-    if len(commas):
-        raise InputError(f"{option} holds {commas[0]!r}. Write numbers with a decimal point and no commas.")
+def check_numbers(engine: Engine, rows: str, options: Mapping[str, str]) -> None:
+    """Of the fields, by their options. After this, a comma in a number is a decimal one."""
+
+    odd = " OR ".join(f"({field} IS NOT NULL AND try_cast({field} AS double) IS NULL)" for field in options)
+    if not options or engine.collect(f"SELECT source FROM {rows} WHERE {odd} LIMIT 1").empty:
+        return
+    examples = []
+    for field, option in options.items():
+        kinds = " ".join(
+            f"WHEN regexp_extract({field}, '^{mark}$', 0) <> '' THEN '{kind}'" for kind, mark in MARKS.items()
+        )
+        found = engine.collect(
+            f"""SELECT min({field}) AS value FROM {rows} WHERE broken IS NULL AND {field} IS NOT NULL
+            GROUP BY CASE {kinds} END"""
+        )
+        examples += [(option, value) for value in found["value"]]
+    check_marks(examples)
 
 
 def number(field: str) -> str:
     """SQL for the field as a number, or null. An infinite one, such as the logit of 1, stays the largest."""
-    value = f"try_cast({field} AS double)"
+    value = f"try_cast(replace({field}, ',', '.') AS double)"
     clamped = f"greatest(least({value}, {LARGEST}), -{LARGEST})"
     return f"CASE WHEN NOT isnan(coalesce({value}, CAST('NaN' AS double))) THEN {clamped} END"
 
@@ -57,48 +69,55 @@ def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.Data
     if settings.run and not labels:
         raise NoLabels(f"No row has a label in the column {settings.label!r}.")
     predictions = values_in(engine, rows, "prediction") if settings.prediction else []
-    positive = canonical_label(settings.positive)
-    in_labels = list(dict.fromkeys(map(canonical_label, labels)))
+    in_labels, in_predictions = (set(map(canonical_label, values)) for values in (labels, predictions))
+    positive, negative = (_named(each, in_labels | in_predictions) for each in (settings.positive, settings.negative))
     holds = f"--label {settings.label} holds {listing(labels, 10)}"
+    positives, negatives = listing(as_list(settings.positive)), listing(as_list(settings.negative))
     if len(labels) > _MOST_VALUES:
         raise InputError(f"{holds}. Is it the right column? Labels are positive or negative.")
-    if settings.run and settings.negative is not None:
+    if both := positive & negative:
+        raise InputError(f"--positive and --negative are both {min(both)!r}.")
+    if settings.run and negative:
         # Both values are known, so a small batch may lack one of them.
-        if not {positive, canonical_label(settings.negative)} & set(in_labels):
-            raise InputError(
-                f"{holds}, and neither {settings.positive!r} nor {settings.negative!r}. Give --positive."
-            )
-        return _coded(labels, positive, canonical_label(settings.negative))
-    if positive not in in_labels:
-        raise InputError(f"--positive is {settings.positive!r}, but {holds}.")
+        if not (positive | negative) & in_labels:
+            raise InputError(f"{holds}, and neither {positives} nor {negatives}. Give --positive.")
+        return _coded(labels, positive, negative)
+    if not positive & in_labels:
+        raise InputError(f"--positive is {positives}, but {holds}.")
     if settings.prediction:
         check_not_scores(settings.prediction, [each for each in predictions if each not in labels])
-    in_predictions = list(dict.fromkeys(map(canonical_label, predictions)))
-    others = [value for value in dict.fromkeys(in_labels + in_predictions) if value != positive]
-    if settings.prediction:
         holds += f", and --prediction {settings.prediction} holds {listing(predictions, 10)}"
-    negative = (
-        canonical_label(settings.negative) if settings.negative is not None else next(iter(others), None)
-    )
-    if settings.negative is not None and negative not in others:
-        raise InputError(f"--negative is {settings.negative!r}, but {holds}.")
+    columns = (in_labels - positive, in_predictions - positive)
+    others = columns[0] | columns[1]
+    if negative and not negative & others:
+        raise InputError(f"--negative is {negatives}, but {holds}.")
     # Were only one column to spell the negative that way, the other's negatives would all be left out.
-    columns = (set(in_labels) - {positive}, set(in_predictions) - {positive})
-    if any(spellings and negative not in spellings for spellings in columns) and (
-        settings.negative is not None or not columns[0] & columns[1]
-    ):
+    shared = negative or columns[0] & columns[1] or columns[0] or columns[1]
+    if any(spellings and not spellings & shared for spellings in columns):
         raise InputError(
-            f"{holds}. The two must use the same values. {_USE_SCORE.format(settings.prediction)}"
+            f"{holds}. The two must use the same values, or --positive and --negative must name those of "
+            f"both. {_USE_SCORE.format(settings.prediction)}"
         )
-    if settings.negative is None and len(others) > 1:
+    if not negative and len(others) > 1:
         raise InputError(
-            f"{holds}: more than one value beside {settings.positive!r}. Name the negative one with "
-            "--negative, and rows with any other are left out."
+            f"{holds}: more than one value beside {positives}. Name the negative one with --negative, and "
+            "rows with any other are left out. --positive, --negative and --missing may each repeat."
         )
-    return _coded(labels + predictions, positive, negative)
+    if unseen := (positive | negative) - in_labels - in_predictions:
+        progress.warn(f"No row has {listing(sorted(unseen))}, which --positive or --negative names.")
+    return _coded(labels + predictions, positive, negative or others)
 
 
-def _coded(values: list[str], positive: str, negative: str | None) -> pd.DataFrame:
-    codes = {positive: 1, negative: 0}
+def _named(labels: str | list[str] | None, present: set[str]) -> set[str]:
+    """`4,5` is two values, if the input has those and not it."""
+    named = set()
+    for entry in as_list(labels):
+        parts = canonical_labels(entry.split(","))
+        named |= parts if canonical_label(entry) not in present and parts <= present else {canonical_label(entry)}
+    return named
+
+
+def _coded(values: list[str], positive: set[str], negative: set[str]) -> pd.DataFrame:
+    codes = dict.fromkeys(positive, 1) | dict.fromkeys(negative, 0)
     known = [value for value in dict.fromkeys(values) if canonical_label(value) in codes]
     return pd.DataFrame({"value": known, "code": [codes[canonical_label(value)] for value in known]})

@@ -38,9 +38,12 @@ def described(inputs: Inputs, run: Run, data: TaskData) -> dict[str, Any]:
             "tagger": inputs.tagger and inputs.tagger.checksum,
             "reference": data.population.reference,
             "keep": study.groups.keep,
+            "map": study.groups.map,
+            "bands": study.groups.bands,
         },
         "inputs": {
             "text": study.reads_text,
+            "missing": study.posts.missing,
             "tokenizer": [study.tokenizer, TOKENIZERS[study.tokenizer].version],
             "encoder": inputs.encoders[model.encoder].checksum if model.encoder else None,
             "features": features.names if features else [],

@@ -2,10 +2,11 @@
 
 from typing import Any
 
+from fairtrack.errors import InputError
 from fairtrack import progress
 from fairtrack.dialect.tagger import load_tagger
 from fairtrack.dialect.tagging import tag_posts, untagged
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source
@@ -13,7 +14,7 @@ from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder
 
 
-def tag_files(source: Source, fields: dict[str, str], tagger_folder: str, out: str) -> dict[str, Any]:
+def tag_files(source: Source, fields: dict[str, str], tagger_folder: str, out: str, max_rejects: float = losses.MAX_REJECTS) -> dict[str, Any]:
     """Write `tags`, `rejects` and the manifest, and return the manifest's entry."""
     tagger = load_tagger(tagger_folder)
     tagger.tokenizer.prepare()
@@ -26,13 +27,18 @@ def tag_files(source: Source, fields: dict[str, str], tagger_folder: str, out: s
         )
         for table in ("tags", "rejects"):
             Folder(out).delete(table)
-        with progress.step("Tagging posts"), read_posts(rows) as posts:
+        with progress.step("Tagging posts"), read_posts(rows, max_rejects=max_rejects) as posts:
             tags = Folder(out).put("tags", tag_posts(posts.kept, tagger))
             groups = dict(tags.groupBy("group").count().collect())
             left_out = posts.rejects
             if groups.pop(None, 0):
                 left_out = left_out.unionByName(untagged(posts.kept, tags, "tag"))
             counts = rejects.tally(posts.read, sum(groups.values()), Folder(out).put("rejects", left_out))
+        try:
+            losses.check_share(counts, max_rejects)
+        except InputError:
+            Folder(out).delete("tags")
+            raise
         counts["groups"] = {name: groups.get(name, 0) for name in tagger.classes}
         manifest.save(stages={"tag": counts})
     if counts["rejected"]:

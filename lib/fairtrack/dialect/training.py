@@ -11,6 +11,8 @@ from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from fairtrack.reading.groups import Grouping, regrouped
+from fairtrack.reading.options import ReadingOptions
 from fairtrack import progress
 from fairtrack.dialect import weak_labels
 from fairtrack.dialect.fitting import BLOCK_POSTS, Blocks, TaggerSettings, fit_tagger
@@ -21,7 +23,7 @@ from fairtrack.errors import InputError, choices, listing
 from fairtrack.experiment.gpus import use_the_drivers_gpus
 from fairtrack.models import backend
 from fairtrack.models.sequences import MIN_WORD_COUNT
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source
@@ -37,6 +39,7 @@ HELD_OUT_SHARE = 0.2
 MAX_CLASSES = 50
 _VALIDATION_SHARE = 0.05
 _POSTS_A_PARTITION = 5 * BLOCK_POSTS
+_AS_IT_STANDS = ReadingOptions()
 _MEANING = {
     "column": "agreement with the label column",
     "release": "agreement with the TwitterAAE release's estimates, not accuracy",
@@ -72,6 +75,7 @@ def train_tagger(
     labelling: Labelling,
     settings: TaggerSettings,
     out: str,
+    reading: ReadingOptions = _AS_IT_STANDS,
 ) -> dict[str, Any]:
     """Write the tagger's folder, and return its card."""
     meaning = _MEANING[labelling.kind]
@@ -79,7 +83,9 @@ def train_tagger(
         _check_score_class(settings.score_class, [weak_labels.AAE, weak_labels.SAE])
     backend.check_installed("Training a tagger")
     TOKENIZERS[settings.tokenizer].prepare()
-    rows = open_rows(source, fields | labelling.fields)
+    rows = open_rows(source, fields | labelling.fields, reading.missing)
+    if labelling.column:
+        rows = regrouped(rows, "group", Grouping(labelling.column, known=[settings.score_class]))
     if settings.embeddings:
         check_vectors(settings.embeddings)
     teacher = load_teacher(labelling.teacher) if labelling.teacher else None
@@ -89,19 +95,21 @@ def train_tagger(
         use_the_drivers_gpus(spark_session())
         manifest.save()
         with progress.step("Reading and labelling posts"):
-            posts = cleanup.enter_context(read_posts(rows, rejects.CONFLICTING_LABELS))
+            posts = cleanup.enter_context(read_posts(rows, rejects.CONFLICTING_LABELS, reading.max_rejects))
             judged = _labelled(posts.kept, labelling, teacher, settings).persist(StorageLevel.DISK_ONLY)
             cleanup.callback(judged.unpersist)
             usable = judged.where(F.col("reason").isNull())
             chosen, selection = _select(usable, labelling, settings.seed)
+            left_out = posts.rejects.unionByName(rejects.rejected(judged, "read"))
+            counts = rejects.tally(posts.read, usable.count(), left_out)
+            losses.check_share(counts, reading.max_rejects)
             classes = list(selection["classes"])
             score_class = _score_class(selection["classes"], settings.score_class)
             parts, sizes = _divide(chosen, classes, settings.seed)
         tagger, training = _fit(parts, sizes, classes, score_class, settings)
         with progress.step("Measuring on held-out posts"):
             metrics = _measure(tagger, parts["held_out"])
-            left_out = posts.rejects.unionByName(rejects.rejected(judged, "read"))
-            counts = rejects.tally(posts.read, usable.count(), Folder(out).put("rejects", left_out))
+            Folder(out).put("rejects", left_out)
 
         if counts["rejected"]:
             progress.warn(rejects.describe(counts, "rows"))

@@ -7,6 +7,7 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairtrack.reading.groups import regrouped
 from fairtrack import progress
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, Problems, choices, errors_at, listing
@@ -16,7 +17,7 @@ from fairtrack.experiment.study import Groups, Study
 from fairtrack.fairness.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.people.importance import families_of
 from fairtrack.people.survey import read_survey
-from fairtrack.reading.labels import binary_label
+from fairtrack.reading.labels import as_list, is_one_of
 from fairtrack.reading.rows import Data, Rows, open_rows, open_with_features
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
@@ -95,14 +96,16 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     for name, task in study.tasks.items():
         with problems.at(f"tasks.{name}"):
             if task.labels:
-                labels[name] = open_rows(task.labels, {"id": task.labels.id, "label": task.label})
+                labels[name] = open_rows(task.labels, {"id": task.labels.id, "label": task.label}, task.labels.missing)
             elif posts:
-                labels[name] = open_rows(source, {"id": study.posts.id, "label": task.label})
+                labels[name] = open_rows(source, {"id": study.posts.id, "label": task.label}, study.posts.missing)
     if study.groups.self_reported and posts:
         with problems.at("groups.self_reported"):
             file = study.groups.self_reports
             columns = {"id": (file or study.posts).id, "reported": study.groups.self_reported}
-            self_reports = open_rows(file or source, columns)
+            self_reports = open_rows(file or source, columns, (file or study.posts).missing)
+            grouping = study.groups.grouping(study.groups.self_reported, tagger.classes if tagger else ())
+            self_reports = regrouped(self_reports, "reported", grouping, checks_map=bool(tagger))
     for name, model in study.models.items():
         with problems.at(f"models.{name}"):
             model.check_installed()
@@ -118,8 +121,10 @@ def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:
     named = {"id": study.posts.id, "text": text, "author": study.posts.author, "group": study.groups.column}
     fields = {field: column for field, column in named.items() if column}
     if features or cost:
-        return open_with_features(source, {"text": None, **fields, "cost": cost or None}, features)
-    return open_rows(source, fields)
+        rows = open_with_features(source, {"text": None, **fields, "cost": cost or None}, features, study.posts.missing)
+    else:
+        rows = open_rows(source, fields, study.posts.missing)
+    return regrouped(rows, "group", study.groups.grouping(study.groups.column)) if study.groups.column else rows
 
 
 def check_named_groups(groups: Groups, present: list[str]) -> None:
@@ -153,12 +158,14 @@ def check_label_values(inputs: Inputs) -> None:
     for name, task in inputs.study.tasks.items():
         with problems.at(f"tasks.{name}"):
             labels = inputs.labels[name].scan().where(F.col("label").isNotNull()).select("label")
-            value = binary_label(F.col("label"), task.positive, task.negative)
-            for key, code in (("positive", 1), ("negative", 0)):
-                if labels.where(value == code).isEmpty():
+            for key, values in (("positive", as_list(task.positive)), ("negative", as_list(task.negative))):
+                unseen = [each for each in values if labels.where(is_one_of(F.col("label"), each)).isEmpty()]
+                if 0 < len(unseen) < len(values):
+                    progress.warn(f"No label of {name} is {listing(unseen)}, which `{key}` names.")
+                elif unseen:
                     commonest = labels.groupBy("label").count().orderBy(F.desc("count"), "label").take(10)
                     raise InputError(
-                        f"`{key}` is {getattr(task, key)!r}, but column {task.label!r} of "
+                        f"`{key}` is {listing(values)}, but column {task.label!r} of "
                         f"{inputs.labels[name].name} never is. Its commonest values: "
                         f"{listing(row.label for row in commonest)}."
                     )

@@ -17,7 +17,7 @@ from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_
 from fairtrack.experiment.runs import left_out_pairings, list_runs
 from fairtrack.experiment.stages import STAGES, Entry, example_counts, split_examples
 from fairtrack.experiment.study import Study
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, Results, load_results
 from fairtrack.session import spark_session
@@ -41,7 +41,9 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
     check_label_values(inputs)
     check_group_values(inputs)
     for name in ("read", "groups", "examples"):
-        _warn_of_rejects(study, name, _perform(name, inputs, store))
+        entry = _perform(name, inputs, store)
+        _check_rejects(study, name, entry)
+        _warn_of_rejects(study, name, entry)
     with progress.step("Drawing the splits"):
         _, reference = split_examples(inputs, store)
     return Plan(
@@ -107,6 +109,7 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
             manifest.save()
         elif only in (None, name):
             progress.say(f"{STAGES[name].title}: already done")
+        _check_rejects(study, name, manifest.stages[name])
         if only in (None, name):
             _warn_of_rejects(study, name, manifest.stages[name])
     results = load_results(out) if "fairness" in wanted and "fairness" in manifest.stages else None
@@ -156,8 +159,21 @@ def _gather_rejects(finished: list[str], folder: Folder) -> None:
         folder.delete("rejects")
 
 
-def _warn_of_rejects(study: Study, name: str, entry: Entry) -> None:
+def _tallies(study: Study, name: str, entry: Entry) -> dict[str, Entry]:
+    """By what they count."""
     rows = STAGES[name].rows if study.reads_text else STAGES[name].rows.replace("posts", "people")
-    for task, counts in entry.get("tasks", {None: entry}).items():
+    return {f"{rows} for {task}": counts for task, counts in entry.get("tasks", {}).items()} or {rows: entry}
+
+
+def _check_rejects(study: Study, name: str, entry: Entry) -> None:
+    for rows, counts in _tallies(study, name, entry).items() if _rejects_of(name) else ():
+        # Most of a published set's posts may be gone. The join has a warning of its own.
+        losses.check_share(counts, study.max_rejects, rows, excused=[rejects.NO_POST])
+
+
+def _warn_of_rejects(study: Study, name: str, entry: Entry) -> None:
+    for rows, counts in _tallies(study, name, entry).items():
         if counts["rejected"]:
-            progress.warn(rejects.describe(counts, rows + (f" for {task}" if task else "")))
+            progress.warn(" ".join([rejects.describe(counts, rows), *counts.get("join", ())]))
+    for warning in entry.get("warnings", ()) if _rejects_of(name) else ():
+        progress.warn(warning)

@@ -21,7 +21,7 @@ from fairtrack.experiment.judging import judge_study
 from fairtrack.experiment.runs import TaskData, left_out_pairings, list_runs, sharing_fits
 from fairtrack.experiment.study import Study
 from fairtrack.fairness.rates import CELL, COUNTS, RUN
-from fairtrack.reading import rejects
+from fairtrack.reading import groups, joins, losses, rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import Rows
 from fairtrack.reading.tidying import trimmed
@@ -64,6 +64,8 @@ def _read(inputs: Inputs, store: Store) -> Entry:
         kept = store.put("work/posts", posts.kept)
         counts = rejects.tally(posts.read, kept.count(), store.put("work/read/rejects", posts.rejects))
         counts["text"] = inputs.study.reads_text
+        if inputs.study.groups.column and {rejects.BROKEN, rejects.ROUNDED_ID, rejects.NO_ID} & counts["reasons"].keys():
+            counts["warnings"] = losses.uneven_in(inputs.posts.scan().withColumn("reason", rejects.unusable()))
         return counts | ({"features": inputs.features} if inputs.features else {})
 
 
@@ -75,7 +77,7 @@ def _grouped(study: Study, tags: DataFrame) -> DataFrame:
 
 
 def _groups(inputs: Inputs, store: Store) -> Entry:
-    study, posts = inputs.study, store.get("work/posts")
+    study, posts, warnings = inputs.study, store.get("work/posts"), []
     if inputs.tagger:
         tags = store.put("tags", tag_posts(posts, inputs.tagger))
         left_out = untagged(posts, tags, "groups")
@@ -85,6 +87,11 @@ def _groups(inputs: Inputs, store: Store) -> Entry:
         judged = posts.withColumn("reason", reason)
         tags = store.put("tags", judged.select("id", F.when(reason.isNull(), F.col("group")).alias("group")))
         left_out = rejects.rejected(judged, "groups")
+        sizes = dict(_grouped(study, tags).groupBy("group").count().take(groups.MAX_GROUPS + 1))
+        groups.check_count(study.groups.attribute, sizes)
+        warnings = groups.doubts(study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`")
+        if study.reads_text:
+            warnings += losses.uneven_in(_grouped(study, judged), "posts")
     if study.groups.keep:
         others = posts.select("id", "source").join(
             tags.where(~F.col("group").isin(study.groups.keep)), "id", "inner"
@@ -93,32 +100,36 @@ def _groups(inputs: Inputs, store: Store) -> Entry:
         left_out = left_out.unionByName(rejects.rejected(others, "groups", F.col("group")))
     return rejects.tally(
         posts.count(), _grouped(study, tags).count(), store.put("work/groups/rejects", left_out)
-    )
+    ) | {"warnings": warnings}
 
 
 def _examples(inputs: Inputs, store: Store) -> Entry:
-    study, grouped = inputs.study, _grouped(inputs.study, store.get("tags"))
+    study, posts, grouped = inputs.study, store.get("work/posts"), _grouped(inputs.study, store.get("tags"))
     stated = stated_labels(inputs, grouped).persist()
-    judged = judge_labels(study, stated, store.get("work/posts"), grouped).persist()
+    judged = judge_labels(study, stated, posts, grouped).persist()
     try:
         examples = store.put("examples", judged.where(F.col("reason").isNull()))
         left_out = store.put("work/examples/rejects", rejects.rejected(judged, "examples", F.col("detail")))
         read = dict(stated.groupBy("task").count().collect())
+        kept = dict(examples.groupBy("task").count().collect())
+        problems, tasks, warnings = Problems(), {}, []
+        for task in study.tasks:
+            own = F.col("task") == task
+            counts = tasks[task] = rejects.tally(read.get(task, 0), kept.get(task, 0), left_out.where(own))
+            if rejects.NO_POST in counts["reasons"]:
+                counts["join"] = joins.mismatch(stated.where(own & F.col("broken").isNull()), posts)
+            if counts["reasons"].keys() - {rejects.NO_POST, *losses.NO_LOSS}:
+                warnings += losses.uneven_in(judged.where(own), f"labels for {task}")
+            with problems.at(f"tasks.{task}"):
+                if task not in kept:
+                    why = [rejects.describe(counts, "labels"), *counts.get("join", ())]
+                    raise InputError(f"no label makes an example. {' '.join(why)}")
     finally:
         judged.unpersist()
         stated.unpersist()
-    kept = dict(examples.groupBy("task").count().collect())
-    problems, tasks = Problems(), {}
-    for task in study.tasks:
-        tasks[task] = rejects.tally(
-            read.get(task, 0), kept.get(task, 0), left_out.where(F.col("task") == task)
-        )
-        with problems.at(f"tasks.{task}"):
-            if task not in kept:
-                raise InputError(f"no label makes an example. {rejects.describe(tasks[task], 'labels')}")
     problems.raise_any()
-    counts = {"tasks": tasks, "examples": example_counts(store).to_dict("records")}
-    return rejects.tally(sum(read.values()), sum(kept.values()), left_out) | counts
+    found = {"tasks": tasks, "examples": example_counts(store).to_dict("records"), "warnings": warnings}
+    return rejects.tally(sum(read.values()), sum(kept.values()), left_out) | found
 
 
 def example_counts(store: Store) -> pd.DataFrame:
@@ -164,7 +175,8 @@ def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], s
     """Each task's examples with their splits, and the reference group. Finds mistakes before the fits."""
     reference = reference_group(inputs.study, store)
     if inputs.self_reports:
-        inputs.known_groups(reference)
+        for sentence in joins.mismatch(inputs.known_groups(reference), store.get("work/posts"), "self-reports"):
+            progress.warn(sentence)
     tasks = _tasks(inputs, store, reference)
     screening.check_screening(inputs.study, tasks, store)
     for data in tasks.values():
@@ -274,7 +286,7 @@ STAGES = {
         ("work/posts", "work/read/rejects"),
         lambda inputs: (
             _settings(inputs, "posts"),
-            inputs.study.groups.column,
+            inputs.study.groups.column and vars(inputs.study.groups.grouping(inputs.study.groups.column)),
             inputs.study.reads_text,
             inputs.study.triage and inputs.study.triage.column,
             inputs.features,

@@ -1,5 +1,6 @@
 """What a study may say. `schemas/study.json` is made from these classes."""
 
+from collections.abc import Iterable
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
@@ -16,7 +17,10 @@ from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
 from fairtrack.mitigation.settings import Deploy, Recommend
 from fairtrack.models.kinds import AnyModel
 from fairtrack.people.settings import Calibration, Explain, Triage
-from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.labels import Labels, as_list, canonical_label, canonical_labels
+from fairtrack.reading.groups import Edges, Grouping
+from fairtrack.reading.options import Share
+from fairtrack.reading.losses import MAX_REJECTS
 from fairtrack.reading.source import Source
 from fairtrack.settings import Names, Settings
 from fairtrack.text.tokenizers import TokenizerName
@@ -32,6 +36,8 @@ class Posts(Source):
     features: Literal["all"] | Names | None = None
     # The columns that `features: all` leaves out.
     exclude: Names = []
+    # The values that stand for none. Each is VALUE or COLUMN:VALUE.
+    missing: Names = []
 
     @model_validator(mode="after")
     def _excludes_from_all(self) -> Self:
@@ -42,19 +48,20 @@ class Posts(Source):
 
 class LabelsFile(Source):
     id: str = "id"
+    missing: Names = []
 
 
 class Task(Settings):
     label: str
-    positive: str
-    negative: str
+    positive: Labels
+    negative: Labels
     labels: LabelsFile | None = None
     within: str | None = None
 
     @model_validator(mode="after")
     def _two_values(self) -> Self:
-        if canonical_label(self.positive) == canonical_label(self.negative):
-            raise ValueError(f"positive and negative are both {self.positive!r}.")
+        if both := [each for each in as_list(self.positive) if canonical_label(each) in canonical_labels(self.negative)]:
+            raise ValueError(f"positive and negative are both {both[0]!r}.")
         return self
 
 
@@ -63,6 +70,10 @@ class Groups(TaggerDoubt):
     column: str | None = None
     reference: str | None = None
     keep: Annotated[Names, Field(min_length=2)] | None = None
+    # A value -> its group, or nothing for a missing one.
+    map: dict[str, str | None] = {}
+    # The edges at which a column of numbers is cut.
+    bands: Edges = []
     # The column of the groups that some authors gave themselves: in `self_reports`, or else in the posts.
     self_reported: str | None = None
     self_reports: LabelsFile | None = None
@@ -89,6 +100,15 @@ class Groups(TaggerDoubt):
                 f"the reference {self.reference!r} is not in `keep`. {choices(self.reference, self.keep)}"
             )
         return self
+
+    @model_validator(mode="after")
+    def _has_a_column_to_map(self) -> Self:
+        if (self.map or self.bands) and not (self.column or self.self_reported):
+            raise ValueError("`map` and `bands` go with `column`.")
+        return self
+
+    def grouping(self, column: str, known: Iterable[str] = ()) -> Grouping:
+        return Grouping(column, self.map, self.bands, [self.reference, *(self.keep or ()), *known])
 
     @property
     def attribute(self) -> str:
@@ -136,6 +156,8 @@ class Study(Settings):
     name: str = "study"
     seed: NonNegativeInt = 0
     tokenizer: TokenizerName = "tweet"
+    # The share of a stage's rows that may be faulty.
+    max_rejects: Share = MAX_REJECTS
     posts: Posts = Posts()
     tasks: Annotated[dict[str, Task], Field(min_length=1)]
     groups: Groups

@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from fairtrack.reading.source import plain_name
 from fairtrack.errors import InputError, listing
 from fairtrack.people.importance import scaled
 from fairtrack.people.raters.agreement import agreement_statistics
@@ -28,7 +29,8 @@ def read_survey(survey: Survey) -> pd.DataFrame:
             f"In {rows.name}, each score needs its rater and its family, but one row has only "
             f"{listing(map(str, partial.iloc[0].dropna()))}."
         )
-    table["family"] = table["family"].groupby(table["family"].str.casefold()).transform("min")
+    for name in ("family", "rater"):
+        table[name] = table[name].groupby(table[name].map(plain_name)).transform("min")
     table = table.drop_duplicates().sort_values(["family", "rater"], ignore_index=True)
     for twice in table[table.duplicated(["rater", "family"])].itertuples():
         raise InputError(f"In {rows.name}, {twice.rater!r} gives {twice.family!r} two different scores.")

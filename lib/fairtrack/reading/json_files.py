@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from fairtrack.reading.tidying import ID_FIELDS
 from fairtrack import spark_functions as F
 from fairtrack.reading import collectors, json_records
 from fairtrack.reading.json_records import DECODER
@@ -67,8 +68,7 @@ class Json(TextLayout):
         }
         # Python writes NaN for a missing value, and Spark reads that as these five characters.
         values = {name: F.nullif(value, F.lit('"NaN"')) for name, value in values.items()}
-        if "id" in values:
-            values["id"] = _whole_id(values["id"])
+        values |= {name: _whole_id(values[name]) for name in ID_FIELDS if name in values}
         # Replacing decodes the record, so that bytes that are not UTF-8 do not reach a table.
         broken = F.regexp_replace(CORRUPT, "\0", "")
         if self.collected:

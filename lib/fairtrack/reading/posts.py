@@ -8,13 +8,13 @@ from pyspark.sql import functions as F
 
 from fairtrack import progress
 from fairtrack.errors import InputError
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.rejects import Sifted
 from fairtrack.reading.rows import Rows
 
 
 @contextmanager
-def read_posts(source: Rows, conflict_reason: str = rejects.CONFLICTING_GROUPS) -> Iterator[Sifted]:
+def read_posts(source: Rows, conflict_reason: str = rejects.CONFLICTING_GROUPS, max_rejects: float = 1) -> Iterator[Sifted]:
     """The frames rest on caches, which last until the block ends."""
     rows = source.for_many_passes()
     # Shuffling hashes costs far less than shuffling texts, and most inputs have few repeats or none.
@@ -27,6 +27,9 @@ def read_posts(source: Rows, conflict_reason: str = rejects.CONFLICTING_GROUPS) 
         if usable == read:
             # Spark would read the input once more to find nothing.
             left_out = left_out.limit(0)
+        if read - usable > max_rejects * read:
+            # Told now, and not after hours of work on the rest.
+            losses.check_share(rejects.tally(read, usable, left_out), max_rejects)
         if suspects.count():
             repeats = _judge_repeats(hashed.join(suspects, "hash", "left_semi"), conflict_reason)
             chosen = repeats.where(F.col("reason").isNull()).drop("reason")
@@ -48,7 +51,7 @@ def _count(rows: DataFrame, source: Rows) -> tuple[int, int]:
     if not read:
         raise InputError(f"{source.name} has no rows.")
     if not usable_rows:
-        example = f" One of them: {broken[:200]!r}." if broken else ""
+        example = f" {rejects.example(broken)}" if broken else ""
         raise InputError(f"No row of {source.name} can be used: each is broken or has no id.{example}")
     if garbled_rows:
         verb = "holds" if garbled_rows == 1 else "hold"

@@ -38,6 +38,10 @@ NO_TIME = "time is missing or cannot be read"
 NO_REGION = "no region"
 REPEATED_OR_EMPTY = "repeated text, or nothing to read"
 
+ROUNDED_CURE = (
+    "Excel saves a long id as 1.23E+17, which has lost digits and is not joined. Export the ids again, with "
+    "their column formatted as text."
+)
 DETAIL_LENGTH = 200
 # SQL for the reason of a row that has `broken`.
 WHY_BROKEN = f"CASE WHEN broken IN ('{ROUNDED_ID}', '{NOTICE}') THEN broken ELSE '{BROKEN}' END"
@@ -82,4 +86,10 @@ def account(read: int, kept: int, reasons: dict[str, int]) -> dict[str, Any]:
 
 def describe(counts: dict[str, Any], rows: str) -> str:
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts["reasons"].items())
-    return f"{counts['rejected']:,} of {counts['read']:,} {rows} are left out ({reasons})."
+    cure = f" {ROUNDED_CURE}" * (ROUNDED_ID in counts["reasons"])
+    return f"{counts['rejected']:,} of {counts['read']:,} {rows} are left out ({reasons}).{cure}"
+
+
+def example(broken: str) -> str:
+    """The end of a message about an input that has no usable row."""
+    return f"One of them: {broken[:DETAIL_LENGTH]!r}." + f" {ROUNDED_CURE}" * (broken == ROUNDED_ID)

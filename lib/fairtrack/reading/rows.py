@@ -3,7 +3,7 @@
 import posixpath
 import sys
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, reduce
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
@@ -83,22 +83,23 @@ class Rows:
         return rows if self.cheap_to_reread else rows.persist(StorageLevel.DISK_ONLY)
 
 
-def open_rows(data: Data, fields: Fields) -> Rows:
+def open_rows(data: Data, fields: Fields, missing: Sequence[str] = ()) -> Rows:
+    """`missing` are the values that stand for none."""
     if isinstance(data, Source):
-        return _open_files(data, fields, CHECKED_CHARACTERS)
+        return _open_files(data, fields, CHECKED_CHARACTERS, missing)
     if isinstance(data, pd.DataFrame):
-        table = tidy_on_driver(in_memory.pandas_rows(data, fields), fields)
+        table = tidy_on_driver(in_memory.pandas_rows(data, fields), fields, missing)
         return Rows("the DataFrame", None, lambda: _to_spark(table), load=lambda: table)
     if not _is_spark_frame(data):
         raise InputError(f"Expected a Spark or pandas DataFrame, but got a {type(data).__name__}.")
-    rows = tidy_on_spark(typed.frame_rows(data, fields), fields)
+    rows = tidy_on_spark(typed.frame_rows(data, fields), fields, missing)
     return Rows("the DataFrame", None, lambda: rows)
 
 
-def open_with_features(data: Data, named: dict[str, str | None], features: list[str]) -> Rows:
+def open_with_features(data: Data, named: dict[str, str | None], features: list[str], missing: Sequence[str] = ()) -> Rows:
     """A field with no column is null. The columns of `features` become one array of that name."""
     raw = {f"{RAW}{place}": name for place, name in enumerate(features)}
-    rows = open_rows(data, {field: column for field, column in named.items() if column} | raw)
+    rows = open_rows(data, {field: column for field, column in named.items() if column} | raw, missing)
 
     def scan() -> "DataFrame":
         frame = rows.scan()
@@ -164,7 +165,7 @@ def _layouts(source: Source, files: list[File], fields: Fields, checked_characte
     return layouts
 
 
-def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows:
+def _open_files(source: Source, fields: Fields, checked_characters: int, missing: Sequence[str] = ()) -> Rows:
     files = find_files(source)
     layouts = _layouts(source, files, fields, checked_characters)
     for field in fields:
@@ -192,13 +193,13 @@ def _open_files(source: Source, fields: Fields, checked_characters: int) -> Rows
                 alike[layout].append(literal_uri(path))
         frames = [layout.read(spark_session(), uris) for layout, uris in alike.items()]
         frames += streaming.streamed(spark_session(), foreign, source.encoding, names)
-        return tidy_on_spark(reduce(lambda rows, more: rows.unionByName(more), frames), fields)
+        return tidy_on_spark(reduce(lambda rows, more: rows.unionByName(more), frames), fields, missing)
 
     def load() -> pa.Table:
         tables = (
             table for path, each in layouts.items() for table in each.tables(Sample(path, source.encoding))
         )
-        return tidy_on_driver(pa.concat_tables(table.select(names) for table in tables), fields)
+        return tidy_on_driver(pa.concat_tables(table.select(names) for table in tables), fields, missing)
 
     parts = [layout.parallel_parts() for layout in layouts.values()]
     return Rows(

@@ -97,6 +97,14 @@ def plain_name(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).casefold().split())
 
 
+def for_column(entry: str, column: str, columns: Iterable[str]) -> str | None:
+    """The value of an option's VALUE or COLUMN:VALUE, unless it is meant for another of the `columns`."""
+    name, colon, value = entry.partition(":")
+    if not colon or plain_name(name) not in map(plain_name, columns):
+        return entry
+    return value.strip() if plain_name(name) == plain_name(column) else None
+
+
 def find_column(wanted: str, names: Iterable[str], place: str) -> str:
     """The name as the file spells it. An exact match wins; the rest go by `plain_name`."""
     names = list(names)

@@ -1,7 +1,8 @@
 """Runs saved models on posts, on Spark."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any, TypeVar
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,6 +11,8 @@ import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
+from fairtrack.reading.options import GroupOptions
+from fairtrack.reading.source import plain_name
 from fairtrack.deploying.packing import unpack
 from fairtrack.deploying.saved import Saved
 from fairtrack.errors import InputError
@@ -23,6 +26,7 @@ from fairtrack.text.tokens import as_token_lists
 from fairtrack.tracking.periods import periods_of
 from fairtrack.tracking.settings import TrackSettings
 
+Options = TypeVar("Options", bound=GroupOptions)
 _CARRIED = ("id", "source", "group", "region", "time", "fault")
 
 
@@ -39,6 +43,20 @@ class Cascade:
     @property
     def tokenizer(self) -> Tokenizer:
         return TOKENIZERS[self.inputs["tokenizer"][0]]
+
+    @property
+    def groups(self) -> list[str]:
+        return [row["group"] for row in self.models[0].card["tests"]["task"]["rates"]]
+
+    def as_in_its_study(self, options: Options, columns: Collection[str]) -> Options:
+        """With the study's missing values, and its map and bands if its column is among `columns`."""
+        groups = self.models[0].card["groups"]
+        study: dict[str, Any] = {"missing": [*self.inputs.get("missing", ()), *options.missing]}
+        if (column := groups["column"]) and plain_name(column) in map(plain_name, columns):
+            mapping = {f"{column}:{value}": group for value, group in groups.get("map", {}).items()}
+            bands = {column: groups["bands"]} if groups.get("bands") else {}
+            study |= {"group_map": mapping | options.group_map, "bands": bands | options.bands}
+        return options.model_copy(update=study)
 
     @cached_property
     def classifiers(self) -> list[Classifier]:

@@ -8,6 +8,8 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairtrack.reading.groups import Grouping, regrouped
+from fairtrack.reading.dates import year_first
 from fairtrack import progress
 from fairtrack.deploying.saved import load_cascade
 from fairtrack.dialect.tagger import Tagger
@@ -15,7 +17,7 @@ from fairtrack.dialect.tagging import tag_posts
 from fairtrack.errors import InputError, listing
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.people.features.times import ALLOWED_TIMES
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import Data, Rows, open_with_features
 from fairtrack.reading.source import Source
@@ -51,9 +53,9 @@ def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
     # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
-    rows = _open(data, settings, card, tagger) if isinstance(data, Source) else None
+    rows = _open(data, settings, cascade, tagger) if isinstance(data, Source) else None
     with writing_to(out, "track", [*_TABLES, *SIGNAL_FILES]) as manifest, times_in_utc():
-        rows = rows or _open(data, settings, card, tagger)
+        rows = rows or _open(data, settings, cascade, tagger)
         return _track(rows, cascade, tagger, encoders, settings, manifest)
 
 
@@ -67,23 +69,23 @@ def _track(
 ) -> Tracked:
     card = cascade.models[0].card
     store = Folder(manifest.folder) if manifest else Scratch()
-    with progress.step("Classifying posts"), read_posts(rows) as posts:
+    with progress.step("Classifying posts"), read_posts(rows, max_rejects=settings.max_rejects) as posts:
         scored = classify(_grouped(posts.kept, tagger, card), cascade, encoders, settings)
         scored = _with_reasons(scored, settings).persist(StorageLevel.DISK_ONLY)
         try:
             cells = _cells(scored, rows.name, settings)
+            detail = F.when(F.col("reason") == rejects.NO_TIME, F.col("time"))
+            left_out = posts.rejects.unionByName(rejects.rejected(scored, "track", detail))
+            entry = rejects.tally(posts.read, int(cells["posts"].sum()), left_out)
+            doubts = _doubts(entry, scored, settings)
             if manifest and isinstance(store, Folder):
                 inputs = {"posts": rows.fingerprint, "model": card["checksum"]}
                 manifest.save(settings=settings.model_dump(), inputs=inputs, stages={})
                 for name in (*_TABLES, *SIGNAL_FILES):
                     store.delete(name)
-            detail = F.when(F.col("reason") == rejects.NO_TIME, F.col("time"))
-            left_out = store.put(
-                "rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail))
-            )
+            left_out = store.put("rejects", left_out)
             kept = scored.where("reason IS NULL").withColumn("prediction", F.col("score") >= THRESHOLD)
             scores = store.put("scores", kept) if settings.scores else None
-            entry = rejects.tally(posts.read, int(cells["posts"].sum()), left_out)
             entry |= drift_of(kept, posts.kept, entry["kept"], cascade)
         finally:
             scored.unpersist()
@@ -93,7 +95,7 @@ def _track(
     signal = correction.signal_of(cells, rates, settings.min_posts, card["representative"])
     signal = conformed(signal, "signal")
     entry["warnings"] += [*card["warnings"], *_uncorrected(signal)]
-    entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"])
+    entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"]) + doubts
     for warning in entry["warnings"]:
         progress.warn(warning)
     if manifest and isinstance(store, Folder):
@@ -106,17 +108,25 @@ def _track(
     return Tracked(signal, scores, left_out, entry["warnings"])
 
 
-def _open(data: Data, settings: TrackSettings, card: dict[str, Any], tagger: Tagger | None) -> Rows:
-    features = card["inputs"]["features"]
+def _open(data: Data, settings: TrackSettings, cascade: Cascade, tagger: Tagger | None) -> Rows:
+    features, column = cascade.inputs["features"], settings.group or cascade.models[0].card["groups"]["column"]
     named = {
         "id": settings.id,
-        "text": settings.text if card["inputs"]["text"] else None,
+        "text": settings.text if cascade.inputs["text"] else None,
         "time": settings.time,
         "region": settings.region,
-        **({} if tagger else {"group": settings.group or card["groups"]["column"]}),
+        **({} if tagger else {"group": column}),
         **({"cost": None} if features else {}),
     }
-    return open_with_features(data, named, features)
+    if tagger and (settings.group_map or settings.bands):
+        raise InputError("--group-map and --bands go with --group. This study's groups are a tagger's.")
+    settings = cascade.as_in_its_study(settings, [] if tagger else [column])
+    rows = open_with_features(data, named, features, settings.missing)
+    if not tagger:
+        rows = regrouped(rows, "group", settings.grouping(column, [column], cascade.groups), checks_map=False)
+    if settings.region:
+        rows = regrouped(rows, "region", Grouping(settings.region))
+    return year_first(rows, settings.time, settings.date_order)
 
 
 def _grouped(posts: DataFrame, tagger: Tagger | None, card: dict[str, Any]) -> DataFrame:
@@ -165,6 +175,15 @@ def _cells(scored: DataFrame, name: str, settings: TrackSettings) -> pd.DataFram
         )
         raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason[0]}.{hint}")
     return cells.sort_values(keys, ignore_index=True)
+
+
+def _doubts(entry: dict[str, Any], scored: DataFrame, settings: TrackSettings) -> list[str]:
+    """Stops the job if too much is left out."""
+    unread = scored.where((F.col("reason") == rejects.NO_TIME) & F.col("time").isNotNull())
+    if rejects.NO_TIME in entry["reasons"] and (time := unread.agg(F.min("time")).collect()[0][0]):
+        progress.warn(f"Column {settings.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
+    losses.check_share(entry, settings.max_rejects)
+    return losses.uneven_in(scored, "posts") if entry["rejected"] else []
 
 
 def _uncorrected(signal: pd.DataFrame) -> list[str]:

@@ -4,17 +4,20 @@ from datetime import tzinfo
 
 from pydantic import PositiveInt, field_validator
 
+from fairtrack.reading.options import GroupOptions
+from fairtrack.reading.dates import DateOrder
 from fairtrack.people.features.zones import ALLOWED_ZONES, zone_of
 from fairtrack.settings import Settings
 from fairtrack.tracking.periods import Period
 
 
-class TrackSettings(Settings):
+class TrackSettings(GroupOptions):
     run: str
     task: str
     time: str
     period: Period = "week"
     timezone: str = "UTC"
+    date_order: DateOrder | None = None
     region: str | None = None
     # By default as in the study: by its tagger, or in a column of the same name.
     group: str | None = None

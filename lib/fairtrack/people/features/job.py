@@ -13,6 +13,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
+from fairtrack.reading.dates import year_first
 from fairtrack import progress
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.dialect.tagging import _merged, tag_posts
@@ -24,7 +25,7 @@ from fairtrack.people.features.flagged import Flagged
 from fairtrack.people.features.lexicons import read_lexicon
 from fairtrack.people.features.pseudonyms import Pseudonyms
 from fairtrack.people.features.settings import FeatureSettings
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.reading.source import Source
 from fairtrack.session import spark_session, times_in_utc
@@ -78,6 +79,8 @@ def extract_features(
         if not notes.posts:
             raise InputError(f"No post of {source.name} has one author in the column {settings.author!r}.")
         notes.refuse_unreadable_columns(source.name)
+        if posts.read - notes.posts > settings.max_rejects * posts.read:
+            losses.check_share(rejects.tally(posts.read, notes.posts, posts.rejects), settings.max_rejects)
 
         with progress.step("Adding up authors"):
             partials, conflicts = _with_kept_values(partials.drop("notes"), rows, settings, cleanup)
@@ -110,9 +113,11 @@ def _open(data: Data, settings: FeatureSettings, cleanup: ExitStack) -> tuple[Ro
     fields = {"author": settings.author, **settings.measured_fields, **settings.kept_fields}
     fields |= {"id": settings.id} if settings.id else {}
     # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
-    source = open_rows(data, fields) if isinstance(data, Source) else None
+    source = open_rows(data, fields, settings.missing) if isinstance(data, Source) else None
     cleanup.enter_context(times_in_utc())
-    source = source or open_rows(data, fields)
+    source = source or open_rows(data, fields, settings.missing)
+    if settings.time:
+        source = year_first(source, settings.time, settings.date_order)
     return source, sifting.authored_rows(source)
 
 

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
+from fairtrack.reading.options import ReadingOptions
+from fairtrack.reading.dates import DateOrder
 from fairtrack.people.features.zones import ALLOWED_ZONES, zone_of
 from fairtrack.settings import Names, Settings
 
@@ -12,7 +14,7 @@ Language = Literal["en", "es"]
 LANGUAGE_NAMES = {"en": "English", "es": "Spanish"}
 
 
-class FeatureSettings(Settings):
+class FeatureSettings(ReadingOptions):
     author: str
     # Left out, it is `id` where the input has such a column. Empty, every row counts.
     id: str | None = None
@@ -24,6 +26,7 @@ class FeatureSettings(Settings):
     keep: Names = []
     count: Names = []
     time: str | None = None
+    date_order: DateOrder | None = None
     timezone: str | None = None
     timezone_column: str | None = None
     local_times: bool = False

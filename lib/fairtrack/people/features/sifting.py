@@ -21,13 +21,12 @@ _NO_ONE = ("[deleted]", "[removed]", "NA", "NaN", "nan", "NULL", "null", "None")
 
 
 def authored_rows(source: Rows) -> DataFrame:
-    """The rows, each with an `id`. An author is tidied as an id is: 7.0 is 7, and 1.2E+18 is broken."""
+    """The rows, each with an `id`."""
     rows = source.scan()
     post = F.col("id") if "id" in rows.columns else F.monotonically_increasing_id().cast("string")
-    rows = tidy_on_spark(rows.withColumn("post", post).withColumn("id", F.col("author")), {"id": "author"})
-    author = F.when(~F.col("id").isin(*_NO_ONE), F.col("id"))
+    author = F.when(~F.col("author").isin(*_NO_ONE), F.col("author"))
     # `read_posts` leaves out the repeats of an id that differ in `group`.
-    return rows.withColumns({"author": author, "group": author, "id": F.col("post")}).drop("post")
+    return rows.withColumns({"author": author, "group": author, "id": post})
 
 
 @contextmanager

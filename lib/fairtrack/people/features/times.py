@@ -8,12 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairtrack.people.features.written_times import as_iso
 from fairtrack.people.features.batch import as_numbers, flags
 from fairtrack.people.features.zones import offset_of
 
 ALLOWED_TIMES = (
-    "Allowed: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 2020) or time since "
-    "1970 in seconds, milli-, micro- or nanoseconds, from 1990 to 2099."
+    "Allowed, from 1990 to 2099: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 2020), "
+    "31 Jan 2020 11:59 PM, time since 1970, and with --date-order 31/01/2020. Format a spreadsheet's serial "
+    "numbers as dates."
 )
 DAY = 86_400
 # The years 1990 to 2099. Outside them lie placeholders, such as 1970-01-01, and numbers that are no times.
@@ -53,8 +55,20 @@ def _epoch_seconds(values: pa.Array) -> np.ndarray:
     return seconds
 
 
+def _parts(values: pa.Array, wanted: np.ndarray) -> pa.StructArray:
+    parts = pc.extract_regex(values, _ISO)
+    odd = pa.array(wanted & flags(parts.is_null()) & flags(values.is_valid()))
+    if not odd.true_count:
+        return parts
+    spellings = values.filter(odd).dictionary_encode()
+    iso = pa.array([as_iso(each) for each in spellings.dictionary.to_pylist()], values.type)
+    return pc.extract_regex(pc.replace_with_mask(values, odd, iso.take(spellings.indices)), _ISO)
+
+
 def read_times(values: pa.Array) -> Times:
-    date, clock, seconds, offset = pc.extract_regex(_twitter_as_iso(values), _ISO).flatten()
+    epoch = _epoch_seconds(values)
+    is_epoch = ~np.isnan(epoch)
+    date, clock, seconds, offset = _parts(_twitter_as_iso(values), ~is_epoch).flatten()
     date = pc.replace_substring(date, "/", "-")
     has_hour = flags(pc.not_equal(clock, ""))
     plain = pc.binary_join_element_wise(
@@ -70,8 +84,6 @@ def read_times(values: pa.Array) -> Times:
     impossible_offset = np.isnan(east) & flags(pc.not_equal(offset, ""))
     shown[impossible_offset | (shown < EARLIEST) | (shown >= LATEST)] = np.nan
 
-    epoch = _epoch_seconds(values)
-    is_epoch = ~np.isnan(epoch)
     return Times(np.where(is_epoch, epoch, shown), np.where(is_epoch, 0, east), has_hour | is_epoch)
 
 

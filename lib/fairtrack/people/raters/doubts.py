@@ -59,8 +59,6 @@ def _of_names(groups: list[str], raters: list[str], settings: RaterSettings) -> 
         yield f"{listing(words)} counts as a group. If it stands for a missing value, leave it empty."
     if len(groups) == 1:
         yield f"“{settings.group}” has only the group “{groups[0]}”, so no groups are compared."
-    if twins := _twins(groups):
-        yield f"{listing(twins)} count as different groups. If they are one, spell them alike."
     if _twins(raters):
         yield "Some raters' ids differ only in letter case, and count as different raters."
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from fairtrack import progress, session
-from fairtrack.auditing.table import MAX_GROUPS
+from fairtrack.reading.groups import check_count, doubts, regrouped_view
 from fairtrack.auditing.values import values_in
 from fairtrack.errors import InputError, choices
 from fairtrack.people.raters import sifting
@@ -15,7 +15,7 @@ from fairtrack.people.raters.results import TABLES, RaterResults
 from fairtrack.people.raters.scale import MAX_VALUES, Scale, name_of, scale_of
 from fairtrack.people.raters.settings import RaterSettings
 from fairtrack.people.raters.tables import agreement_table, compared, raters_table
-from fairtrack.reading import rejects
+from fairtrack.reading import losses, rejects
 from fairtrack.reading.labels import canonical_label
 from fairtrack.reading.rows import Data, has_column, open_rows
 from fairtrack.report.raters_page import write_raters_report
@@ -37,14 +37,22 @@ def measure_raters(data: Data, settings: RaterSettings, out: str | None) -> Rate
         LocalEngine() if load else SparkEngine() as engine,
     ):
         rows = engine.view(f"SELECT * FROM {engine.add(load() if load else opened.scan())}", keep=True)
+        if settings.group:
+            rows = regrouped_view(engine, rows, {"item_group": settings.grouping(settings.group, [settings.group])})
         scale = _scale(engine, rows, opened.name, settings)
         positive = scale.positive_codes(settings) if settings.scored else []
         sifted = sifting.sift(engine, rows, fields, scale)
         counts = sifting.tally(engine, rows, sifted)
         sifting.check_usable(counts, settings)
+        losses.check_share(counts, settings.max_rejects, excused=sifting.NO_FAULT)
+        uneven = []
         if counts["rejected"]:
-            progress.warn(rejects.describe(counts, "rows"))
+            query = losses.uneven_query(sifted, "item_group", excused=sifting.NO_FAULT)
+            uneven = losses.uneven(engine.collect(query).itertuples(index=False))
+            for warning in (rejects.describe(counts, "rows"), *uneven):
+                progress.warn(warning)
         tables, found = _measure(sifting.collect(engine, sifted), scale, positive, settings)
+        found["warnings"] += uneven
         content: dict[str, Any] = {
             "settings": settings.model_dump(),
             "inputs": {"rows": opened.fingerprint},
@@ -74,7 +82,7 @@ def _scale(engine: Engine, rows: str, source: str, settings: RaterSettings) -> S
         if first.empty:
             raise InputError(f"{source} has no rows.")
         if first.notna().all():
-            raise InputError(f"Every row of {source} is broken. One of them: {first[0][:200]!r}.")
+            raise InputError(f"Every row of {source} is broken. {rejects.example(first[0])}")
     return scale_of(spellings, settings)
 
 
@@ -113,8 +121,9 @@ def _measure(
 def _groups(ratings: pd.DataFrame, settings: RaterSettings) -> list[str]:
     """The one with the most items first, and among equals by name."""
     sizes = ratings.groupby("group", observed=True)["item"].nunique()
-    if len(sizes) > MAX_GROUPS:
-        raise InputError(f"--group {settings.group} has over {MAX_GROUPS:,} groups. Is it the right column?")
+    check_count(f"{settings.group}", list(sizes.index))
+    for warning in doubts(f"{settings.group}", ratings["group"].value_counts()[sizes.index].to_dict(), missing="--group-map VALUE="):
+        progress.warn(warning)
     return list(sizes.sort_values(ascending=False, kind="stable").index)
 
 

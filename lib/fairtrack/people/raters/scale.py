@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from fairtrack.reading.numbers import check_marks, with_point
 from fairtrack.errors import InputError, listing
 from fairtrack.fairness.analysis import missing_words
 from fairtrack.people.raters.settings import RaterSettings
@@ -14,7 +15,6 @@ from fairtrack.reading.labels import canonical_label
 MAX_VALUES = 1_000_000
 _MAX_WORDS = 1000
 _NUMBER = re.compile(r"[-+]?([0-9]{1,30}\.?[0-9]*|\.[0-9]+)(e[-+]?[0-9]{1,2})?")
-_DECIMAL_COMMA = re.compile(r"[-+]?[0-9]*,[0-9]+")
 
 
 def _meaning(spelling: str) -> float | str:
@@ -75,7 +75,8 @@ def _listed(entries: Iterable[str], present: list[float | str]) -> list[float | 
 
 
 def scale_of(spellings: list[str], settings: RaterSettings) -> Scale:
-    meanings = {spelling: _meaning(spelling) for spelling in spellings}
+    check_marks((f"--rating {settings.rating}", spelling) for spelling in spellings)
+    meanings = {spelling: _meaning(with_point(spelling)) for spelling in spellings}
     absent = set(_listed([*settings.missing, *missing_words(spellings)], list(meanings.values())))
     meanings = {spelling: value for spelling, value in meanings.items() if value not in absent}
     values = sorted(set(meanings.values()), key=lambda value: (isinstance(value, str), value))
@@ -84,8 +85,6 @@ def scale_of(spellings: list[str], settings: RaterSettings) -> Scale:
     column = f"--rating {settings.rating}"
     if not values:
         raise InputError(f"{column} holds no rating: each is empty or missing.")
-    if commas := [word for word in scale.words if _DECIMAL_COMMA.fullmatch(word)]:
-        raise InputError(f"{column} holds {commas[0]!r}. Write one number a rating, with a decimal point.")
     for found, most in ((scale.words, _MAX_WORDS), (spellings, MAX_VALUES)):
         if len(found) > most:
             raise InputError(f"{column} has over {most:,} different values. Is it the right column?")

@@ -4,10 +4,11 @@ from typing import Self
 
 from pydantic import model_validator
 
+from fairtrack.reading.options import GroupOptions
 from fairtrack.settings import Names, Settings
 
 
-class RaterSettings(Settings):
+class RaterSettings(GroupOptions):
     item: str
     rater: str
     rating: str
@@ -15,7 +16,6 @@ class RaterSettings(Settings):
     reference: str | None = None
     positive: Names = []
     threshold: float | None = None
-    missing: Names = []
     name_raters: bool = False
     id: str | None = None
 
@@ -26,6 +26,8 @@ class RaterSettings(Settings):
             column = getattr(self, option)
             if column is not None and (first := options.setdefault(column.strip(), option)) != option:
                 raise ValueError(f"--{first} and --{option} are both the column {column!r}.")
+        if (self.group_map or self.bands) and not self.group:
+            raise ValueError("--group-map and --bands go with --group.")
         if self.positive and self.threshold is not None:
             raise ValueError("Give --positive or --threshold, and not both.")
         if self.reference is not None and not (self.group and self.scored):

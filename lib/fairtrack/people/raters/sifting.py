@@ -18,6 +18,8 @@ CONFLICTING_RATINGS = "the rater gave this item different ratings"
 ONLY_RATING = "the only rating of its item"
 NO_GROUP = "the item has no group; counted only for all items"
 CONFLICTING_GROUPS = "the item has conflicting groups; counted only for all items"
+# A panel is often sparse, and a rating with no group still counts.
+NO_FAULT = (NO_RATING, REPEATED, ONLY_RATING, NO_GROUP)
 # The statistics are computed on the driver.
 MAX_RATINGS = 5_000_000
 
@@ -34,10 +36,8 @@ def sift(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) -> str
     codes = engine.add(pd.DataFrame({"spelling": list(scale.codes), "code": list(scale.codes.values())}))
     grouped = "item_group" in fields
     group = "CASE WHEN broken IS NULL THEN item_group END" if grouped else "CAST(NULL AS string)"
-    # As with items, 7.0 is 7.
-    rater = "coalesce(nullif(regexp_extract(rater, '^([0-9]+)[.]0$', 1), ''), rater)"
     coded = engine.view(
-        f"""SELECT source, broken, id AS item, {rater} AS rater, rating, code,
+        f"""SELECT source, broken, id AS item, rater, rating, code,
             {"coalesce(row_id, id)" if "row_id" in fields else "id"} AS id,
             {group} AS given_group,
             CASE WHEN broken IS NOT NULL THEN {rejects.WHY_BROKEN} WHEN id IS NULL THEN '{NO_ITEM}'
