@@ -119,10 +119,12 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
 def _clear_stale(inputs: Inputs, manifest: Manifest, order: list[str], done: list[str]) -> None:
     """Stale tables go before new ones come, so that the folder never mixes two studies."""
     folder, stale = Folder(manifest.folder), [name for name in STAGES if name not in done]
+    # A stage that never ran, as `deploy` after failed fits, leaves the report true.
+    report_is_stale = "fairness" in stale or any(name in manifest.stages for name in stale)
     for name in stale:
         manifest.stages.pop(name, None)
     manifest.save(study=inputs.study.model_dump(), inputs=inputs.fingerprints)
-    for name in REPORT_FILES if done != order else ():
+    for name in REPORT_FILES if report_is_stale else ():
         folder.delete(name)
     for table in [
         table for name in reversed(stale) for table in STAGES[name].writes + STAGES[name].may_write
