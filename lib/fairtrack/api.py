@@ -12,12 +12,13 @@ from fairtrack.auditing import audit as auditing
 from fairtrack.auditing import sample as sampling
 from fairtrack.auditing.settings import SampleSettings
 from fairtrack.dialect.tagger import load_tagger
-from fairtrack.errors import InputError, advice_on_spark
+from fairtrack.errors import InputError, advice_on_spark, input_errors_of_executors
 from fairtrack.fairness import gate as gating
 from fairtrack.fairness.gate import Gate
 from fairtrack.monitoring.layout import holds_intervals
 from fairtrack.people.raters.results import RaterResults, load_rater_results, refuse_raters
-from fairtrack.reading.in_memory import pandas_rows
+from fairtrack.reading.keywords import Bands, GroupMap, Value, Values, as_text_map, as_texts
+from fairtrack.reading.options import ReadingOptions
 from fairtrack.reading.rows import open_rows
 from fairtrack.report import page
 from fairtrack.report.history_page import write_history_report
@@ -35,11 +36,11 @@ if TYPE_CHECKING:
 
 Path = str | os.PathLike[str]
 Frame: TypeAlias = "DataFrame | pd.DataFrame"
-Value = str | int | float | bool
 Shares = float | tuple[float, float]
 
 
 @advice_on_spark()
+@input_errors_of_executors()
 def plan(
     study: Path | Mapping[str, Any],
     *,
@@ -57,6 +58,7 @@ def plan(
 
 
 @advice_on_spark()
+@input_errors_of_executors()
 def run(
     study: Path | Mapping[str, Any],
     out: Path,
@@ -84,6 +86,8 @@ def train_tagger(
     teacher: Path | None = None,
     id: str = "id",
     text: str = "text",
+    missing: Values | None = None,
+    max_rejects: float | None = None,
     **settings: Any,
 ) -> dict[str, Any]:
     """Train a tagger from a `label` column or a `teacher`, and return what its `tagger.json` says.
@@ -97,7 +101,8 @@ def train_tagger(
         settings["embeddings"] = absolute(settings["embeddings"])
     labelling = training.Labelling(label, os.fspath(teacher) if teacher else None)
     checked = TaggerSettings.checked(settings)
-    return training.train_tagger(posts, {"id": id, "text": text}, labelling, checked, absolute(out))
+    reading = ReadingOptions.given(missing=as_texts(missing), max_rejects=max_rejects)
+    return training.train_tagger(posts, {"id": id, "text": text}, labelling, checked, absolute(out), reading)
 
 
 @advice_on_spark()
@@ -125,8 +130,8 @@ def audit(
     data: Frame,
     *,
     label: str | None = None,
-    positive: Value | None = None,
-    negative: Value | None = None,
+    positive: Values | None = None,
+    negative: Values | None = None,
     prediction: str | None = None,
     score: str | None = None,
     threshold: float | None = None,
@@ -135,6 +140,8 @@ def audit(
     run: Path | None = None,
     task: str | None = None,
     group: str | Sequence[str] | None = None,
+    group_map: GroupMap | None = None,
+    bands: Bands | None = None,
     tagger: Path | None = None,
     reference: Value | Sequence[Value] | None = None,
     model: str | None = None,
@@ -143,6 +150,8 @@ def audit(
     self_reported: str | None = None,
     tagger_precision: Shares | None = None,
     tagger_recall: Shares | None = None,
+    missing: Values | None = None,
+    max_rejects: float | None = None,
     id: str | None = None,
     text: str | None = None,
     out: Path | None = None,
@@ -159,23 +168,24 @@ def audit(
         raise InputError(
             f"pipeline is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder."
         )
-    references = reference if isinstance(reference, list | tuple) else [reference]
     options = {
         "label": label,
-        "positive": _text(positive),
-        "negative": _text(negative),
+        "positive": as_texts(positive),
+        "negative": as_texts(negative),
         "prediction": prediction,
         "score": score,
         "threshold": threshold,
         "pipeline": fitted.uid if fitted else _path(pipeline),
-        "classes": classes
-        if classes is None or isinstance(classes, str)
-        else [_text(name) for name in classes],
+        "classes": classes if isinstance(classes, str) else as_texts(classes),
         "run": _path(run),
         "task": task,
         "group": group,
         "tagger": _path(tagger),
-        "reference": [_text(name) for name in references if name is not None],
+        "reference": as_texts(reference),
+        "group_map": as_text_map(group_map),
+        "bands": bands,
+        "missing": as_texts(missing),
+        "max_rejects": max_rejects,
         "model": model,
         "author": author,
         "weight": weight,
@@ -194,11 +204,15 @@ def sample(
     *,
     size: int,
     group: str | Sequence[str] | None = None,
+    group_map: GroupMap | None = None,
+    bands: Bands | None = None,
     tagger: Path | None = None,
     prediction: str | None = None,
     score: str | None = None,
     threshold: float | None = None,
     seed: int = 0,
+    missing: Values | None = None,
+    max_rejects: float | None = None,
     id: str | None = None,
     text: str | None = None,
 ) -> pd.DataFrame:
@@ -206,6 +220,10 @@ def sample(
     settings = SampleSettings.given(
         size=size,
         group=group,
+        group_map=as_text_map(group_map),
+        bands=bands,
+        missing=as_texts(missing),
+        max_rejects=max_rejects,
         tagger=_path(tagger),
         prediction=prediction,
         score=score,
@@ -266,8 +284,3 @@ def __getattr__(name: str) -> Any:
 
 def _path(path: Path | None) -> str | None:
     return None if path is None else absolute(path)
-
-
-def _text(value: object) -> str | None:
-    """As a column that holds this value is read."""
-    return None if value is None else pandas_rows(pd.DataFrame({"v": [value]}), {"v": "v"})["v"][0].as_py()

@@ -79,6 +79,18 @@ def cause_of(error: Exception) -> str:
     return (crashes or raised or causes or opening or [type(error).__name__])[-1].removeprefix(": ")
 
 
+@contextmanager
+def input_errors_of_executors() -> Iterator[None]:
+    """A large file is checked where it is read, and Spark wraps what is raised there."""
+    try:
+        yield
+    except Exception as error:
+        kind, _, message = cause_of(error).partition(": ")
+        if kind == f"{__name__}.{InputError.__name__}":
+            raise InputError(message) from None
+        raise
+
+
 def require_extra(module: str, extra: str, purpose: str) -> None:
     require_extras({module: extra}, purpose)
 

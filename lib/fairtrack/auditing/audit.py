@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairtrack.reading.groups import MAX_GROUPS, doubts
 from fairtrack import progress
 from fairtrack.auditing import sifting, values
 from fairtrack.auditing.settings import AuditSettings
@@ -17,6 +16,7 @@ from fairtrack.fairness import analysis
 from fairtrack.fairness.error_analysis import error_words
 from fairtrack.fairness.rates import with_effective_floors
 from fairtrack.reading import losses, rejects
+from fairtrack.reading.groups import MAX_GROUPS, doubts
 from fairtrack.reading.rows import Data, has_column
 from fairtrack.report.page import write_report
 from fairtrack.results import REPORT_FILES, TABLES, Results, results_of
@@ -49,7 +49,11 @@ def audit(
     columns = {"label": settings.label, "model": settings.model, "author": settings.author}
     columns |= {"weight": settings.weight, "reported": settings.self_reported}
     columns["id"] = settings.id or ("id" if has_column(data, "id") else None)
-    known = [*settings.reference, *(name for names in saved.known_groups.values() for name in names)] if saved else settings.reference
+    known = (
+        [*settings.reference, *(name for names in saved.known_groups.values() for name in names)]
+        if saved
+        else settings.reference
+    )
     table = open_table(data, settings, columns, pipeline or saved, known)
     if saved:
         table = replace(table, rows=saved.with_its_groups(table.rows))

@@ -132,7 +132,8 @@ class Pipeline:
         if positive not in known or (others and not others & known):
             raise InputError(
                 f"--label {settings.label} holds {listing(labels, 10)}, and --positive is "
-                f"{settings.first_positive!r}, but the pipeline's classes are {listing(classes)}. {GIVE_CLASSES}"
+                f"{settings.first_positive!r}, but the pipeline's classes are {listing(classes)}. "
+                f"{GIVE_CLASSES}"
             )
         meanings = ", ".join(f"{number} is {name!r}" for number, name in enumerate(classes[:10]))
         progress.say(f"Of the pipeline's classes, {meanings}.")

@@ -47,8 +47,8 @@ def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) 
     fitting = [order for order in orders if positive in _plain(order)]
     if not fitting:
         raise InputError(
-            f"--positive is {settings.first_positive!r}, but the pipeline's classes are {listing(orders[0])}, in "
-            f"that order. {GIVE_CLASSES}"
+            f"--positive is {settings.first_positive!r}, but the pipeline's classes are "
+            f"{listing(orders[0])}, in that order. {GIVE_CLASSES}"
         )
     if len({_plain(order).index(positive) for order in fitting}) > 1:
         raise InputError(

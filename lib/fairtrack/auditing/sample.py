@@ -97,6 +97,8 @@ def _usable(engine: Engine, rows: str, table: Table, settings: SampleSettings) -
             progress.warn(warning)
     posts = engine.view(f"SELECT * FROM {sifted} WHERE reason IS NULL")
     for attribute in table.attributes:
-        for warning in groups.doubts(attribute, table.group_sizes(engine, posts, attribute)["rows"].to_dict()):
+        for warning in groups.doubts(
+            attribute, table.group_sizes(engine, posts, attribute)["rows"].to_dict()
+        ):
             progress.warn(warning)
     return posts

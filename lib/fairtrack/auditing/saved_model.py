@@ -17,10 +17,10 @@ from fairtrack.errors import InputError, listing
 from fairtrack.experiment.runs import embedding_columns
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.reading import rejects
-from fairtrack.reading.labels import as_list, canonical_labels
 from fairtrack.reading.groups import Grouping, regrouped
-from fairtrack.reading.rows import Rows
+from fairtrack.reading.labels import as_list, canonical_labels
 from fairtrack.reading.layout import RAW
+from fairtrack.reading.rows import Rows
 from fairtrack.reading.tidying import trimmed
 from fairtrack.storage.engines import SparkEngine
 from fairtrack.storage.files import read_bytes
@@ -178,7 +178,9 @@ def open_saved(options: Mapping[str, Any]) -> tuple[AuditSettings, SavedModel]:
     if not (options.get("group") or options.get("tagger")):
         defaults |= {"tagger": tagger_folder(run)} if tagger else {"group": [groups["column"]]}
     settings = AuditSettings.given(**{**defaults, **options, "task": task})
-    settings = cascade.as_in_its_study(settings, [part.strip() for name in settings.group for part in (name, *name.split("+"))])
+    settings = cascade.as_in_its_study(
+        settings, [part.strip() for name in settings.group for part in (name, *name.split("+"))]
+    )
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
     by_its_groups = settings.tagger == tagger_folder(run) if tagger else groups["column"] in settings.group

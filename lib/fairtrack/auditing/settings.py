@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeInt, field_validator, model_validator
 from fairtrack.fairness.analysis import TaggerDoubt
 from fairtrack.reading.labels import Labels, canonical_label, canonical_labels
 from fairtrack.reading.options import GroupOptions
-from fairtrack.settings import Names, Settings
+from fairtrack.settings import Names
 
 MAX_SHEET_ROWS = 1_000_000
 

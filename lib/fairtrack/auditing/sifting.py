@@ -44,14 +44,24 @@ def check_some_kept(engine: Engine, sifted: str, counts: dict[str, Any]) -> None
     if not len(engine.collect(f"SELECT source FROM {sifted} WHERE reason IS NULL LIMIT 1")):
         reason, detail = engine.collect(f"SELECT reason, detail FROM {sifted} ORDER BY 1, 2 LIMIT 1").iloc[0]
         shown = f" ({detail[:200]!r})" if isinstance(detail, str) else ""
-        raise InputError(f"No row can be used. One of them: {reason}{shown}. {rejects.describe(counts, 'rows')}")
+        raise InputError(
+            f"No row can be used. One of them: {reason}{shown}. {rejects.describe(counts, 'rows')}"
+        )
 
 
 def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> str:
     """The rows with `actual` and `predicted` (0 or 1), `score`, `row_weight`, and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, settings))
     numeric = {"output": "--score", "weight": "--weight"}
-    values.check_numbers(engine, rows, {field: f"{option} {table.fields[field]}" for field, option in numeric.items() if field in table.fields})
+    values.check_numbers(
+        engine,
+        rows,
+        {
+            field: f"{option} {table.fields[field]}"
+            for field, option in numeric.items()
+            if field in table.fields
+        },
+    )
     score = values.number("output")
     predicted = f"CAST(({score}) >= {settings.threshold:.17e} AS int)" if settings.score else "p.code"
     typed = engine.view(
@@ -95,7 +105,9 @@ def uneven_losses(engine: Engine, sifted: str, table: Table) -> list[str]:
     return [
         warning
         for column in table.group_columns.values()
-        for warning in losses.uneven(engine.collect(losses.uneven_query(sifted, column)).itertuples(index=False))
+        for warning in losses.uneven(
+            engine.collect(losses.uneven_query(sifted, column)).itertuples(index=False)
+        )
     ]
 
 

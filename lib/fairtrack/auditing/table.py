@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 import pandas as pd
 import pyarrow as pa
 
-from fairtrack.reading.groups import MAX_GROUPS, Grouping, check_count, regrouped_view
 from fairtrack import session
 from fairtrack.auditing.settings import Predictions
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, listing
 from fairtrack.reading import rejects
+from fairtrack.reading.groups import MAX_GROUPS, Grouping, check_count, regrouped_view
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.storage.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.text.tokenizers import TOKENIZERS
@@ -108,8 +108,8 @@ class Table:
         column, parts = self.group_columns[attribute], self.attributes[attribute]
         mixed = " OR ".join(f"min({part}) <> max({part})" for part in parts)
         sizes = engine.collect(
-            f"""SELECT {column} AS name, sum({weight}) AS size, count(*) AS `rows`, {mixed} AS mixed FROM {rows}
-            WHERE {column} IS NOT NULL GROUP BY {column} LIMIT {MAX_GROUPS + 1}"""
+            f"""SELECT {column} AS name, sum({weight}) AS size, count(*) AS `rows`, {mixed} AS mixed
+            FROM {rows} WHERE {column} IS NOT NULL GROUP BY {column} LIMIT {MAX_GROUPS + 1}"""
         )
         check_count(attribute, sizes["name"])
         if sizes["mixed"].any():
@@ -154,7 +154,11 @@ def open_table(
     parts = {field: column for field, column in fields.items() if field.startswith("part")}
     if settings.bands and not parts:
         raise InputError("--bands goes with --group.")
-    known = [*known, *(part for name in known for part in name.split("+")), *(tagger.classes if tagger else ())]
+    known = [
+        *known,
+        *(part for name in known for part in name.split("+")),
+        *(tagger.classes if tagger else ()),
+    ]
     groupings = {field: settings.grouping(column, parts.values(), known) for field, column in parts.items()}
     if reported := fields.get("reported"):
         unbanded = settings.model_copy(update={"bands": {}})

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from fairtrack import progress
 from fairtrack.auditing.settings import AuditSettings
 from fairtrack.errors import InputError, listing
 from fairtrack.reading.labels import as_list, canonical_label, canonical_labels
 from fairtrack.reading.numbers import MARKS, check_marks
-from fairtrack import progress
 from fairtrack.storage.engines import Engine
 
 LARGEST = "1e150"
@@ -70,7 +70,9 @@ def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.Data
         raise NoLabels(f"No row has a label in the column {settings.label!r}.")
     predictions = values_in(engine, rows, "prediction") if settings.prediction else []
     in_labels, in_predictions = (set(map(canonical_label, values)) for values in (labels, predictions))
-    positive, negative = (_named(each, in_labels | in_predictions) for each in (settings.positive, settings.negative))
+    positive, negative = (
+        _named(each, in_labels | in_predictions) for each in (settings.positive, settings.negative)
+    )
     holds = f"--label {settings.label} holds {listing(labels, 10)}"
     positives, negatives = listing(as_list(settings.positive)), listing(as_list(settings.negative))
     if len(labels) > _MOST_VALUES:
@@ -113,7 +115,9 @@ def _named(labels: str | list[str] | None, present: set[str]) -> set[str]:
     named = set()
     for entry in as_list(labels):
         parts = canonical_labels(entry.split(","))
-        named |= parts if canonical_label(entry) not in present and parts <= present else {canonical_label(entry)}
+        named |= (
+            parts if canonical_label(entry) not in present and parts <= present else {canonical_label(entry)}
+        )
     return named
 
 

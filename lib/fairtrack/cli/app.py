@@ -14,7 +14,7 @@ import typer
 import fairtrack
 from fairtrack import session
 from fairtrack.cli import audits, features, init, intervals, raters, results, studies, taggers, track
-from fairtrack.errors import InputError, advice_on_spark, cause_of, require_extras
+from fairtrack.errors import InputError, advice_on_spark, cause_of, input_errors_of_executors, require_extras
 from fairtrack.experiment.failures import FitsFailed
 
 FAILED, BAD_INPUT = 1, 2
@@ -33,7 +33,7 @@ def _checking_extras(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def checked(**options: Any) -> None:
         require_extras(_NEEDS.get(command, {}), f"`{command.__name__.replace('_', '-')}`")
-        with advice_on_spark():
+        with advice_on_spark(), input_errors_of_executors():
             command(**options)
 
     return checked

@@ -6,7 +6,20 @@ from typing import Annotated
 from typer import Option
 
 from fairtrack.cli import options
-from fairtrack.cli.options import Columns, Encoding, Format, Inputs, Master, Out, Verbose
+from fairtrack.cli.options import (
+    Bands,
+    Columns,
+    Encoding,
+    Format,
+    GroupMap,
+    Inputs,
+    Master,
+    MaxRejects,
+    Missing,
+    Out,
+    Sheet,
+    Verbose,
+)
 from fairtrack.errors import InputError
 from fairtrack.storage.files import absolute, file_system
 
@@ -33,11 +46,12 @@ def audit(
         str | None, Option(metavar="COL", help="The true labels. Needed without --from.")
     ] = None,
     positive: Annotated[
-        str | None, Option(metavar="VALUE", help="The label that is positive. Needed without --from.")
+        list[str] | None,
+        Option(metavar="VALUE", help="The label that is positive. May repeat. Needed without --from."),
     ] = None,
     negative: Annotated[
-        str | None,
-        Option(metavar="VALUE", help="The negative one, if there is a third. Other rows are left out."),
+        list[str] | None,
+        Option(metavar="VALUE", help="The negative one, if there are more. May repeat. Others are left out."),
     ] = None,
     prediction: Prediction = None,
     score: Score = None,
@@ -64,6 +78,8 @@ def audit(
         str | None, Option(metavar="NAME", help="Which of its models, if it has several tasks.")
     ] = None,
     group: Group = None,
+    group_map: GroupMap = None,
+    bands: Bands = None,
     tagger: Tagger = None,
     reference: Annotated[
         list[str] | None,
@@ -80,17 +96,20 @@ def audit(
         Option(metavar="LOW,HIGH", help="How precise the rarer tag plausibly is. By default 0.5,1."),
     ] = None,
     tagger_recall: Annotated[str | None, Option(metavar="LOW,HIGH", help="Likewise its recall.")] = None,
+    missing: Missing = None,
+    max_rejects: MaxRejects = None,
     file_format: Format = None,
     id_column: Id = None,
     text: Text = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Say whether any classifier's predictions fail one group more than another."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.auditing import audit as auditing
     from fairtrack.report import terminal
 
@@ -106,6 +125,10 @@ def audit(
         "run": run and absolute(run),
         "task": task,
         "group": group,
+        "group_map": group_map,
+        "bands": bands,
+        "missing": missing,
+        "max_rejects": max_rejects,
         "tagger": tagger and absolute(tagger),
         "reference": reference,
         "model": model,
@@ -126,22 +149,27 @@ def sample(
     size: Annotated[int, Option(metavar="N", help="How many posts to draw.")],
     out: Annotated[str, Option(metavar="SHEET.csv", help="The file to write. It must not exist yet.")],
     group: Group = None,
+    group_map: GroupMap = None,
+    bands: Bands = None,
     tagger: Tagger = None,
     prediction: Prediction = None,
     score: Score = None,
     threshold: Threshold = None,
     seed: Annotated[int | None, Option(help="By default 0.")] = None,
+    missing: Missing = None,
+    max_rejects: MaxRejects = None,
     file_format: Format = None,
     id_column: Id = None,
     text: Text = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Draw the posts to label next, stratified by group and prediction, with their weights."""
     options.configure_spark(master, verbose)
-    source, path = options.source_of(inputs, file_format, columns, encoding), absolute(out)
+    source, path = options.source_of(inputs, file_format, columns, encoding, sheet), absolute(out)
     if not path.lower().endswith(".csv"):
         raise InputError(f"--out is {out!r}. The sheet is a CSV file: give a name that ends in .csv.")
     if file_system(path).exists(path):
@@ -153,6 +181,10 @@ def sample(
     settings = SampleSettings.given(
         size=size,
         group=group,
+        group_map=group_map,
+        bands=bands,
+        missing=missing,
+        max_rejects=max_rejects,
         tagger=tagger and absolute(tagger),
         prediction=prediction,
         score=score,
@@ -161,9 +193,9 @@ def sample(
         id=id_column,
         text=text,
     )
-    sheet = sampling.sample(source, settings)
+    drawn = sampling.sample(source, settings)
     try:
-        file_system(path).write(path, sheet_bytes(list(sheet), sheet.itertuples(index=False)))
+        file_system(path).write(path, sheet_bytes(list(drawn), drawn.itertuples(index=False)))
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}.") from None
     # By row, since a spreadsheet rounds long ids.
@@ -175,5 +207,5 @@ def sample(
     # The sheet's tags are a column now, and only that option still marks them as inferred.
     tags = " --group dialect --tagger-precision 0.5,1" if tagger else ""
     also = "" if score or prediction else " add a column COL of predictions,"
-    print(f"Drew {len(sheet):,} posts into {path}. Fill in all of its `label` column,{also} and then:")
+    print(f"Drew {len(drawn):,} posts into {path}. Fill in all of its `label` column,{also} and then:")
     print(f"  {then}{tags} {shlex.join([*answers, *groups])} --out DIR")

@@ -5,7 +5,20 @@ from typing import Annotated
 from typer import Option
 
 from fairtrack.cli import options
-from fairtrack.cli.options import Columns, Encoding, Format, Inputs, Master, Out, Text, Verbose
+from fairtrack.cli.options import (
+    Columns,
+    DateOrder,
+    Encoding,
+    Format,
+    Inputs,
+    Master,
+    MaxRejects,
+    Missing,
+    Out,
+    Sheet,
+    Text,
+    Verbose,
+)
 from fairtrack.storage.files import absolute
 
 
@@ -26,8 +39,9 @@ def features(
         list[str] | None, Option(metavar="COL,COL", help="Counts to average, such as followers and likes.")
     ] = None,
     time: Annotated[
-        str | None, Option(metavar="COL", help="When it was posted: ISO 8601, Twitter's format or epoch.")
+        str | None, Option(metavar="COL", help="When it was posted, in any usual spelling.")
     ] = None,
+    date_order: DateOrder = None,
     timezone_column: Annotated[
         str | None, Option(metavar="COL", help="The author's time zone, or their offset from UTC.")
     ] = None,
@@ -56,15 +70,18 @@ def features(
         str | None, Option("--id", metavar="COL", help="Repeated ids count once. By default `id`, if any.")
     ] = None,
     text: Text = "text",
+    missing: Missing = None,
+    max_rejects: MaxRejects = None,
     file_format: Format = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Turn posts into one row of features for each author, with no text."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.people.features.job import extract_features
     from fairtrack.people.features.pseudonyms import Pseudonyms
     from fairtrack.people.features.settings import FeatureSettings
@@ -79,12 +96,15 @@ def features(
         keep=keep,
         count=count,
         time=time,
+        date_order=date_order,
         timezone=timezone,
         timezone_column=timezone_column,
         local_times=local_times,
         night=night,
         classifier=classifier and absolute(classifier),
         flag=flag,
+        missing=missing,
+        max_rejects=max_rejects,
     )
     folder = options.out_folder(out)
     found = extract_features(source, settings, Pseudonyms.from_options(key_file, key_env), folder)

@@ -11,6 +11,7 @@ from fairtrack.cli.options import (
     Format,
     Id,
     Master,
+    Sheet,
     Text,
     Verbose,
     configure_spark,
@@ -31,12 +32,13 @@ def init(
     columns: Columns = None,
     file_format: Format = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Write a commented study for the columns of your data."""
     configure_spark(master, verbose)
-    source = source_of(inputs, file_format, columns, encoding)
+    source = source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.experiment.draft import write_draft
 
     # The defaults are also the first guesses, and need not be there.

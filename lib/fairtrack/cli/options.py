@@ -25,10 +25,31 @@ Format = Annotated[
     Option(
         "--format",
         metavar="NAME",
-        help="jsonl, csv, tsv, parquet or twitteraae, if the file's name doesn't tell.",
+        help="jsonl, json, csv, tsv, xlsx, text, parquet or twitteraae, if the file's name doesn't tell.",
     ),
 ]
 Encoding = Annotated[str, Option(metavar="NAME", help="The encoding of text files.")]
+Sheet = Annotated[
+    str | None, Option(metavar="NAME", help="A workbook's sheet. By default, the one with the columns.")
+]
+Missing = Annotated[
+    list[str] | None,
+    Option(metavar="[COL:]VALUE", help="Stands for a missing value, such as ? or NA. May repeat."),
+]
+MaxRejects = Annotated[
+    float | None, Option(metavar="SHARE", help="Stop if more of the rows are faulty. By default 0.5.")
+]
+GroupMap = Annotated[
+    list[str] | None,
+    Option(metavar="[COL:]FROM=TO", help="Count a value as another group, as in F=Female. May repeat."),
+]
+Bands = Annotated[
+    list[str] | None,
+    Option(metavar="[COL:]A,B", help="Cut a group column of numbers at these edges, as in age:30,50."),
+]
+DateOrder = Annotated[
+    str | None, Option(metavar="ORDER", help="day-first or month-first, for dates such as 01/02/2024.")
+]
 Master = Annotated[
     str | None, Option(metavar="URL", help="The Spark master. By default, every core of this machine.")
 ]
@@ -47,8 +68,10 @@ def out_folder(out: str) -> str:
     return absolute(out)
 
 
-def source_of(inputs: list[str], file_format: str | None, columns: str | None, encoding: str) -> "Source":
+def source_of(
+    inputs: list[str], file_format: str | None, columns: str | None, encoding: str, sheet: str | None
+) -> "Source":
     from fairtrack.reading.source import Source
 
     paths = [absolute(path) for path in inputs]
-    return Source.given(path=paths, format=file_format, columns=columns, encoding=encoding)
+    return Source.given(path=paths, format=file_format, columns=columns, encoding=encoding, sheet=sheet)

@@ -5,7 +5,18 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fairtrack.cli import options
-from fairtrack.cli.options import Columns, Encoding, Format, Master, Out, Verbose
+from fairtrack.cli.options import (
+    Bands,
+    Columns,
+    Encoding,
+    Format,
+    GroupMap,
+    Master,
+    MaxRejects,
+    Out,
+    Sheet,
+    Verbose,
+)
 
 
 def raters(
@@ -18,6 +29,8 @@ def raters(
     rating: Annotated[str, Option(metavar="COL", help="The rating, a number or a word. It may be missing.")],
     out: Out,
     group: Annotated[str | None, Option(metavar="COL", help="The item's group, not the rater's.")] = None,
+    group_map: GroupMap = None,
+    bands: Bands = None,
     positive: Annotated[
         list[str] | None,
         Option(metavar="VALUE", help="Score raters against the majority, with this as positive. May repeat."),
@@ -31,6 +44,7 @@ def raters(
     missing: Annotated[
         list[str] | None, Option(metavar="VALUE", help="Stands for no rating, as NA does. May repeat.")
     ] = None,
+    max_rejects: MaxRejects = None,
     name_raters: Annotated[
         bool, Option("--name-raters", help="Show raters' ids in the report, in the place of their ranks.")
     ] = False,
@@ -42,12 +56,13 @@ def raters(
     file_format: Format = None,
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Say how far raters agree, and whether they depart from the majority more for one group."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.people.raters.job import measure_raters
     from fairtrack.people.raters.settings import RaterSettings
     from fairtrack.report.raters_terminal import print_raters
@@ -61,6 +76,9 @@ def raters(
         positive=positive,
         threshold=threshold,
         missing=missing,
+        max_rejects=max_rejects,
+        group_map=group_map,
+        bands=bands,
         name_raters=name_raters,
         id=id_column,
     )

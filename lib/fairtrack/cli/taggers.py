@@ -5,7 +5,20 @@ from typing import Annotated
 from typer import Option
 
 from fairtrack.cli import options
-from fairtrack.cli.options import Columns, Encoding, Format, Id, Inputs, Master, Out, Text, Verbose
+from fairtrack.cli.options import (
+    Columns,
+    Encoding,
+    Format,
+    Id,
+    Inputs,
+    Master,
+    MaxRejects,
+    Missing,
+    Out,
+    Sheet,
+    Text,
+    Verbose,
+)
 from fairtrack.storage.files import absolute
 
 
@@ -22,6 +35,7 @@ def train_tagger(
     text: Text = "text",
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     tokenizer: Annotated[str | None, Option(metavar="NAME", help="tweet (default) or spark-nlp.")] = None,
     epochs: Annotated[int | None, Option(help="By default 2, or up to 10 for a small corpus.")] = None,
     filters: Annotated[int | None, Option(help="Over the three widths together. By default 900.")] = None,
@@ -35,14 +49,17 @@ def train_tagger(
         Option(metavar="CLASS", help="Whose probability `score` is. By default AAE, or else the rarest."),
     ] = None,
     seed: Annotated[int | None, Option(help="By default 0.")] = None,
+    missing: Missing = None,
+    max_rejects: MaxRejects = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Train the dialect CNN, from --label, from --teacher, or from --format twitteraae."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.dialect import training
     from fairtrack.dialect.fitting import TaggerSettings
+    from fairtrack.reading.options import ReadingOptions
     from fairtrack.report import terminal
 
     settings = TaggerSettings.given(
@@ -58,9 +75,9 @@ def train_tagger(
     labelling = training.Labelling(
         label, teacher, release=file_format == "twitteraae" and not (label or teacher)
     )
-    folder = options.out_folder(out)
+    folder, reading = options.out_folder(out), ReadingOptions.given(missing=missing, max_rejects=max_rejects)
     terminal.print_tagger(
-        training.train_tagger(source, {"id": id_column, "text": text}, labelling, settings, folder)
+        training.train_tagger(source, {"id": id_column, "text": text}, labelling, settings, folder, reading)
     )
     print(f"The tagger is in {folder}")
 
@@ -69,22 +86,25 @@ def tag(
     inputs: Inputs,
     tagger: Annotated[str, Option(metavar="MODEL", help="A folder from train-tagger.")],
     out: Out,
+    max_rejects: MaxRejects = None,
     file_format: Format = None,
     id_column: Id = "id",
     text: Text = "text",
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Tag posts by dialect, and write the `tags` table."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.dialect.tag_job import tag_files
+    from fairtrack.reading.options import ReadingOptions
     from fairtrack.report import terminal
 
-    folder = options.out_folder(out)
-    terminal.print_tags(tag_files(source, {"id": id_column, "text": text}, absolute(tagger), folder))
+    folder, limit = options.out_folder(out), ReadingOptions.given(max_rejects=max_rejects).max_rejects
+    terminal.print_tags(tag_files(source, {"id": id_column, "text": text}, absolute(tagger), folder, limit))
     print(f"The tables are in {folder}")
 
 
@@ -105,12 +125,13 @@ def validate_tagger(
     text: Text = "text",
     columns: Columns = None,
     encoding: Encoding = "utf-8",
+    sheet: Sheet = None,
     master: Master = None,
     verbose: Verbose = False,
 ) -> None:
     """Measure how much more often a dialect's known features occur in the posts tagged with it."""
     options.configure_spark(master, verbose)
-    source = options.source_of(inputs, file_format, columns, encoding)
+    source = options.source_of(inputs, file_format, columns, encoding, sheet)
     from fairtrack.dialect import validation
     from fairtrack.report import terminal
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from fairtrack.errors import InputError
 from fairtrack import progress
 from fairtrack.dialect.tagger import load_tagger
 from fairtrack.dialect.tagging import tag_posts, untagged
+from fairtrack.errors import InputError
 from fairtrack.reading import losses, rejects
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
@@ -14,7 +14,13 @@ from fairtrack.storage.manifest import writing_to
 from fairtrack.storage.stores import Folder
 
 
-def tag_files(source: Source, fields: dict[str, str], tagger_folder: str, out: str, max_rejects: float = losses.MAX_REJECTS) -> dict[str, Any]:
+def tag_files(
+    source: Source,
+    fields: dict[str, str],
+    tagger_folder: str,
+    out: str,
+    max_rejects: float = losses.MAX_REJECTS,
+) -> dict[str, Any]:
     """Write `tags`, `rejects` and the manifest, and return the manifest's entry."""
     tagger = load_tagger(tagger_folder)
     tagger.tokenizer.prepare()

@@ -11,8 +11,6 @@ from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.reading.groups import Grouping, regrouped
-from fairtrack.reading.options import ReadingOptions
 from fairtrack import progress
 from fairtrack.dialect import weak_labels
 from fairtrack.dialect.fitting import BLOCK_POSTS, Blocks, TaggerSettings, fit_tagger
@@ -24,6 +22,8 @@ from fairtrack.experiment.gpus import use_the_drivers_gpus
 from fairtrack.models import backend
 from fairtrack.models.sequences import MIN_WORD_COUNT
 from fairtrack.reading import losses, rejects
+from fairtrack.reading.groups import Grouping, regrouped
+from fairtrack.reading.options import ReadingOptions
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import open_rows
 from fairtrack.reading.source import Source

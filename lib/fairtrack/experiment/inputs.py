@@ -7,7 +7,6 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.reading.groups import regrouped
 from fairtrack import progress
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, Problems, choices, errors_at, listing
@@ -17,6 +16,7 @@ from fairtrack.experiment.study import Groups, Study
 from fairtrack.fairness.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.people.importance import families_of
 from fairtrack.people.survey import read_survey
+from fairtrack.reading.groups import regrouped
 from fairtrack.reading.labels import as_list, is_one_of
 from fairtrack.reading.rows import Data, Rows, open_rows, open_with_features
 from fairtrack.text.encoder import Encoder, open_encoder
@@ -96,9 +96,13 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     for name, task in study.tasks.items():
         with problems.at(f"tasks.{name}"):
             if task.labels:
-                labels[name] = open_rows(task.labels, {"id": task.labels.id, "label": task.label}, task.labels.missing)
+                labels[name] = open_rows(
+                    task.labels, {"id": task.labels.id, "label": task.label}, task.labels.missing
+                )
             elif posts:
-                labels[name] = open_rows(source, {"id": study.posts.id, "label": task.label}, study.posts.missing)
+                labels[name] = open_rows(
+                    source, {"id": study.posts.id, "label": task.label}, study.posts.missing
+                )
     if study.groups.self_reported and posts:
         with problems.at("groups.self_reported"):
             file = study.groups.self_reports
@@ -121,10 +125,14 @@ def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:
     named = {"id": study.posts.id, "text": text, "author": study.posts.author, "group": study.groups.column}
     fields = {field: column for field, column in named.items() if column}
     if features or cost:
-        rows = open_with_features(source, {"text": None, **fields, "cost": cost or None}, features, study.posts.missing)
+        rows = open_with_features(
+            source, {"text": None, **fields, "cost": cost or None}, features, study.posts.missing
+        )
     else:
         rows = open_rows(source, fields, study.posts.missing)
-    return regrouped(rows, "group", study.groups.grouping(study.groups.column)) if study.groups.column else rows
+    return (
+        regrouped(rows, "group", study.groups.grouping(study.groups.column)) if study.groups.column else rows
+    )
 
 
 def check_named_groups(groups: Groups, present: list[str]) -> None:

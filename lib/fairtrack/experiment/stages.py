@@ -64,8 +64,13 @@ def _read(inputs: Inputs, store: Store) -> Entry:
         kept = store.put("work/posts", posts.kept)
         counts = rejects.tally(posts.read, kept.count(), store.put("work/read/rejects", posts.rejects))
         counts["text"] = inputs.study.reads_text
-        if inputs.study.groups.column and {rejects.BROKEN, rejects.ROUNDED_ID, rejects.NO_ID} & counts["reasons"].keys():
-            counts["warnings"] = losses.uneven_in(inputs.posts.scan().withColumn("reason", rejects.unusable()))
+        if (
+            inputs.study.groups.column
+            and {rejects.BROKEN, rejects.ROUNDED_ID, rejects.NO_ID} & counts["reasons"].keys()
+        ):
+            counts["warnings"] = losses.uneven_in(
+                inputs.posts.scan().withColumn("reason", rejects.unusable())
+            )
         return counts | ({"features": inputs.features} if inputs.features else {})
 
 
@@ -89,7 +94,9 @@ def _groups(inputs: Inputs, store: Store) -> Entry:
         left_out = rejects.rejected(judged, "groups")
         sizes = dict(_grouped(study, tags).groupBy("group").count().take(groups.MAX_GROUPS + 1))
         groups.check_count(study.groups.attribute, sizes)
-        warnings = groups.doubts(study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`")
+        warnings = groups.doubts(
+            study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`"
+        )
         if study.reads_text:
             warnings += losses.uneven_in(_grouped(study, judged), "posts")
     if study.groups.keep:
@@ -175,7 +182,9 @@ def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], s
     """Each task's examples with their splits, and the reference group. Finds mistakes before the fits."""
     reference = reference_group(inputs.study, store)
     if inputs.self_reports:
-        for sentence in joins.mismatch(inputs.known_groups(reference), store.get("work/posts"), "self-reports"):
+        for sentence in joins.mismatch(
+            inputs.known_groups(reference), store.get("work/posts"), "self-reports"
+        ):
             progress.warn(sentence)
     tasks = _tasks(inputs, store, reference)
     screening.check_screening(inputs.study, tasks, store)

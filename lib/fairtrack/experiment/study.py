@@ -17,10 +17,10 @@ from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
 from fairtrack.mitigation.settings import Deploy, Recommend
 from fairtrack.models.kinds import AnyModel
 from fairtrack.people.settings import Calibration, Explain, Triage
-from fairtrack.reading.labels import Labels, as_list, canonical_label, canonical_labels
 from fairtrack.reading.groups import Edges, Grouping
-from fairtrack.reading.options import Share
+from fairtrack.reading.labels import Labels, as_list, canonical_label, canonical_labels
 from fairtrack.reading.losses import MAX_REJECTS
+from fairtrack.reading.options import Share
 from fairtrack.reading.source import Source
 from fairtrack.settings import Names, Settings
 from fairtrack.text.tokenizers import TokenizerName
@@ -60,7 +60,11 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _two_values(self) -> Self:
-        if both := [each for each in as_list(self.positive) if canonical_label(each) in canonical_labels(self.negative)]:
+        if both := [
+            each
+            for each in as_list(self.positive)
+            if canonical_label(each) in canonical_labels(self.negative)
+        ]:
             raise ValueError(f"positive and negative are both {both[0]!r}.")
         return self
 

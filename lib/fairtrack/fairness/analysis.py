@@ -60,7 +60,10 @@ def missing_words(values: list[str]) -> list[str]:
 
 def check_reported(values: list[str], reference: str, place: str) -> None:
     if unknown := missing_words([value for value in values if value != reference]):
-        raise InputError(f"{place} holds {listing(unknown)}, which would count as a group. Leave it empty, or name it as missing.")
+        raise InputError(
+            f"{place} holds {listing(unknown)}, which would count as a group. Leave it empty, or name it as "
+            "missing."
+        )
     if reference not in values or not 2 <= len(values) <= MAX_REPORTED_GROUPS:
         raise InputError(
             f"{place} holds {listing(sorted(values))}. Self-reported groups must include the reference, "

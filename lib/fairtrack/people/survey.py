@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from fairtrack.reading.source import plain_name
 from fairtrack.errors import InputError, listing
 from fairtrack.people.importance import scaled
 from fairtrack.people.raters.agreement import agreement_statistics
 from fairtrack.people.settings import Survey
 from fairtrack.reading.numbers import as_numbers
 from fairtrack.reading.rows import open_rows
+from fairtrack.reading.source import plain_name
 
 
 def read_survey(survey: Survey) -> pd.DataFrame:

@@ -59,6 +59,7 @@ def _order_of(times: "DataFrame", column: str) -> DateOrder | None:
     if not found.short and (found.day or not found.undotted):
         return "day-first"
     raise InputError(
-        f"Column {column!r} holds {found.short or found.undotted!r}, and no value tells the order of day, month "
-        "and year. Give --date-order day-first or --date-order month-first, or write them as 2024-01-31."
+        f"Column {column!r} holds {found.short or found.undotted!r}, and no value tells the order of day, "
+        "month and year. Give --date-order day-first or --date-order month-first, or write them as "
+        "2024-01-31."
     )

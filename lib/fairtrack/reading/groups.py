@@ -68,13 +68,17 @@ class Grouping:
         spelling: dict[str, str] = {}
         for name in [*chosen, *filter(None, groups.values())]:
             spelling.setdefault(canonical_label(name), name)
-        named = {value: spelling[canonical_label(group)] if group else None for value, group in groups.items()}
+        named = {
+            value: spelling[canonical_label(group)] if group else None for value, group in groups.items()
+        }
         return {value: group for value, group in named.items() if group != value}
 
     def _banded(self, groups: Mapping[str, str | None], chosen: list[str]) -> dict[str, str | None]:
         words = {canonical_label(name) for name in chosen if not name.lstrip("-").replace(".", "").isdigit()}
-        cut = {value: group for value, group in groups.items() if group and canonical_label(group) not in words}
-        hint = "To cut it into bands, name such a value with --missing or --group-map (in a study, `missing` or `map`)."
+        cut = {
+            value: group for value, group in groups.items() if group and canonical_label(group) not in words
+        }
+        hint = "To cut the rest into bands, give --missing or --group-map (in a study, `missing` or `map`)."
         numbers = as_numbers(pd.DataFrame({self.column: list(cut.values())}, dtype=object), None, hint)[:, 0]
         bands = self.bands
         return {
@@ -89,7 +93,9 @@ class Grouping:
 
 def _warn_of_unused(entries: Iterable[str]) -> None:
     if entries := sorted(entries):
-        progress.warn(f"No row has {listing(entries)}, which the map of groups names. An entry maps one value.")
+        progress.warn(
+            f"No row has {listing(entries)}, which the map of groups names. An entry maps one value."
+        )
 
 
 def regrouped(rows: Rows, name: str, grouping: Grouping, checks_map: bool = True) -> Rows:
@@ -126,7 +132,9 @@ def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping])
         named |= grouping.mapping.keys()
         used |= grouping.mapping.keys() - grouping.unused(values)
         if changes := grouping.changes(values):
-            table = pd.DataFrame({"old_name": list(changes), "new_name": [new or "" for new in changes.values()]})
+            table = pd.DataFrame(
+                {"old_name": list(changes), "new_name": [new or "" for new in changes.values()]}
+            )
             others = [column for column in engine.collect(f"SELECT * FROM {rows} LIMIT 0") if column != name]
             rows = engine.view(
                 f"""SELECT {names(others)}, nullif(coalesce(new_name, {name}), '') AS {name}
@@ -139,8 +147,9 @@ def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping])
 def check_count(column: str, groups: Collection[str]) -> None:
     if len(groups) > MAX_GROUPS:
         raise InputError(
-            f"{column!r} has over {MAX_GROUPS:,} groups, such as {listing(list(groups)[:3])}. Is it the right "
-            "column? Put its values in fewer groups, with --group-map or --bands (in a study, `map` or `bands`)."
+            f"{column!r} has over {MAX_GROUPS:,} groups, such as {listing(list(groups)[:3])}. Is it the "
+            "right column? Put its values in fewer groups, with --group-map or --bands (in a study, `map` or "
+            "`bands`)."
         )
 
 
@@ -154,11 +163,17 @@ def doubts(
     """Warnings of groups that may be slips of the pen, with the options that would mend them."""
     found = []
     if blanks := sorted(name for name in sizes if name.lower() in MISSING_WORDS):
-        found.append(f"{listing(blanks)} counts as a group. If it stands for a missing value, give {missing}.")
+        found.append(
+            f"{listing(blanks)} counts as a group. If it stands for a missing value, give {missing}."
+        )
     tiny = sorted(name for name, size in sizes.items() if size < _TINY_ROWS)
-    if _MANY_TINY <= len(tiny) and _MANY_TINY < len(sizes):
+    if len(tiny) >= _MANY_TINY and len(sizes) > _MANY_TINY:
         numeric = all(name.replace(".", "", 1).isdigit() for name in tiny)
-        cure = f"Cut it into bands with {bands}" if numeric else f"If some are one group, map them with {mapping}"
+        cure = (
+            f"Cut it into bands with {bands}"
+            if numeric
+            else f"If some are one group, map them with {mapping}"
+        )
         found.append(
             f"{len(tiny):,} of the {len(sizes):,} groups of {column!r} have under {_TINY_ROWS} rows: "
             f"{listing(tiny, 8)}. {cure}."

@@ -20,16 +20,18 @@ def mismatch(labels: DataFrame, posts: DataFrame, noun: str = "labels") -> list[
     if 2 * unmatched <= total:
         return []
     unlabelled = posts.join(labels, "id", "left_anti")
-    ours, theirs = ([row.id[:80] for row in side.orderBy("id").take(_LOOKED_AT)] for side in (lone, unlabelled))
+    ours, theirs = (
+        [row.id[:80] for row in side.orderBy("id").take(_LOOKED_AT)] for side in (lone, unlabelled)
+    )
     matched = f"Only {total - unmatched:,}" if unmatched < total else "None"
     sentence = (
-        f"{matched} of the {total:,} ids of the {noun} match a post. Some that do not: {listing(ours[:_SHOWN])}. "
-        f"Some of the posts that have no match: {listing(theirs[:_SHOWN])}."
+        f"{matched} of the {total:,} ids of the {noun} match a post. Some that do not: "
+        f"{listing(ours[:_SHOWN])}. Some of the posts that have no match: {listing(theirs[:_SHOWN])}."
     )
     for name, ids in ((noun, ours), ("posts", theirs)):
         if ids and 2 * sum(bool(_ROUNDED.fullmatch(each)) for each in ids) > len(ids):
             sentence += (
-                f" The ids of the {name} end in zeros, as if a spreadsheet had rounded them. Export them again, "
-                "with that column formatted as text."
+                f" The ids of the {name} end in zeros, as if a spreadsheet had rounded them. Export them "
+                "again, with that column formatted as text."
             )
     return [sentence]

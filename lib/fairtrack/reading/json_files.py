@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from fairtrack.reading.tidying import ID_FIELDS
 from fairtrack import spark_functions as F
 from fairtrack.reading import collectors, json_records
 from fairtrack.reading.json_records import DECODER
@@ -24,6 +23,7 @@ from fairtrack.reading.layout import (
     table_of,
 )
 from fairtrack.reading.sample import Sample
+from fairtrack.reading.tidying import ID_FIELDS
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame, SparkSession

@@ -21,14 +21,16 @@ NO_LOSS = (
 _TIMES_THE_OTHERS, _RISK = 2, 0.05
 
 
-def check_share(counts: dict[str, Any], most: float, rows: str = "rows", excused: Collection[str] = ()) -> None:
+def check_share(
+    counts: dict[str, Any], most: float, rows: str = "rows", excused: Collection[str] = ()
+) -> None:
     """`counts` is a stage's entry in the manifest."""
     lost = sum(count for reason, count in counts["reasons"].items() if reason not in (*NO_LOSS, *excused))
     if lost > most * counts["read"]:
         raise InputError(
-            f"{rejects.describe(counts, rows)} The faulty ones are {lost / counts['read']:.1%}, and the limit "
-            f"is {100 * most:g}%. Mend the input, or give --max-rejects 1 (`max_rejects` in a study) to go on "
-            "and find them in the table `rejects`."
+            f"{rejects.describe(counts, rows)} The faulty ones are {lost / counts['read']:.1%}, and the "
+            f"limit is {100 * most:g}%. Mend the input, or give --max-rejects 1 (`max_rejects` in a study) "
+            "to go on and find them in the table `rejects`."
         )
 
 
@@ -43,8 +45,8 @@ def uneven(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[s
     ]
     return [
         f"The {rows} that are left out fall mostly on the group {name!r}: it loses {lost:,} of {size:,} "
-        f"({lost / size:.1%}), and the others {(all_lost - lost) / (total - size):.1%}. That can make or hide "
-        "a gap, so look at them in `rejects`."
+        f"({lost / size:.1%}), and the others {(all_lost - lost) / (total - size):.1%}. That can make or "
+        "hide a gap, so look at them in `rejects`."
         for chance, name, size, lost in sorted(suspects)[:1]
         if chance < _RISK
     ]

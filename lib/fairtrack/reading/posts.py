@@ -14,7 +14,9 @@ from fairtrack.reading.rows import Rows
 
 
 @contextmanager
-def read_posts(source: Rows, conflict_reason: str = rejects.CONFLICTING_GROUPS, max_rejects: float = 1) -> Iterator[Sifted]:
+def read_posts(
+    source: Rows, conflict_reason: str = rejects.CONFLICTING_GROUPS, max_rejects: float = 1
+) -> Iterator[Sifted]:
     """The frames rest on caches, which last until the block ends."""
     rows = source.for_many_passes()
     # Shuffling hashes costs far less than shuffling texts, and most inputs have few repeats or none.

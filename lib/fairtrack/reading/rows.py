@@ -96,7 +96,9 @@ def open_rows(data: Data, fields: Fields, missing: Sequence[str] = ()) -> Rows:
     return Rows("the DataFrame", None, lambda: rows)
 
 
-def open_with_features(data: Data, named: dict[str, str | None], features: list[str], missing: Sequence[str] = ()) -> Rows:
+def open_with_features(
+    data: Data, named: dict[str, str | None], features: list[str], missing: Sequence[str] = ()
+) -> Rows:
     """A field with no column is null. The columns of `features` become one array of that name."""
     raw = {f"{RAW}{place}": name for place, name in enumerate(features)}
     rows = open_rows(data, {field: column for field, column in named.items() if column} | raw, missing)

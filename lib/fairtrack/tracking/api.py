@@ -5,6 +5,8 @@ import os
 import pandas as pd
 from pyspark.sql import DataFrame
 
+from fairtrack.reading.dates import DateOrder
+from fairtrack.reading.keywords import Bands, GroupMap, Values, as_text_map, as_texts
 from fairtrack.storage.files import absolute
 from fairtrack.tracking import job
 from fairtrack.tracking.periods import Period
@@ -23,6 +25,11 @@ def track(
     timezone: str = "UTC",
     region: str | None = None,
     group: str | None = None,
+    group_map: GroupMap | None = None,
+    bands: Bands | None = None,
+    date_order: DateOrder | None = None,
+    missing: Values | None = None,
+    max_rejects: float | None = None,
     min_posts: int = 10,
     scores: bool = False,
     id: str = "id",
@@ -42,6 +49,11 @@ def track(
         timezone=timezone,
         region=region,
         group=group,
+        group_map=as_text_map(group_map),
+        bands=bands,
+        date_order=date_order,
+        missing=as_texts(missing),
+        max_rejects=max_rejects,
         min_posts=min_posts,
         scores=scores,
         id=id,

@@ -2,17 +2,15 @@
 
 import os
 from collections.abc import Collection, Iterator
-from typing import Any, TypeVar
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pyspark.sql import DataFrame
 
-from fairtrack.reading.options import GroupOptions
-from fairtrack.reading.source import plain_name
 from fairtrack.deploying.packing import unpack
 from fairtrack.deploying.saved import Saved
 from fairtrack.errors import InputError
@@ -20,6 +18,8 @@ from fairtrack.experiment.runs import embedding_columns
 from fairtrack.mitigation.interface import Classifier
 from fairtrack.models.interface import Labelled
 from fairtrack.reading.numbers import as_numbers
+from fairtrack.reading.options import GroupOptions
+from fairtrack.reading.source import plain_name
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
 from fairtrack.text.tokens import as_token_lists

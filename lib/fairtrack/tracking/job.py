@@ -8,8 +8,6 @@ from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.reading.groups import Grouping, regrouped
-from fairtrack.reading.dates import year_first
 from fairtrack import progress
 from fairtrack.deploying.saved import load_cascade
 from fairtrack.dialect.tagger import Tagger
@@ -18,6 +16,8 @@ from fairtrack.errors import InputError, listing
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.people.features.times import ALLOWED_TIMES
 from fairtrack.reading import losses, rejects
+from fairtrack.reading.dates import year_first
+from fairtrack.reading.groups import Grouping, regrouped
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rows import Data, Rows, open_with_features
 from fairtrack.reading.source import Source
@@ -48,7 +48,7 @@ class Tracked:
 
 def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
     models, tagger = load_cascade(settings.run, settings.task)
-    cascade, card, tagger = Cascade(models), models[0].card, None if settings.group else tagger
+    cascade, tagger = Cascade(models), None if settings.group else tagger
     encoders = cascade.open_encoders()
     for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
         tokenizer.prepare()
@@ -109,7 +109,10 @@ def _track(
 
 
 def _open(data: Data, settings: TrackSettings, cascade: Cascade, tagger: Tagger | None) -> Rows:
-    features, column = cascade.inputs["features"], settings.group or cascade.models[0].card["groups"]["column"]
+    features, column = (
+        cascade.inputs["features"],
+        settings.group or cascade.models[0].card["groups"]["column"],
+    )
     named = {
         "id": settings.id,
         "text": settings.text if cascade.inputs["text"] else None,

@@ -4,10 +4,9 @@ from datetime import tzinfo
 
 from pydantic import PositiveInt, field_validator
 
-from fairtrack.reading.options import GroupOptions
-from fairtrack.reading.dates import DateOrder
 from fairtrack.people.features.zones import ALLOWED_ZONES, zone_of
-from fairtrack.settings import Settings
+from fairtrack.reading.dates import DateOrder
+from fairtrack.reading.options import GroupOptions
 from fairtrack.tracking.periods import Period
 
 

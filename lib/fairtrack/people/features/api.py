@@ -9,6 +9,8 @@ from pyspark.sql import DataFrame
 from fairtrack.people.features.job import Features, extract_features
 from fairtrack.people.features.pseudonyms import Pseudonyms
 from fairtrack.people.features.settings import FeatureSettings, Language
+from fairtrack.reading.dates import DateOrder
+from fairtrack.reading.keywords import Values, as_texts
 from fairtrack.storage.files import absolute
 
 Path = str | os.PathLike[str]
@@ -26,12 +28,15 @@ def features(
     keep: str | Sequence[str] = (),
     count: str | Sequence[str] = (),
     time: str | None = None,
+    date_order: DateOrder | None = None,
     timezone: str | None = None,
     timezone_column: str | None = None,
     local_times: bool = False,
     night: str = "0-6",
     classifier: Path | None = None,
     flag: str | None = None,
+    missing: Values | None = None,
+    max_rejects: float | None = None,
     key: str | bytes | None = None,
     out: Path | None = None,
 ) -> Features:
@@ -57,6 +62,9 @@ def features(
         night=night,
         classifier=None if classifier is None else absolute(classifier),
         flag=flag,
+        date_order=date_order,
+        missing=as_texts(missing),
+        max_rejects=max_rejects,
     )
     pseudonyms = None if key is None else Pseudonyms.keyed(key, "key")
     return extract_features(posts, settings, pseudonyms, None if out is None else absolute(out))

@@ -13,7 +13,6 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from fairtrack.reading.dates import year_first
 from fairtrack import progress
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.dialect.tagging import _merged, tag_posts
@@ -26,6 +25,7 @@ from fairtrack.people.features.lexicons import read_lexicon
 from fairtrack.people.features.pseudonyms import Pseudonyms
 from fairtrack.people.features.settings import FeatureSettings
 from fairtrack.reading import losses, rejects
+from fairtrack.reading.dates import year_first
 from fairtrack.reading.rows import Data, Rows, has_column, open_rows
 from fairtrack.reading.source import Source
 from fairtrack.session import spark_session, times_in_utc

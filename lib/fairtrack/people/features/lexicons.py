@@ -119,7 +119,7 @@ def _parse(lines: dict[int, str], path: str, language: Language) -> tuple[dict[s
     if path.lower().endswith(".dic") or next(iter(lines.values()), "").strip() == "%":
         categories, pairs = _liwc(lines, path)
         return {name: family_of(name) for name in categories}, pairs
-    rows, delimiter = _cells(lines)
+    rows, delimiter = _cells(lines, path)
     if all(len(row) == 1 for row in rows.values()):
         name = splitext(basename(path))[0]
         words = [row[0] for row in rows.values()]
@@ -135,12 +135,15 @@ def _parse(lines: dict[int, str], path: str, language: Language) -> tuple[dict[s
     return {category: "topics" for _, category in pairs}, pairs
 
 
-def _cells(lines: dict[int, str]) -> tuple[Rows, str]:
+def _cells(lines: dict[int, str], path: str) -> tuple[Rows, str]:
     lines_with = {mark: sum(mark in line for line in lines.values()) for mark in "\t;,"}
     delimiter = next((mark for mark, count in lines_with.items() if 2 * count > len(lines)), "\t")
     rows = {}
     for number, line in lines.items():
-        cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+        try:
+            cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter))]
+        except csv.Error as error:
+            raise InputError(f"{path}, line {number}: {error}. Is it a lexicon?") from None
         # A spreadsheet pads every row to the longest.
         while len(cells) > 1 and not cells[-1]:
             cells.pop()

@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from pydantic import field_validator, model_validator
 
-from fairtrack.reading.options import ReadingOptions
-from fairtrack.reading.dates import DateOrder
 from fairtrack.people.features.zones import ALLOWED_ZONES, zone_of
-from fairtrack.settings import Names, Settings
+from fairtrack.reading.dates import DateOrder
+from fairtrack.reading.options import ReadingOptions
+from fairtrack.settings import Names
 
 Language = Literal["en", "es"]
 LANGUAGE_NAMES = {"en": "English", "es": "Spanish"}

@@ -12,7 +12,6 @@ from fairtrack.reading.labels import MISSING_WORDS
 from fairtrack.reading.posts import read_posts
 from fairtrack.reading.rejects import Sifted
 from fairtrack.reading.rows import Rows
-from fairtrack.reading.tidying import tidy_on_spark
 
 NO_AUTHOR = "no author"
 CONFLICTING_AUTHORS = "repeated id with another author"

@@ -8,14 +8,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtrack.people.features.written_times import as_iso
 from fairtrack.people.features.batch import as_numbers, flags
+from fairtrack.people.features.written_times import as_iso
 from fairtrack.people.features.zones import offset_of
 
 ALLOWED_TIMES = (
-    "Allowed, from 1990 to 2099: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 2020), "
-    "31 Jan 2020 11:59 PM, time since 1970, and with --date-order 31/01/2020. Format a spreadsheet's serial "
-    "numbers as dates."
+    "Allowed, from 1990 to 2099: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 "
+    "2020), 31 Jan 2020 11:59 PM, time since 1970, and with --date-order 31/01/2020. Format a spreadsheet's "
+    "serial numbers as dates."
 )
 DAY = 86_400
 # The years 1990 to 2099. Outside them lie placeholders, such as 1970-01-01, and numbers that are no times.

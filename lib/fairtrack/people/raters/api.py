@@ -1,7 +1,6 @@
 """`raters` as a Python function."""
 
 import os
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -10,12 +9,11 @@ from fairtrack.errors import advice_on_spark
 from fairtrack.people.raters.job import measure_raters
 from fairtrack.people.raters.results import RaterResults
 from fairtrack.people.raters.settings import RaterSettings
+from fairtrack.reading.keywords import Bands, GroupMap, Value, Values, as_text, as_text_map, as_texts
 from fairtrack.storage.files import absolute
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-Value = str | int | float | bool
 
 
 @advice_on_spark()
@@ -27,9 +25,12 @@ def raters(
     rating: str,
     group: str | None = None,
     reference: Value | None = None,
-    positive: Value | Iterable[Value] | None = None,
+    positive: Values | None = None,
     threshold: float | None = None,
-    missing: Value | Iterable[Value] | None = None,
+    missing: Values | None = None,
+    max_rejects: float | None = None,
+    group_map: GroupMap | None = None,
+    bands: Bands | None = None,
     name_raters: bool = False,
     id: str | None = None,
     out: str | os.PathLike[str] | None = None,
@@ -44,17 +45,14 @@ def raters(
         rater=rater,
         rating=rating,
         group=group,
-        reference=None if reference is None else str(reference),
-        positive=_texts(positive),
+        reference=as_text(reference),
+        positive=as_texts(positive),
         threshold=threshold,
-        missing=_texts(missing),
+        missing=as_texts(missing),
+        max_rejects=max_rejects,
+        group_map=as_text_map(group_map),
+        bands=bands,
         name_raters=name_raters,
         id=id,
     )
     return measure_raters(data, settings, None if out is None else absolute(out))
-
-
-def _texts(values: Value | Iterable[Value] | None) -> list[str]:
-    if isinstance(values, Iterable) and not isinstance(values, str):
-        return [str(value) for value in values]
-    return [] if values is None else [str(values)]

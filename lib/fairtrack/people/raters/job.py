@@ -5,7 +5,6 @@ from typing import Any
 import pandas as pd
 
 from fairtrack import progress, session
-from fairtrack.reading.groups import check_count, doubts, regrouped_view
 from fairtrack.auditing.values import values_in
 from fairtrack.errors import InputError, choices
 from fairtrack.people.raters import sifting
@@ -16,6 +15,7 @@ from fairtrack.people.raters.scale import MAX_VALUES, Scale, name_of, scale_of
 from fairtrack.people.raters.settings import RaterSettings
 from fairtrack.people.raters.tables import agreement_table, compared, raters_table
 from fairtrack.reading import losses, rejects
+from fairtrack.reading.groups import check_count, doubts, regrouped_view
 from fairtrack.reading.labels import canonical_label
 from fairtrack.reading.rows import Data, has_column, open_rows
 from fairtrack.report.raters_page import write_raters_report
@@ -38,7 +38,9 @@ def measure_raters(data: Data, settings: RaterSettings, out: str | None) -> Rate
     ):
         rows = engine.view(f"SELECT * FROM {engine.add(load() if load else opened.scan())}", keep=True)
         if settings.group:
-            rows = regrouped_view(engine, rows, {"item_group": settings.grouping(settings.group, [settings.group])})
+            rows = regrouped_view(
+                engine, rows, {"item_group": settings.grouping(settings.group, [settings.group])}
+            )
         scale = _scale(engine, rows, opened.name, settings)
         positive = scale.positive_codes(settings) if settings.scored else []
         sifted = sifting.sift(engine, rows, fields, scale)
@@ -122,7 +124,11 @@ def _groups(ratings: pd.DataFrame, settings: RaterSettings) -> list[str]:
     """The one with the most items first, and among equals by name."""
     sizes = ratings.groupby("group", observed=True)["item"].nunique()
     check_count(f"{settings.group}", list(sizes.index))
-    for warning in doubts(f"{settings.group}", ratings["group"].value_counts()[sizes.index].to_dict(), missing="--group-map VALUE="):
+    for warning in doubts(
+        f"{settings.group}",
+        ratings["group"].value_counts()[sizes.index].to_dict(),
+        missing="--group-map VALUE=",
+    ):
         progress.warn(warning)
     return list(sizes.sort_values(ascending=False, kind="stable").index)
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairtrack.reading.numbers import check_marks, with_point
 from fairtrack.errors import InputError, listing
 from fairtrack.fairness.analysis import missing_words
 from fairtrack.people.raters.settings import RaterSettings
 from fairtrack.reading.labels import canonical_label
+from fairtrack.reading.numbers import check_marks, with_point
 
 MAX_VALUES = 1_000_000
 _MAX_WORDS = 1000

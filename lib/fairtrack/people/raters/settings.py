@@ -5,7 +5,7 @@ from typing import Self
 from pydantic import model_validator
 
 from fairtrack.reading.options import GroupOptions
-from fairtrack.settings import Names, Settings
+from fairtrack.settings import Names
 
 
 class RaterSettings(GroupOptions):
