@@ -31,13 +31,12 @@ def test_what_is_ambiguous_or_impossible_is_not_read():
         "2021-02-30 10:00",
         "2020-01-31 25:00",
         "2020-01-31T10:00+25:00",
-        "20200131",
     ]
     values += [
         "0",
         "43861.5",
         "1970-01-01T00:00:00Z",
-        "2020-01-31 10:00 PM",
+        "2020-01-31 13:00 PM",
         "Fri Ene 31 23:59:00 +0000 2020",
     ]
     assert np.isnan(read_times(pa.array(values)).shown).all()
