@@ -9,6 +9,7 @@ from fairtrack import InputError
 from fairtrack.experiment.inputs import open_inputs
 from fairtrack.experiment.runs import list_runs
 from fairtrack.experiment.study_file import load_study, parse_overrides
+from fairtrack.experiment.study_yaml import read_yaml
 from fairtrack.settings import Names, Settings
 
 STUDY = """\
@@ -226,6 +227,13 @@ def test_quotes_keep_a_no_break_space(load):
 def test_a_slip_is_named_with_its_line(mistakes, old, new, message):
     (line,) = mistakes(STUDY.replace(old, new))
     assert line.startswith(f"study.yaml, {message}")
+
+
+def test_a_title_and_a_space_between_words_are_no_slips():
+    assert read_yaml("name: “Flu” study\nreference: New\xa0York", "").value == {
+        "name": "“Flu” study",
+        "reference": "New\xa0York",
+    }
 
 
 def test_another_encoding_is_named_with_its_line(mistakes):

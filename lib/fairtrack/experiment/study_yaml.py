@@ -18,6 +18,7 @@ MAX_STUDY_VALUES = 50_000
 
 # What word processors and web pages leave behind. YAML takes these for letters.
 _ODD_SPACE = re.compile(r"[\xa0\u2007\u202f\u200b\u2060\ufeff]|^[^\S\n]|[^\S\n]$")
+_BETWEEN_WORDS = re.compile(r"(?<=\w)[\xa0\u2007\u202f](?=\w)")
 _CURLY_QUOTE = re.compile("^[“”„‘’‚]")
 _BULLET = re.compile("^[–—•] ")
 _QUOTED_OR_COMMENT = re.compile(r"""(?<!\w)("[^"]*"|'[^']*')|(^| )#.*""")
@@ -74,7 +75,9 @@ class _TextLoader(yaml.SafeLoader):
         assert node is not None
         levels = 1 + max((self._extents[child][1] for child in _children(node)), default=0)
         self._extents[node] = (self._values - before, levels)
-        if isinstance(node, yaml.ScalarNode) and not node.style and (slip := _slip_in(node.value)):
+        is_title = self._depth == 1 and getattr(index, "value", None) == "name"
+        is_plain = isinstance(node, yaml.ScalarNode) and not node.style and not is_title
+        if is_plain and (slip := _slip_in(_BETWEEN_WORDS.sub(" ", node.value))):
             self.slips.append((node.start_mark.line + 1, slip))
         return node
 
