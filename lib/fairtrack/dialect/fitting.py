@@ -12,8 +12,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from fairtrack.dialect.tagger import weights_of
 from fairtrack.models.backend import load_keras
 from fairtrack.models.batches import probabilities, training_batches
-from fairtrack.models.cnn import WIDTHS, kim_cnn
-from fairtrack.models.sequences import start_training, starting_table
+from fairtrack.models.cnn import WIDTHS, cnn_learner, kim_cnn
+from fairtrack.models.sequences import starting_table
 from fairtrack.settings import Settings
 from fairtrack.text.tokenizers import TokenizerName
 from fairtrack.text.tokens import Encoded, Vocabulary, as_token_lists
@@ -27,6 +27,7 @@ _MIN_BATCH = 16
 _BATCHES_AN_EPOCH = 200
 _POSTS_TO_SEE = 50_000
 _EPOCHS = (2, 10)
+_DROPOUT = 0.5
 
 
 class TaggerSettings(Settings):
@@ -88,8 +89,9 @@ def fit_tagger(
     load_keras().utils.set_random_seed(settings.seed)
     random = np.random.default_rng(settings.seed)
     table = starting_table(vocabulary, vectors, settings.dimensions, random)
-    network = kim_cnn(len(table), table.shape[1], settings.filters // len(WIDTHS), classes, dropout=0.5)
-    start_training(network, table, settings.learning_rate)
+    network = kim_cnn(len(table), table.shape[1], settings.filters // len(WIDTHS), classes, dropout=_DROPOUT)
+    network.get_layer("embedding").set_weights([table])
+    learner = cnn_learner(network, settings.learning_rate, _DROPOUT, settings.seed)
     batch_size = int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
     epochs = settings.epochs or int(np.clip(_POSTS_TO_SEE // train.posts, *_EPOCHS))
 
@@ -100,10 +102,11 @@ def fit_tagger(
             for words, batch_labels in training_batches(
                 posts, labels, batch_size, _MAX_TRAINING_TOKENS, random
             ):
-                network.train_on_batch(words, batch_labels)
+                learner.train_on_batch(words, batch_labels)
                 seen += len(words)
                 report(f"epoch {epoch} of {epochs}, {seen:,} of {train.posts:,} posts")
-        losses.append(_log_loss(network, validation))
+        losses.append(_log_loss(learner, validation))
         if losses[-1] == min(losses):
+            network.set_weights(learner.get_weights())
             weights, best_epoch = weights_of(network), epoch
     return weights, {"batch_size": batch_size, "validation_loss": losses, "best_epoch": best_epoch}

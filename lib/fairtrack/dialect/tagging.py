@@ -4,7 +4,6 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -12,10 +11,12 @@ from fairtrack import spark_functions as F
 from fairtrack.dialect.tagger import Tagger
 from fairtrack.reading import rejects
 from fairtrack.reading.tidying import trimmed
-from fairtrack.text.tokens import URL, USER, count_per_post
+from fairtrack.text.tokens import URL, USER, count_per_post, for_each_token
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
+
+    from fairtrack.dialect.kernel import Table
 
 # The tokenizer scans each distinct word of a batch once, so it is twice as fast on batches this large.
 _BATCH_BYTES = 12_000_000
@@ -33,19 +34,19 @@ def _merged(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         yield from pa.Table.from_batches(waiting).combine_chunks().to_batches()
 
 
-def tag_tokens(tagger: Tagger, table: np.ndarray, tokens: pa.ListArray) -> tuple[pa.Array, pa.Array]:
+def tag_tokens(tagger: Tagger, table: "Table", tokens: pa.ListArray) -> tuple[pa.Array, pa.Array]:
     """Each post's group and score, both null where it has nothing but handles and links."""
     from fairtrack.dialect import kernel
 
     posts = tagger.vocabulary.encode(tokens)
     probabilities = kernel.probabilities(table, tagger.weights, posts)
-    is_placeholder = pc.is_in(tokens.flatten(), pa.array([USER, URL])).to_numpy(zero_copy_only=False)
+    is_placeholder = for_each_token(tokens, lambda words: pc.is_in(words, pa.array([USER, URL])))
     unreadable = count_per_post(~is_placeholder, posts.offsets) == 0
     groups = pa.array(tagger.classes).take(pa.array(probabilities.argmax(axis=1), mask=unreadable))
     return groups, pa.array(probabilities[:, tagger.classes.index(tagger.score_class)], mask=unreadable)
 
 
-def folded_table(tagger: Tagger) -> np.ndarray:
+def folded_table(tagger: Tagger) -> "Table":
     from pyspark import SparkFiles
 
     from fairtrack.dialect import kernel
@@ -65,7 +66,7 @@ def tag_posts(posts: "DataFrame", tagger: Tagger, carry: Sequence[str] = ("id",)
         for batch in _merged(batches):
             tagger = shared.value
             table = folded_table(tagger) if table is None else table
-            tokens = tagger.tokenizer.in_python(batch.column("text"))
+            tokens = tagger.tokenizer.compactly(batch.column("text"))
             columns = [*map(batch.column, carry), *tag_tokens(tagger, table, tokens)]
             yield pa.record_batch(columns, [*carry, "group", "score"])
 

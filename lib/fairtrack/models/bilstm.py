@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from fairtrack.models.backend import load_keras
-from fairtrack.models.sequences import WordNetwork
+from fairtrack.models.sequences import WordNetwork, twin_on_cpu
 
 
 class BiLstm(WordNetwork):
@@ -22,3 +22,8 @@ class BiLstm(WordNetwork):
         vectors = layers.Embedding(words, dimensions, mask_zero=True, name="embedding")(tokens)
         features = layers.Dropout(self.dropout)(layers.Bidirectional(layers.LSTM(self.units))(vectors))
         return keras.Model(tokens, layers.Dense(2, activation="softmax")(features))
+
+    def learner(self, network: Any, seed: int) -> Any:
+        from fairtrack.models.cpu.bilstm import BiLstmTwin
+
+        return twin_on_cpu(BiLstmTwin, network, self.learning_rate, self.dropout, seed)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 import pyarrow as pa
 from pydantic import PositiveFloat, PositiveInt
 
-from fairtrack.models.cnn import kim_cnn
+from fairtrack.models.cnn import cnn_learner, kim_cnn
 from fairtrack.models.interface import Labelled
 from fairtrack.models.sequences import TokenNetwork
 from fairtrack.text.tokens import as_token_lists
@@ -29,3 +29,6 @@ class CharCnn(TokenNetwork):
 
     def build(self, words: int, dimensions: int) -> Any:
         return kim_cnn(words, dimensions, self.filters, 2, self.dropout, _WIDTHS)
+
+    def learner(self, network: Any, seed: int) -> Any:
+        return cnn_learner(network, self.learning_rate, self.dropout, seed)

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Literal
 from pydantic import PositiveInt
 
 from fairtrack.models.backend import load_keras
-from fairtrack.models.sequences import WordNetwork
+from fairtrack.models.sequences import WordNetwork, twin_on_cpu
 from fairtrack.text.tokens import PADDING
 
 WIDTHS = (3, 4, 5)
@@ -34,6 +34,12 @@ def kim_cnn(
     return keras.Model(tokens, layers.Dense(classes, activation="softmax", name="output")(features))
 
 
+def cnn_learner(network: Any, learning_rate: float, dropout: float, seed: int) -> Any:
+    from fairtrack.models.cpu.cnn import CnnTwin
+
+    return twin_on_cpu(CnnTwin, network, learning_rate, dropout, seed)
+
+
 class Cnn(WordNetwork):
     cost: ClassVar[int] = 100
 
@@ -43,3 +49,6 @@ class Cnn(WordNetwork):
 
     def build(self, words: int, dimensions: int) -> Any:
         return kim_cnn(words, dimensions, self.filters, classes=2, dropout=self.dropout)
+
+    def learner(self, network: Any, seed: int) -> Any:
+        return cnn_learner(network, self.learning_rate, self.dropout, seed)

@@ -20,11 +20,19 @@ def compile_for_training(network: Any, learning_rate: float) -> None:
     network.compile(optimizer=optimizer, loss=["sparse_categorical_crossentropy"] * len(network.outputs))
 
 
+def _plain_step(learner: Any, train: Labelled) -> Step:
+    return lambda inputs, rows: learner.train_on_batch(
+        inputs, train.labels[rows], None if train.weights is None else train.weights[rows].astype("f4")
+    )
+
+
 class Network(Model):
     uses_gpu: ClassVar[bool] = True
     refits_cheaply: ClassVar[bool] = False
 
     epochs: PositiveInt = 30
+    # Stop when this many epochs in a row are no better on the validation set.
+    patience: PositiveInt | None = None
     dropout: float = Field(0.5, ge=0, lt=1)
     batch_size: PositiveInt = 64
     learning_rate: PositiveFloat = 0.001
@@ -52,11 +60,10 @@ class Network(Model):
     @abstractmethod
     def predict(self, network: Any, posts: Any) -> np.ndarray: ...
 
-    def plain_step(self, network: Any, train: Labelled) -> Step:
+    def learner(self, network: Any, seed: int) -> Any:
+        """What is trained: the network, or a twin with the same methods for training and scoring."""
         compile_for_training(network, self.learning_rate)
-        return lambda inputs, rows: network.train_on_batch(
-            inputs, train.labels[rows], None if train.weights is None else train.weights[rows].astype("f4")
-        )
+        return network
 
     def fit(
         self,
@@ -71,19 +78,22 @@ class Network(Model):
         keras.utils.set_random_seed(seed)
         random = np.random.default_rng(seed)
         network, layout = self.start(self.inputs_of(train), vectors, random)
-        step, score = (step_for or self.plain_step)(network, train), self._scorer(network, layout)
-        posts, held_out = self.reader(layout)(self.inputs_of(train)), self.inputs_of(validation)
+        learner = network if step_for else self.learner(network, seed)
+        step = (step_for or _plain_step)(learner, train)
+        posts, held_out = map(self.reader(layout), map(self.inputs_of, (train, validation)))
         best, best_epoch, best_weights = (-1.0, 0.0), 0, None
         for epoch in range(1, self.epochs + 1):
             for inputs, rows in self.batches(posts, random):
                 step(inputs, rows)
-            scores = score(held_out)
+            scores = self.predict(learner, held_out)
             # Squared error breaks ties, which are common on a small validation set.
             merit = (f1_of(validation.labels, scores), -float(np.mean((scores - validation.labels) ** 2)))
             if merit > best:
-                best, best_epoch, best_weights = merit, epoch, network.get_weights()
+                best, best_epoch, best_weights = merit, epoch, learner.get_weights()
+            if epoch - best_epoch == self.patience:
+                break
         network.set_weights(best_weights)
-        state = {"layout": layout, "weights": best_weights}
+        state, score = {"layout": layout, "weights": best_weights}, self._scorer(network, layout)
         return Fitted(score, best[0], f"epoch={best_epoch}", backend.device_of(network), lambda: state)
 
     def scorer(self, state: State) -> Scorer:

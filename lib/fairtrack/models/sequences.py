@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pydantic import PositiveInt
 
+from fairtrack.models.backend import device_of
 from fairtrack.models.batches import probabilities, training_batches
 from fairtrack.models.interface import State
 from fairtrack.models.network import Network, compile_for_training
@@ -40,9 +41,14 @@ def _vocabulary_of(train: pa.ListArray, vectors: WordVectors | None) -> Vocabula
     return Vocabulary(sorted(frequent.union(vectors.words if vectors else ())))
 
 
-def start_training(network: Any, table: np.ndarray, learning_rate: float) -> None:
-    network.get_layer("embedding").set_weights([table])
+def twin_on_cpu(
+    twin: Callable[..., Any], network: Any, learning_rate: float, dropout: float, seed: int
+) -> Any:
+    """On a GPU, Keras trains the network itself."""
+    if device_of(network) == "cpu":
+        return twin(network, learning_rate, dropout, seed)
     compile_for_training(network, learning_rate)
+    return network
 
 
 class TokenNetwork(Network):

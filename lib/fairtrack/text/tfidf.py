@@ -1,49 +1,83 @@
-"""Posts as the TF-IDF of their words and pairs of words, and if asked of runs of characters."""
+"""Posts as the TF-IDF of their words and pairs of words, and if asked of runs of characters.
 
-from functools import partial
-from itertools import pairwise
+The figures are those of scikit-learn's TfidfVectorizer, which takes several times as long.
+"""
+
 from typing import Any, Self
 
+import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from scipy import sparse
 
+from fairtrack.text.tokens import as_token_lists, offsets_of
 
-def _terms(characters: bool, tokens: list[str]) -> list[str]:
-    terms = tokens + [f"{first} {second}" for first, second in pairwise(tokens)]
+
+def _runs(token: str) -> list[str]:
+    word = f" {token} "
+    # The tab keeps a run apart from the word that it spells.
+    return [f"\t{word[start : start + size]}" for size in (3, 4, 5) for start in range(len(word) - size + 1)]
+
+
+def _uses(posts: pa.ListArray, characters: bool) -> tuple[pa.Array, np.ndarray, np.ndarray]:
+    """Terms, of which a few may repeat, and for each use of one its post and its place among them."""
+    tokens = posts.flatten().cast(pa.string()).dictionary_encode()
+    words, numbers = tokens.dictionary, tokens.indices.to_numpy().astype(np.int64)
+    rows = np.repeat(np.arange(len(posts)), np.diff(offsets_of(posts)))
+    in_one_post = rows[1:] == rows[:-1]
+    pairs = pa.array((numbers[:-1] * len(words) + numbers[1:])[in_one_post]).dictionary_encode()
+    first, second = np.divmod(pairs.dictionary.to_numpy(), len(words) or 1)
+    parts = [
+        (words, rows, numbers),
+        (
+            pc.binary_join_element_wise(words.take(first), words.take(second), " "),
+            rows[1:][in_one_post],
+            len(words) + pairs.indices.to_numpy(),
+        ),
+    ]
     if characters:
-        # The tab keeps a run apart from the word that it spells.
-        terms += [
-            f"\t{word[start : start + size]}"
-            for word in (f" {token} " for token in tokens)
-            for size in (3, 4, 5)
-            for start in range(len(word) - size + 1)
-        ]
-    return terms
+        runs = as_token_lists(map(_runs, words.to_pylist()))
+        distinct = runs.flatten().dictionary_encode()
+        used = pa.ListArray.from_arrays(runs.offsets, distinct.indices).take(numbers)
+        places = len(words) + len(first) + used.flatten().to_numpy()
+        parts.append((distinct.dictionary, np.repeat(rows, np.diff(offsets_of(used))), places))
+    terms, users, all_places = zip(*parts, strict=True)
+    return pa.concat_arrays(terms), np.concatenate(users), np.concatenate(all_places)
+
+
+def _counts(
+    posts: int, known: pa.Array, terms: pa.Array, rows: np.ndarray, places: np.ndarray
+) -> sparse.csr_matrix:
+    columns = pc.index_in(terms, known).fill_null(-1).to_numpy()[places]
+    rows, columns = rows[columns >= 0], columns[columns >= 0]
+    return sparse.csr_matrix((np.ones(len(rows)), (rows, columns)), (posts, len(known)))
 
 
 class Tfidf:
-    def __init__(self, characters: bool, terms: list[str] | None = None) -> None:
-        from sklearn.feature_extraction.text import TfidfVectorizer
-
-        self._characters = characters
-        self._vectorizer = TfidfVectorizer(analyzer=partial(_terms, characters), vocabulary=terms)
+    def __init__(self, characters: bool, terms: pa.Array, idf: np.ndarray) -> None:
+        self._characters, self._terms, self._idf = characters, terms, idf
 
     @classmethod
     def learn(cls, posts: pa.ListArray, characters: bool) -> tuple[Self, sparse.csr_matrix]:
-        tfidf = cls(characters)
-        return tfidf, tfidf._vectorizer.fit_transform(posts.to_pylist())
+        uses = _uses(posts, characters)
+        if not len(terms := uses[0].unique().sort()):
+            raise ValueError("No post to train on has a word.")
+        counts = _counts(len(posts), terms, *uses)
+        tfidf = cls(characters, terms, np.log((1 + len(posts)) / (1 + np.bincount(counts.indices))) + 1)
+        return tfidf, tfidf._weighted(counts)
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        tfidf = cls(state["characters"], state["terms"])
-        tfidf._vectorizer.idf_ = state["idf"]
-        return tfidf
+        return cls(state["characters"], pa.array(state["terms"], pa.string()), state["idf"])
 
     def state(self) -> dict[str, Any]:
-        terms = self._vectorizer.get_feature_names_out().tolist()
-        return {"characters": self._characters, "terms": terms, "idf": self._vectorizer.idf_}
+        return {"characters": self._characters, "terms": self._terms.to_pylist(), "idf": self._idf}
 
     def __call__(self, posts: pa.ListArray) -> sparse.csr_matrix:
-        if not len(posts):
-            return sparse.csr_matrix((0, len(self._vectorizer.idf_)))
-        return self._vectorizer.transform(posts.to_pylist())
+        return self._weighted(_counts(len(posts), self._terms, *_uses(posts, self._characters)))
+
+    def _weighted(self, counts: sparse.csr_matrix) -> sparse.csr_matrix:
+        counts.data *= self._idf[counts.indices]
+        rows = np.repeat(np.arange(counts.shape[0]), np.diff(counts.indptr))
+        counts.data /= np.sqrt(np.bincount(rows, counts.data**2))[rows]
+        return counts

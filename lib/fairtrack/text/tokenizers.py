@@ -22,6 +22,8 @@ class Tokenizer:
     # Replaces the column `text` by whatever `in_python` takes.
     in_spark: Callable[["DataFrame"], "DataFrame"] = field(default=lambda posts: posts)
     in_python: Callable[[pa.Array], pa.ListArray] = field(default=lambda tokens: tokens)
+    # As `in_python`, for `for_each_token` and a vocabulary alone.
+    compactly: Callable[[pa.Array], pa.ListArray] = field(default=lambda tokens: tokens)
     # Starts Spark with what the tokenizer needs, or raises InputError.
     prepare: Callable[[], None] = field(default=lambda: None)
 
@@ -42,6 +44,6 @@ class Tokenizer:
 
 
 TOKENIZERS: dict[str, Tokenizer] = {
-    "tweet": Tokenizer(version=1, in_python=tweets.tokenize_all),
+    "tweet": Tokenizer(version=1, in_python=tweets.tokenize_all, compactly=tweets.tokenize_compactly),
     "spark-nlp": Tokenizer(version=1, in_spark=spark_nlp.tokenize, prepare=spark_nlp.start),
 }

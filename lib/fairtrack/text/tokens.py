@@ -1,6 +1,6 @@
 """Tokenized posts, held as Arrow lists of strings and as ragged arrays of word numbers."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,14 @@ def offsets_of(lists: pa.ListArray) -> np.ndarray:
     """Where each list starts in `lists.flatten()`, and where the last one ends."""
     lengths = pc.list_value_length(lists).fill_null(0).to_numpy()
     return np.concatenate([[0], np.cumsum(lengths)]).astype(np.int32)
+
+
+def for_each_token(posts: pa.ListArray, function: Callable[[pa.Array], pa.Array]) -> np.ndarray:
+    """Where the tokens are places in a dictionary, `function` sees only that."""
+    tokens = posts.flatten()
+    if pa.types.is_dictionary(tokens.type):
+        return function(tokens.dictionary).to_numpy(zero_copy_only=False)[tokens.indices.to_numpy()]
+    return function(tokens).to_numpy(zero_copy_only=False)
 
 
 def count_per_post(flags: np.ndarray, offsets: np.ndarray) -> np.ndarray:
@@ -65,6 +73,8 @@ class Vocabulary:
         return FIRST_WORD + len(self.words)
 
     def encode(self, posts: pa.ListArray) -> Encoded:
-        found = pc.index_in(posts.flatten().cast(pa.string()), self._lookup)
-        words = found.fill_null(UNKNOWN - FIRST_WORD).to_numpy() + FIRST_WORD
-        return Encoded(words.astype(np.int32), offsets_of(posts))
+        return Encoded(for_each_token(posts, self._numbers), offsets_of(posts))
+
+    def _numbers(self, tokens: pa.Array) -> pa.Array:
+        found = pc.index_in(tokens.cast(pa.string()), self._lookup)
+        return pc.add(found, pa.scalar(FIRST_WORD, pa.int32())).fill_null(UNKNOWN)

@@ -25,6 +25,8 @@ _LONG_RUN = re.compile(r"([^\W\d_]|[!?.])\1\1\1+")
 _ASCII_RUN = "(?i)" + "|".join(letter * 4 for letter in "abcdefghijklmnopqrstuvwxyz")
 _LINK = re.compile(r"(?:https?://|\b(?:www\.(?=\w)|pic\.twitter\.com/|t\.co/|bit\.ly/))[!#-;=?-~]*")
 _HANDLE = re.compile(r"@(?<![a-z0-9_]@)[a-z0-9_]+(?:(?:[.-][a-z0-9]+){0,6}\.(?:social|com|org|net)\b)?")
+_PLAIN_WORD = "^#?[a-zA-Z]+$|^[a-zA-Z]+'[a-zA-Z]+$"
+_STAND_INS = {"^@[a-zA-Z0-9_]+$": "@a", "^@[a-zA-Z0-9_]+:$": "@a:", "^https?://[a-zA-Z0-9_./-]*$": "http://"}
 
 _UNSPACED = r"[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]"
 _START = rf"[[\p{{L}}\p{{N}}_]--{_UNSPACED}]"
@@ -73,29 +75,46 @@ def tokenize(text: str) -> list[str]:
 
 
 def tokenize_all(texts: pa.Array) -> pa.ListArray:
-    """What `tokenize` gives for each text, many times faster. A null text has no tokens.
+    """What `tokenize` gives for each text, many times faster. A null text has no tokens."""
+    tokens = tokenize_compactly(texts)
+    return pa.ListArray.from_arrays(tokens.offsets, tokens.values.dictionary_decode())
 
-    No token spans a space. So Arrow splits at spaces, and the distinct pieces are scanned as one text.
+
+def tokenize_compactly(texts: pa.Array) -> pa.ListArray:
+    """The same, with the tokens as places in a dictionary, which may have repeats.
+
+    No token spans a space. So Arrow splits at spaces, and only the distinct pieces are looked at.
     """
     pieces = pc.ascii_split_whitespace(texts.fill_null(""))
     distinct = pieces.flatten().dictionary_encode()
-    # Plain words, the great majority, need only lower case.
-    is_plain = pc.and_not(
-        pc.match_substring_regex(distinct.dictionary, "^[a-zA-Z]+('[a-zA-Z]+)?$"),
-        pc.match_substring_regex(distinct.dictionary, _ASCII_RUN),
-    ).to_numpy(zero_copy_only=False)
-    words = pc.ascii_lower(distinct.dictionary.filter(is_plain)).cast(pa.string())
-    others = distinct.dictionary.filter(~is_plain).to_pylist()
-    scanned = pa.array(_scan("\n".join([*others, ""])), pa.string())
+    tokenized, place = _tokens_of(distinct.dictionary.cast(pa.string()))
+    numbered = _lists(tokenized.offsets, pa.array(np.arange(len(tokenized.values), dtype=np.int32)))
+    tokens = numbered.take(place[distinct.indices.to_numpy()])
+    values = pa.DictionaryArray.from_arrays(tokens.flatten(), tokenized.values, safe=False)
+    return _lists(offsets_of(tokens)[offsets_of(pieces)], values)
+
+
+def _tokens_of(pieces: pa.Array) -> tuple[pa.ListArray, np.ndarray]:
+    """Lists of tokens, and the place of each piece's list."""
+
+    def matching(among: pa.Array, pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(among, pattern).to_numpy(zero_copy_only=False)
+
+    is_plain = matching(pieces, _PLAIN_WORD)
+    is_plain[is_plain] = ~matching(pieces.filter(is_plain), _ASCII_RUN)
+    words = pc.ascii_lower(pieces.filter(is_plain))
+    # Handles and links are nearly all different, and all give the same tokens.
+    others = pieces.filter(~is_plain)
+    for pattern, stand_in in _STAND_INS.items():
+        others = pc.if_else(matching(others, pattern), stand_in, others)
+    others = others.dictionary_encode()
+    scanned = pa.array(_scan("\n".join([*others.dictionary.to_pylist(), ""])), pa.string())
     is_break = pc.equal(scanned, "\n").to_numpy(zero_copy_only=False)
-    ends = np.flatnonzero(is_break) - np.arange(len(others))
-    tokenized = _lists(
-        np.concatenate([np.arange(len(words) + 1), len(words) + ends]),
-        pa.concat_arrays([words, scanned.filter(~is_break)]),
-    )
-    place = np.where(is_plain, np.cumsum(is_plain), len(words) + np.cumsum(~is_plain)) - 1
-    tokens = tokenized.take(place[distinct.indices.to_numpy()])
-    return _lists(offsets_of(tokens)[offsets_of(pieces)], tokens.flatten())
+    ends = np.flatnonzero(is_break) - np.arange(len(others.dictionary))
+    place = np.cumsum(is_plain) - 1
+    place[~is_plain] = len(words) + others.indices.to_numpy()
+    offsets = np.concatenate([np.arange(len(words) + 1), len(words) + ends])
+    return _lists(offsets, pa.concat_arrays([words, scanned.filter(~is_break)])), place
 
 
 def _lists(offsets: np.ndarray, values: pa.Array) -> pa.ListArray:

@@ -11,8 +11,8 @@ from contextlib import suppress
 
 def _stop_if_training(_, frame):
     stack = traceback.extract_stack(frame)
-    in_keras = any("/keras/" in each.filename and each.name == "train_on_batch" for each in stack)
-    if in_keras and any("/fairtrack/models/" in each.filename for each in stack):
+    in_a_step = any(each.name == "train_on_batch" for each in stack)
+    if in_a_step and any("/fairtrack/models/" in each.filename for each in stack):
         # Only the first to be caught.
         with suppress(FileExistsError):
             os.symlink(str(os.getpid()), os.environ["CAUGHT_TRAINING"])

@@ -1,0 +1,29 @@
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+from fairtrack.text.tfidf import Tfidf
+from fairtrack.text.tokens import as_token_lists
+
+POSTS = st.lists(st.lists(st.text("abé😷", min_size=1, max_size=4), max_size=6), max_size=12)
+
+
+@pytest.mark.parametrize("characters", [False, True])
+@settings(max_examples=40)
+@given(train=POSTS.filter(any), new=POSTS)
+def test_the_figures_are_scikit_learns(characters, train, new):
+    def terms(tokens):
+        runs = CountVectorizer(analyzer="char", ngram_range=(3, 5)).build_analyzer()
+        inside = [f"\t{run}" for token in tokens for run in runs(f" {token} ")]
+        return [*tokens, *map(" ".join, pairwise(tokens)), *inside * characters]
+
+    theirs = TfidfVectorizer(analyzer=terms)
+    tfidf, features = Tfidf.learn(as_token_lists(train), characters)
+    np.testing.assert_allclose(features.toarray(), theirs.fit_transform(train).toarray())
+    assert tfidf.state()["terms"] == list(theirs.get_feature_names_out())
+    found = Tfidf.restore(tfidf.state())(as_token_lists([["a"], *new])[1:])
+    np.testing.assert_allclose(found.toarray(), theirs.transform([["a"], *new]).toarray()[1:])
