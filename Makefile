@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVERS := .venv/servers
 
-.PHONY: setup demo browser test test-cluster lint constraints schemas
+.PHONY: setup demo browser test test-cluster bench lint constraints schemas
 
 setup: .venv/.installed
 
@@ -44,6 +44,10 @@ $(SERVERS)/.jars: tests/cluster/pom.xml | setup
 	mvn --quiet --batch-mode --file $< --activate-profiles $$use dependency:copy-dependencies \
 	-DoutputDirectory=$(abspath $(SERVERS))/$$use || exit; done
 	touch $@
+
+# Slow, and needs real tweets: docs/speed.md says which. BENCH names some of the benchmarks.
+bench: setup
+	$(BIN)/python -m benchmarks.speed $(BENCH) --data "$${FAIRTRACK_SHARED:-../shared}/data"
 
 lint: setup
 	$(BIN)/ruff check .

@@ -1,0 +1,172 @@
+"""The benchmarks' inputs, made from real tweets once and then kept."""
+
+import pickle
+import shutil
+import string
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+import yaml
+
+from fairtrack.dialect.tagger import load_tagger
+
+from .measuring import call, command
+
+VOCABULARY = 200_000
+_A_FILE = 1_000_000
+_EXAMPLE = Path(__file__).parents[2] / "examples/influenza/fluvacc.yaml"
+
+
+def _invented(numbers: np.ndarray, letters: int) -> pa.Array:
+    """A different string of letters for each number."""
+    mixed = numbers.astype(np.int64) * 1_000_003 % 26**letters
+    codes = np.frombuffer(string.ascii_lowercase.encode(), "S1")[
+        mixed[:, None] // 26 ** np.arange(letters) % 26
+    ]
+    return pa.array(codes.view(f"S{letters}").ravel()).cast(pa.string())
+
+
+@dataclass
+class Inputs:
+    data: Path
+    work: Path
+
+    def kept(self, name: str, make: Callable[[Path], object]) -> Path:
+        if not (path := self.work / name).exists():
+            make(aside := self.fresh(f"unfinished-{name}"))
+            aside.rename(path)
+        return path
+
+    def fresh(self, name: str) -> Path:
+        self.work.mkdir(parents=True, exist_ok=True)
+        shutil.rmtree(self.work / name, ignore_errors=True)
+        return self.work / name
+
+    @property
+    def pool(self) -> Path:
+        return self.data / "dialect-pool/tweets.jsonl.gz"
+
+    @property
+    def teacher(self) -> Path:
+        return self.data / "twitteraae-model"
+
+    @property
+    def tagger(self) -> Path:
+        options = ["train-tagger", self.pool, "--teacher", self.teacher]
+        return self.kept("tagger", lambda out: command(*options, "--out", out, times=1))
+
+    @property
+    def large_tagger(self) -> Path:
+        """With invented words up to VOCABULARY, each with the vector of a real rare one."""
+
+        def make(out: Path) -> None:
+            small = load_tagger(str(self.tagger))
+            more, table = np.arange(len(small.words), VOCABULARY), small.weights["embedding"]
+            table = np.vstack([table, table[-1 - more % (len(table) // 2)]])
+            words = small.words + _invented(more, 7).to_pylist()
+            replace(small, words=words, weights=small.weights | {"embedding": table}).save(str(out), {})
+
+        return self.kept("large-tagger", make)
+
+    @cached_property
+    def _pieces(self) -> tuple[pa.ListArray, np.ndarray, int]:
+        """The pool's tweets cut at spaces, which pieces are words that the tagger lacks, and its size."""
+        texts = pd.read_json(self.pool, lines=True, dtype=str)["text"].sample(frac=1, random_state=0)
+        pieces, known = pc.ascii_split_whitespace(pa.array(texts)), load_tagger(str(self.tagger)).words
+        is_known = pc.is_in(pc.ascii_lower(pieces.values), pa.array(known))
+        return pieces, np.asarray(pc.and_not(pc.ascii_is_alpha(pieces.values), is_known)), len(known)
+
+    def _rounds(self) -> Iterator[pa.Array]:
+        """The pool again and again. Its handles, links and rare words change, as they would in new tweets."""
+        (pieces, is_rare, known), random = self._pieces, np.random.default_rng(0)
+        is_handle, is_link = (np.asarray(pc.starts_with(pieces.values, start)) for start in ("@", "http"))
+        while True:
+            # By Zipf's law, over twice the large tagger's words.
+            ranks = known * (2 * VOCABULARY / known) ** random.random(is_rare.sum())
+            values = pc.replace_with_mask(pieces.values, is_rare, _invented(ranks, 7))
+            for chosen, start in ((is_handle, "@"), (is_link, "http://t.co/")):
+                names = _invented(random.integers(0, 10**9, chosen.sum()), 10)
+                values = pc.replace_with_mask(values, chosen, pc.binary_join_element_wise(start, names, ""))
+            yield pc.binary_join(pa.ListArray.from_arrays(pieces.offsets, values), " ")
+
+    def tweets(self, size: int) -> Path:
+        """Parquet, with `id`, `text` and a `time` in one year."""
+
+        def make(out: Path) -> None:
+            out.mkdir()
+            rounds, waiting, step = self._rounds(), pa.array([], pa.string()), min(_A_FILE, size // 8)
+            for start in range(0, size, step):
+                rows = np.arange(start, min(start + step, size))
+                while len(waiting) < len(rows):
+                    waiting = pa.concat_arrays([waiting, next(rounds)])
+                ids = pa.array(10**18 + rows * 4_194_301).cast(pa.string())
+                posts = {
+                    "id": ids,
+                    "text": waiting[: len(rows)],
+                    "time": 1_700_000_000 + rows * 30_000_000 // size,
+                }
+                pq.write_table(pa.table(posts), out / f"{start:09}.parquet")
+                waiting = waiting[len(rows) :]
+
+        return self.kept(f"tweets-{size}", make)
+
+    def predictions(self, size: int) -> Path:
+        """Parquet, with `label`, `prediction` and ten groups of unequal size and error rates."""
+
+        def make(out: Path) -> None:
+            out.mkdir()
+            random, shares = np.random.default_rng(0), 0.7 ** np.arange(10)
+            for start in range(0, size, _A_FILE):
+                groups = random.choice(10, min(_A_FILE, size - start), p=shares / shares.sum())
+                labels = (random.random(len(groups)) < 0.3).astype(int)
+                answers = labels ^ (random.random(len(groups)) < 0.1 + groups / 100)
+                names = pa.array([f"group {n}" for n in range(10)]).take(groups)
+                rows = pa.table({"label": labels, "prediction": answers, "group": names})
+                pq.write_table(rows, out / f"{start:09}.parquet")
+
+        return self.kept(f"predictions-{size}", make)
+
+    def study(self, name: str, tasks: list[str], models: dict[str, Any], **design: Any) -> Path:
+        """The paper's FluVacc study, with these in the place of its own."""
+        study = yaml.load(_EXAMPLE.read_text(), yaml.BaseLoader)
+        study["posts"]["path"] = str(self.data / "fluvacc/tweets.jsonl.gz")
+        study["groups"]["tagger"] = str(self.tagger)
+        study["tasks"] = {task: study["tasks"][task] for task in tasks}
+        for task in study["tasks"].values():
+            task["within"] = task.get("within") if "related" in tasks else None
+        study |= {"models": models, "design": study["design"] | design, "deploy": {"save": False}}
+        (path := self.work / f"{name}.yaml").write_text(yaml.safe_dump(study))
+        return path
+
+    def splits(self, study: Path) -> Path:
+        """A pickle of the study's tokenized examples and their splits, by task."""
+        return self.kept(f"{study.stem}.pickle", lambda out: call(save_splits, study, out))
+
+
+def save_splits(study: str, out: str) -> dict[str, Any]:
+    from fairtrack.experiment.inputs import open_inputs
+    from fairtrack.experiment.stages import STAGES, split_examples
+    from fairtrack.experiment.study_file import load_study
+    from fairtrack.storage.stores import Scratch
+
+    inputs, store = open_inputs(load_study(study)), Scratch()
+    for stage in ("read", "groups", "examples"):
+        STAGES[stage].work(inputs, store)
+    tasks = {
+        name: (
+            data.examples.tokens.to_pylist(),
+            data.examples.labels,
+            {key: vars(split) for key, split in data.splits.items()},
+        )
+        for name, data in split_examples(inputs, store)[0].items()
+    }
+    Path(out).write_bytes(pickle.dumps(tasks))
+    return {}

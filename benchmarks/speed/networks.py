@@ -1,0 +1,112 @@
+"""The paper's networks on FluVacc intent, beside plain Keras `fit` on padded batches. Each has one core.
+
+Each side fits one split after another in one process, as an executor does. The first fit pays for compiling.
+"""
+
+import os
+import pickle
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from fairtrack.experiment.devices import call_on
+from fairtrack.models.backend import load_keras
+from fairtrack.models.bilstm import BiLstm
+from fairtrack.models.cnn import WIDTHS, Cnn
+from fairtrack.models.interface import Labelled, f1_of
+from fairtrack.models.sequences import WordNetwork
+from fairtrack.text.tokens import Vocabulary, as_token_lists
+
+from .inputs import Inputs
+from .measuring import Measured, call, show, show_ratio
+
+KINDS = {"cnn": Cnn, "bilstm": BiLstm}
+
+
+def _by_fairtrack(
+    model: WordNetwork, train: Labelled, validation: Labelled, test: Labelled, seed: int
+) -> Any:
+    return model.fit(train, validation, seed, None).score(test.tokens)
+
+
+def _by_keras(model: WordNetwork, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
+    keras = load_keras()
+    layers = keras.layers
+    keras.utils.set_random_seed(seed)
+    counts = train.tokens.flatten().value_counts().to_pylist()
+    vocabulary = Vocabulary(each["values"] for each in counts if each["counts"] > 1)
+    encoded = [vocabulary.encode(part.tokens) for part in (train, validation, test)]
+    longest = int(encoded[0].lengths.max())
+    x, held_out, tested = (each.padded(np.arange(len(each)), longest) for each in encoded)
+
+    words = keras.Input((longest,), dtype="int32")
+    vectors = layers.Embedding(len(vocabulary), model.dimensions, mask_zero=isinstance(model, BiLstm))(words)
+    if isinstance(model, Cnn):
+        maps = [layers.Conv1D(model.filters, width, activation="relu")(vectors) for width in WIDTHS]
+        features = layers.Concatenate()([layers.GlobalMaxPooling1D()(each) for each in maps])
+    else:
+        features = layers.Bidirectional(layers.LSTM(model.units))(vectors)
+    network = keras.Model(
+        words, layers.Dense(2, activation="softmax")(layers.Dropout(model.dropout)(features))
+    )
+    network.compile(keras.optimizers.Adam(model.learning_rate), "sparse_categorical_crossentropy")
+    epochs = []
+
+    def note(*_: object) -> None:
+        scores = network.predict(held_out, batch_size=256, verbose=0)[:, 1]
+        epochs.append((f1_of(validation.labels, scores), network.get_weights()))
+
+    noting = keras.callbacks.LambdaCallback(on_epoch_end=note)
+    network.fit(x, train.labels, model.batch_size, model.epochs, verbose=0, callbacks=[noting])
+    network.set_weights(max(epochs, key=lambda epoch: epoch[0])[1])
+    return network.predict(tested, batch_size=256, verbose=0)[:, 1]
+
+
+def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits: int) -> dict[str, Any]:
+    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    if side == "keras":
+        os.environ["TF_DETERMINISTIC_OPS"] = "0"
+    call_on([], 1, load_keras)
+    from threadpoolctl import threadpool_limits
+
+    threadpool_limits(1)
+    fit: Callable[..., Any] = _by_keras if side == "keras" else _by_fairtrack
+    tokens, labels, drawn = pickle.loads(Path(path).read_bytes())["intent"]
+    examples, seconds, f1s = Labelled(as_token_lists(tokens), labels), [], []
+    for number in range(splits):
+        train, validation, test = (
+            examples.take(drawn["unseen", number][part]) for part in ("train", "validation", "test")
+        )
+        started = time.perf_counter()
+        f1s.append(f1_of(test.labels, fit(KINDS[kind](**settings), train, validation, test, number)))
+        seconds.append(time.perf_counter() - started)
+    return {"seconds": seconds, "f1": statistics.mean(f1s)}
+
+
+def _fits(inputs: Inputs, side: str, kind: str, times: int, **settings: Any) -> Measured:
+    study = inputs.study("intent", ["intent"], {"svm": {"kind": "svm"}}, conditions=["unseen"])
+    measured = call(fit_splits, inputs.splits(study), side, kind, settings, times)
+    show(f"{side}, {kind}, {settings}", f"F1 {measured.found['f1']:.3f}; {measured}")
+    return measured
+
+
+def _compare(inputs: Inputs, kind: str, times: int, epochs: int, target: str) -> None:
+    ours, theirs = (_fits(inputs, side, kind, times, epochs=epochs) for side in ("fairtrack", "keras"))
+    show_ratio(theirs, ours, target)
+
+
+def compare_cnn(inputs: Inputs, times: int) -> None:
+    _compare(inputs, "cnn", times, 5, "3, and the aim 5")
+
+
+def compare_bilstm(inputs: Inputs, times: int) -> None:
+    _compare(inputs, "bilstm", times, 2, "2, and the aim 5")
+
+
+def patience(inputs: Inputs, times: int) -> None:
+    for epochs in (None, 5):
+        _fits(inputs, "fairtrack", "cnn", times, patience=epochs)
