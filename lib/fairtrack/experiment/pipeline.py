@@ -11,6 +11,7 @@ from fairtrack import progress
 from fairtrack.deploying.saved import MODELS, check_is_ours
 from fairtrack.errors import InputError, choices
 from fairtrack.experiment import failures
+from fairtrack.experiment.estimate import job_seconds
 from fairtrack.experiment.freshness import Freshness
 from fairtrack.experiment.gpus import gpus_of
 from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_values, open_inputs
@@ -34,6 +35,10 @@ class Plan:
     reference: str
     # A sentence for each pairing of a mitigation with a model or a condition that cannot work.
     not_run: list[str] = field(default_factory=list)
+    # Estimates for the fits: on one core, and on the `cores` that Spark has now.
+    core_seconds: float = 0
+    seconds: float = 0
+    cores: int = 1
 
 
 def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
@@ -45,12 +50,16 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
         _check_rejects(study, name, entry)
         _warn_of_rejects(study, name, entry)
     with progress.step("Drawing the splits"):
-        _, reference = split_examples(inputs, store)
+        tasks, reference = split_examples(inputs, store)
+    jobs, cores = job_seconds(study, tasks), spark_session().sparkContext.defaultParallelism
     return Plan(
         example_counts(store),
         pd.DataFrame(map(asdict, list_runs(study))),
         reference,
         left_out_pairings(study),
+        sum(jobs),
+        max([sum(jobs) / cores, *jobs]),
+        cores,
     )
 
 

@@ -103,9 +103,11 @@ class PostProcessing(Mitigation):
     def rule(self, trainer: Trainer, held_out: HeldOut) -> tuple[State, str]:
         """The rule, and what it is in words."""
 
+    def out_of_fold(self, model: Model) -> bool:
+        return not model.validates or (self.scores == "out-of-fold" if self.scores else model.refits_cheaply)
+
     def held_out(self, trainer: Trainer) -> HeldOut:
-        model = trainer.model
-        if not model.validates or (self.scores == "out-of-fold" if self.scores else model.refits_cheaply):
+        if self.out_of_fold(trainer.model):
             return trainer.plain_out_of_fold
         return trainer.held_out(trainer.plain, trainer.train, out_of_fold=False)
 

@@ -63,6 +63,16 @@ def print_plan(plan: "Plan") -> None:
     for sentence in plan.not_run:
         print_sentences(sentence)
     print_sentences(f"{counted(len(plan.runs), 'run')} to come. The reference group is {plan.reference}.")
+    print_sentences(
+        f"Fitting them takes roughly {_duration(plan.seconds)} on {counted(plan.cores, 'core')}, or "
+        f"{_duration(plan.core_seconds)} on one, with every epoch and no GPU. Older processors take longer."
+    )
+
+
+def _duration(seconds: float) -> str:
+    units = {"day": 86_400, "hour": 3600, "minute": 60}
+    unit = next((name for name, length in units.items() if seconds >= 2 * length), "second")
+    return counted(max(round(float(f"{seconds / units.get(unit, 1):.2g}")), 1), unit)
 
 
 def print_results(results: Results, folder: str) -> None:

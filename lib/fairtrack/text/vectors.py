@@ -50,6 +50,12 @@ def check_vectors(path: str) -> File:
     return file_system(container).files_under(container)[0]
 
 
+def dimensions_of(path: str) -> int:
+    with _entries(path) as entries:
+        word, raw = next(iter(entries.pairs))
+        return len(entries.vector(word.decode(errors="replace"), raw))
+
+
 def load_vectors(path: str, words: Iterable[str]) -> WordVectors:
     """The vectors of those `words` that the file has, under one of their spellings or in any case."""
     spellings = {word: _spellings(word) for word in sorted(set(words))}

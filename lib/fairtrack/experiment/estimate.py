@@ -1,0 +1,85 @@
+"""How long a study's fits take on one core each, from unit costs measured on the machine of docs/speed.md."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+import pyarrow.compute as pc
+
+from fairtrack.experiment.runs import Run, TaskData, list_runs, sharing_fits
+from fairtrack.experiment.study import Study
+from fairtrack.mitigation.adversarial import Adversarial
+from fairtrack.mitigation.interface import Mitigation, PostProcessing
+from fairtrack.mitigation.training import FOLDS
+from fairtrack.mitigation.worst_group import WorstGroup
+from fairtrack.models.bilstm import BiLstm
+from fairtrack.models.char_cnn import CharCnn
+from fairtrack.models.cnn import Cnn
+from fairtrack.models.interface import Model
+from fairtrack.models.network import Network
+from fairtrack.models.svm import Svm
+from fairtrack.text.vectors import dimensions_of
+
+# Seconds for Spark's part in a fit, and for Keras to build a network and score the test set.
+_A_TASK, _A_NETWORK = 0.05, 0.5
+_KERAS_TO_TWIN = 3
+
+
+@dataclass(frozen=True)
+class Size:
+    """Of a training set."""
+
+    examples: int
+    tokens: float
+    characters: float
+    features: int
+
+
+def fit_seconds(model: Model, size: Size, dimensions: int | None = None) -> float:
+    """With every epoch. `dimensions` are those of its pretrained vectors."""
+    if isinstance(model, Svm):
+        return size.tokens * (0.4e-6 + 0.25e-6 * len(model.C)) * (5 if model.characters else 1)
+    if not isinstance(model, Network):
+        return 1e-6 * size.examples * size.features * model.cost**2
+    if isinstance(model, Cnn):
+        epoch = 1e-10 * size.tokens * model.filters * ((dimensions or model.dimensions) + 80)
+    elif isinstance(model, CharCnn):
+        epoch = 3e-9 * size.characters * model.filters
+    elif isinstance(model, BiLstm):
+        epoch = 4e-10 * size.tokens * model.units * (model.units + (dimensions or model.dimensions) / 2 + 100)
+    else:
+        epoch = 2e-3 * size.examples / model.batch_size
+    return _A_NETWORK + model.epochs * epoch
+
+
+def _fits(mitigations: list[Mitigation], model: Model) -> float:
+    """How many plain fits' time these take, which share one process."""
+    first = mitigations[0]
+    if isinstance(first, WorstGroup):
+        return (first.rounds + 1) * (1 + FOLDS * model.refits_cheaply)
+    if isinstance(first, Adversarial):
+        return _KERAS_TO_TWIN
+    refits = any(isinstance(each, PostProcessing) and each.out_of_fold(model) for each in mitigations)
+    return (1 + FOLDS * refits) * (1 if model.validates else 2)
+
+
+def job_seconds(study: Study, tasks: dict[str, TaskData]) -> list[float]:
+    """For each set of runs that are fitted together."""
+
+    @cache
+    def size_of(task: str, condition: str) -> Size:
+        data = tasks[task]
+        rows, features = data.splits[condition, 0].train, data.examples.features
+        tokens = data.examples.tokens.take(rows).flatten()
+        characters = len(tokens) + np.sum(pc.utf8_length(tokens))
+        return Size(len(rows), len(tokens), characters, len(features.names) if features else 0)
+
+    def seconds_of(runs: list[Run]) -> float:
+        model = study.models[runs[0].model]
+        size = size_of(runs[0].task, runs[0].condition)
+        fits = _fits([study.mitigation(run.mitigation) for run in runs], model)
+        return _A_TASK + fits * fit_seconds(model, size, dimensions.get(runs[0].model))
+
+    paths = {name: model.vectors_path for name, model in study.models.items()}
+    dimensions = {name: dimensions_of(path) for name, path in paths.items() if path}
+    return list(map(seconds_of, sharing_fits(study, list_runs(study))))
