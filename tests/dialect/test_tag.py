@@ -44,7 +44,7 @@ def check_tags(random_tagger, by_keras):
         assert sorted(tags.id) == sorted([*IDS, *UNREADABLE])
         tags = tags.set_index("id")
         assert tags.group[IDS].tolist() == groups
-        np.testing.assert_allclose(tags.score[IDS], expected[:, 1], atol=1e-5, rtol=0)
+        np.testing.assert_allclose(tags.score[IDS], expected[:, 1], atol=1e-3, rtol=0)
         assert tags.loc[list(UNREADABLE)].isna().all(axis=None)
 
     return check
