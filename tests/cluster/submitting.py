@@ -18,6 +18,8 @@ SPARK_HOME = Path(pyspark.__file__).parent
 JAVA_HOME = Path(os.environ.get("JAVA_HOME") or Path(shutil.which("java") or "java").resolve().parents[1])
 # On inputs this small the JVM's optimising compiler costs more than it saves.
 QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC"
+# They choose the arithmetic's kernels, whose last bits differ. Local mode has them, so the nodes must too.
+_BLAS = {name: value for name, value in os.environ.items() if name.startswith("OPENBLAS_")}
 
 # The settings files are sized for real machines.
 _SMALL = {
@@ -28,6 +30,7 @@ _SMALL = {
     "spark.executor.extraJavaOptions": QUICK_JVM,
     "spark.sql.shuffle.partitions": "3",
     "spark.ui.enabled": "false",
+    **{f"spark.executorEnv.{name}": value for name, value in _BLAS.items()},
 }
 
 
@@ -42,6 +45,7 @@ def node_environment() -> dict[str, str]:
         "SPARK_SCALA_VERSION": "2.12",
         "SPARK_DAEMON_JAVA_OPTS": QUICK_JVM,
         "SPARK_SUBMIT_OPTS": QUICK_JVM,
+        **_BLAS,
     }
 
 
