@@ -55,14 +55,10 @@ def catch_writing(cluster: Standalone, job: Running, table: Path) -> tuple[psuti
                 executor.resume()
         return caught
 
-    tried: set[Path] = set()
-
     def look() -> tuple[psutil.Process, Path] | None:
         # Folders come and go while they are listed.
         with suppress(FileNotFoundError):
-            # Once a file: to freeze again and again for one that is closed would keep it there for ever.
-            if new := set(aside.glob("*/_temporary/*/_temporary/attempt_*/part-*.parquet")) - tried:
-                tried.update(new)
+            if any(aside.glob("*/_temporary/*/_temporary/attempt_*/part-*.parquet")):
                 return freeze_writer()
         return None
 

@@ -42,7 +42,9 @@ class Standalone(Submitter):
         return json.loads(answer_of(f"http://{HOST}:{self._page_port}/json/") or "{}")
 
     def executors(self) -> list[psutil.Process]:
-        return [child for worker in self.workers for child in worker.process.children()]
+        children = [child for worker in self.workers for child in worker.process.children()]
+        # The shell that started a worker may leave it a dead child, which can never be frozen.
+        return [child for child in children if child.status() != psutil.STATUS_ZOMBIE]
 
 
 @contextmanager
