@@ -124,7 +124,7 @@ def test_every_row_is_counted_or_has_a_reason(audit, table, tmp_path):
         "11,b",
     ]
     (tmp_path / "messy.csv").write_text("\n".join(lines))
-    assert audit(tmp_path / "messy.csv", "--negative", 0, "--weight", "w").status == 0
+    assert audit(tmp_path / "messy.csv", "--negative", 0, "--weight", "w", "--max-rejects", 1).status == 0
     assert sorted(table("rejects")[["id", "reason"]].fillna("11").itertuples(index=False, name=None)) == [
         ("10", "weight is not a number above zero"),
         ("11", "broken record"),
@@ -159,7 +159,7 @@ def test_every_row_is_counted_or_has_a_reason(audit, table, tmp_path):
         ({"w": "85%"}, ["--weight", "w"], "weight is not a number above zero ('85%')"),
         ({"own": ["a", "b", "NA"] * 4}, ["--self-reported", "own"], "'NA', which would count as a group"),
         ({"id": "1.23457E+18"}, [], "--id row"),
-        ({"w": "1,5"}, ["--weight", "w"], "decimal point"),
+        ({"w": "1,500"}, ["--weight", "w"], "decimal point"),
     ],
 )
 def test_bad_input_is_named_and_leaves_earlier_results(audit, table, rows_of, change, options, message):

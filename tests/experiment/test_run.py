@@ -132,7 +132,7 @@ def test_evidence_counts_each_example_once_with_its_mean_error(small_run):
 
 def test_a_misspelt_group_loses_no_results(cli, small_study, small_run, tmp_path):
     out = shutil.copytree(small_run, tmp_path / "out")
-    outcome = cli("run", small_study, "--out", out, "--set", "groups.reference=velm")
+    outcome = cli("run", small_study, "--out", out, "--set", "groups.reference=Velmm")
     assert outcome.status == 2
     assert "Did you mean 'Velm'?" in outcome.err
     assert len(fairtrack.load_results(out).gaps) == 6

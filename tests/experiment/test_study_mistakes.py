@@ -209,7 +209,7 @@ def test_quotes_keep_a_no_break_space(load):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        ("flu study", "flu study\xa0", "line 1: it holds a no-break"),
+        ("posts.csv", "posts.csv\xa0", "line 3: it holds a no-break"),
         ("  path", "\xa0\xa0path", "line 3: it holds a no-break"),
         ("name: ", "name:\xa0", "line 1: it holds a no-break"),
         ("dialect", "dialect\u200b", "line 6: it holds a no-break or invisible space (U+200B)"),

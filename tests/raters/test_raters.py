@@ -167,6 +167,19 @@ def test_spark_gives_the_same_tables(spark, tmp_path):
     assert ours == theirs
 
 
+def test_decimal_commas_and_another_letter_case_change_nothing(tmp_path):
+    clean = SMALL.replace("b,2", "b,2.5") + "4,a,3,f\n4,b,3,f\n"
+    (tmp_path / "clean.csv").write_text(clean)
+    (tmp_path / "typed.csv").write_text(clean.replace(",", ";").replace(".", ",").replace("3;f", "3;F"))
+    expected, found = (
+        fairtrack.raters(str(tmp_path / name), **COLUMNS, group="sex", threshold=2.5)
+        for name in ("clean.csv", "typed.csv")
+    )
+    assert set(found.rater_rates["group"]) == {"f", "m"}
+    pd.testing.assert_frame_equal(found.agreement, expected.agreement)
+    pd.testing.assert_frame_equal(found.rater_rates, expected.rater_rates)
+
+
 def test_a_scale_is_also_measured_on_two_classes(long):
     matrix = np.random.default_rng(0).integers(1, 6, size=(25, 2))
     for cut in ({"threshold": 4}, {"positive": [4, 5]}, {"positive": "4,5"}):
@@ -187,7 +200,6 @@ def test_a_scale_is_also_measured_on_two_classes(long):
         (MESSY, ["--positive", "yes"], "'no', 'skip' count as negative"),
         (MESSY.replace("skip", "-"), [], "'-' counts as a rating"),
         (SMALL + "3,c,-99,m\n", [], "'-99' counts as a rating"),
-        (SMALL + "4,a,1,F\n4,b,1,F\n", ["--group", "sex"], "count as different groups"),
         (SMALL + "3,A,1,m\n", [], "differ only in letter case"),
         (SMALL + "4,a,1,x\n", ["--group", "sex"], "give --positive or --threshold"),
     ],
@@ -209,7 +221,7 @@ def test_doubtful_ratings_are_explained(raters, rows, options, said):
         (SMALL, ["--reference", "f"], "--reference needs --group"),
         (SMALL, ["--group", "sex", "--positive", 3, "--reference", "x"], "'x' is no group"),
         (MESSY, ["--threshold", 1], "--threshold needs numbers"),
-        (SMALL.replace("b,2", 'b,"2,5"'), [], "holds '2,5'"),
+        (SMALL.replace("b,2", 'b,"2,500"'), [], "holds '2,500'"),
         ("item,rater,rating\n", [], "no rows"),
         ("item,rater,rating\n1,a,NA\n1,b,\n", [], "holds no rating"),
         ("item,rater,rating\n1,a,1\n2,b,2\n", [], "has ratings from two raters"),

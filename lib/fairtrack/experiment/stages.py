@@ -123,7 +123,8 @@ def _examples(inputs: Inputs, store: Store) -> Entry:
         for task in study.tasks:
             own = F.col("task") == task
             counts = tasks[task] = rejects.tally(read.get(task, 0), kept.get(task, 0), left_out.where(own))
-            if rejects.NO_POST in counts["reasons"]:
+            # Rounding makes one id of many, whose labels then conflict.
+            if counts["reasons"].keys() & {rejects.NO_POST, rejects.CONFLICTING_LABELS}:
                 counts["join"] = joins.mismatch(stated.where(own & F.col("broken").isNull()), posts)
             if counts["reasons"].keys() - {rejects.NO_POST, *losses.NO_LOSS}:
                 warnings += losses.uneven_in(judged.where(own), f"labels for {task}")
