@@ -7,6 +7,11 @@ from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_r
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 import fairtrack
+from fairtrack.experiment import judging
+from fairtrack.experiment.inputs import open_inputs
+from fairtrack.experiment.study_file import load_study
+from fairtrack.storage.small_tables import conformed
+from fairtrack.storage.stores import Folder
 from fairtrack.storage.tables import schema_of
 
 
@@ -146,3 +151,16 @@ def test_a_label_of_the_wrong_shape_is_counted(cli, small_study, tmp_path):
     assert (
         "1 of 600 labels for sick are left out (broken record: 1)" in cli("plan", small_study, *changes).err
     )
+
+
+def test_spark_and_the_driver_judge_alike(small_study, small_run, tmp_path, monkeypatch):
+    out = shutil.copytree(small_run, tmp_path / "out")
+    monkeypatch.setattr(judging, "ON_DRIVER", 0)
+    tables = judging.judge_study(open_inputs(load_study(small_study)), Folder(str(out)), "Velm")
+    for name in ("confusion", "rates", "gaps", "error_words"):
+        expected = pd.read_parquet(small_run / name)
+        assert len(expected)
+        pd.testing.assert_frame_equal(conformed(tables[name], name), expected)
+    ours, theirs = (pd.read_parquet(each / "hard_examples").set_index("id") for each in (out, small_run))
+    assert len(ours)
+    pd.testing.assert_frame_equal(ours, theirs, check_like=True)

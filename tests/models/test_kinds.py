@@ -135,6 +135,14 @@ def test_a_network_keeps_its_best_epoch_and_not_its_last():
     )
 
 
+def test_patience_stops_that_many_epochs_after_the_best(monkeypatch):
+    passes, batches = [], KINDS["cnn"].batches
+    monkeypatch.setattr(KINDS["cnn"], "batches", lambda *given: passes.append(1) or batches(*given))
+    contrary = Labelled(VALIDATION.tokens, 1 - VALIDATION.labels)
+    assert fit("cnn", validation=contrary, epochs=30, patience=2).chosen == "epoch=1"
+    assert len(passes) == 3
+
+
 def test_the_svm_chooses_c_on_validation():
     assert fit("svm", C=[1, 1e-6]).chosen == "C=1"
     # With next to no C it calls everything the larger class, which this validation set rewards.

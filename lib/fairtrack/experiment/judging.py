@@ -18,22 +18,24 @@ from fairtrack.fairness.error_analysis import error_words, hard_examples_query
 from fairtrack.fairness.exact import holm
 from fairtrack.fairness.rates import CELL
 from fairtrack.mitigation.recommending import recommendations_of
-from fairtrack.storage.engines import SparkEngine
+from fairtrack.storage.engines import LocalEngine, SparkEngine
 from fairtrack.storage.small_tables import conformed
-from fairtrack.storage.stores import Store
+from fairtrack.storage.stores import Folder
 from fairtrack.storage.tables import ddl_of
 from fairtrack.text.tokenizers import TOKENIZERS
 
 _SETTING = ["task", "condition", "mitigation"]
+# Up to this many predictions are summed on the driver, in less time than Spark takes to plan the queries.
+ON_DRIVER = 500_000
 
 
-def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables:
+def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Tables:
     """Write `hard_examples`, and return the small tables."""
     study, attribute = inputs.study, inputs.study.groups.attribute
     tested = store.get("predictions").withColumns({"attribute": F.lit(attribute), "weight": F.lit(1.0)})
     groups = store.get("examples").select("task", "group").distinct().toPandas().assign(attribute=attribute)
     posts = store.get("work/posts").select("id", "text").join(store.get("examples"), "id", "left_semi")
-    with SparkEngine() as engine:
+    with LocalEngine() if tested.count() <= ON_DRIVER else SparkEngine() as engine:
         predictions = engine.add(tested)
         examples = sums.examples_of(engine, predictions)
 
@@ -47,7 +49,7 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
         if study.reads_text:
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
-        store.put("hard_examples", engine.spark.sql(hard_examples_query(examples)))
+        engine.write(hard_examples_query(examples), "hard_examples", f"{store.path}/hard_examples")
     predicted, runs = store.get("predictions"), store.get("runs")
     if len(study.models) > 1:
         tables["comparisons"] = _comparisons(predicted, runs, study.baseline, groups, METRICS)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 from uuid import uuid4
 
 import pandas as pd
+import pyarrow as pa
 
 from fairtrack.session import spark_session
 from fairtrack.storage.small_tables import write_small
@@ -31,7 +32,7 @@ class Engine(ABC):
 
     @abstractmethod
     def add(self, frame: Any) -> str:
-        """A pandas frame, or for Spark one of its own."""
+        """A pandas frame or a Spark frame, or for DuckDB an Arrow table."""
 
     @abstractmethod
     def view(self, query: str, keep: bool = False) -> str:
@@ -88,6 +89,10 @@ class LocalEngine(Engine):
         self._database.execute("SET enable_progress_bar = false; CREATE MACRO explode(list) AS unnest(list)")
 
     def add(self, frame: Any) -> str:
+        if not isinstance(frame, pd.DataFrame | pa.Table):
+            from pyspark.sql.pandas.types import to_arrow_schema
+
+            frame = pa.Table.from_pandas(frame.toPandas(), to_arrow_schema(frame.schema))
         self._database.register(name := _new_name(), frame)
         return name
 
