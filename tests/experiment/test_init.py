@@ -125,3 +125,15 @@ def test_of_a_large_input_it_reads_the_first_rows(spark, init, posts, monkeypatc
     monkeypatch.setattr(draft_columns, "FIRST_ROWS", 100)
     assert "the first 100 rows" in init(posts)[1]
     assert tasks_of(drafted().study) == {"sick": ("sick", "yes", "no")}
+
+
+@pytest.mark.parametrize(("last", "keep"), [("Male", None), ("other", ["Female", "Male"])])
+def test_a_group_in_several_spellings_is_one(init, posts, last, keep):
+    init(posts.drop(columns="dialect").assign(sex=["Female"] * 60 + ["female", "Male"] * 29 + ["MALE", last]))
+    assert drafted().study.groups.keep == keep
+
+
+@pytest.mark.parametrize(("name", "is_author"), [("tweet.user.id_str", True), ("user_tweet_id", False)])
+def test_the_author_may_stand_under_the_tweet(init, posts, name, is_author):
+    init(posts.assign(**{name: np.arange(120) // 2}))
+    assert drafted().study.posts.author == (name if is_author else None)

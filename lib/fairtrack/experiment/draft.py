@@ -210,10 +210,8 @@ def _groups(guesses: Guesses, tagger: str | None) -> Iterator[str]:
         if not guesses.group_is_told:
             yield "  # CHECK: The name of this column does not say that it holds the groups."
         yield _choice("column", guesses.groups)
-        yield f"  # Its values: {_tally(column.counts)}"
-        if len({value.casefold() for value in column.counts}) < len(column.counts):
-            yield "  # CHECK: Some groups differ only in letter case."
-        if len(guesses.kept_groups) < column.values.nunique():
+        yield f"  # Its values: {_tally(column.labels)}"
+        if sum(column.labels[group] for group in guesses.kept_groups) < column.values.count():
             yield f"  keep: {_list(guesses.kept_groups)}  # the others are too small, or stand for missing"
     else:
         yield "  # FILL IN: No column looks like groups. Give a folder from `train-tagger`, or `column`."

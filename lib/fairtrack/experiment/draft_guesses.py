@@ -144,7 +144,10 @@ def _holds_times(column: Column) -> bool:
 
 def _names_an_author(column: Column) -> bool:
     words = words_of(column.name)
-    return column.is_called(_AUTHOR) and words[-1] in _NAME and not column.is_called({"reply", "tweet"})
+    # `tweet.user.id` is an author's, and `user_tweet_id` is not.
+    return (
+        column.is_called(_AUTHOR) and words[-1] in _NAME and "reply" not in words and "tweet" not in words[1:]
+    )
 
 
 def _ids(columns: list[Column]) -> list[Column]:
@@ -227,11 +230,11 @@ def _tasks(labels: list[Label], reads_text: bool) -> list[Label]:
 
 
 def _large_groups(column: Column) -> list[str]:
-    large = [value for value, count in column.counts.items() if count >= _ENOUGH_ROWS]
+    large = [value for value, count in column.labels.items() if count >= _ENOUGH_ROWS]
     return (
         large[:_MOST_GROUPS]
         if large[1:]
-        else [value for value, count in column.counts.items() if count > 1][:2]
+        else [value for value, count in column.labels.items() if count > 1][:2]
     )
 
 
