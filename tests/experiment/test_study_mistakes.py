@@ -202,6 +202,11 @@ def test_a_file_saved_another_way_is_the_same_study(load, saved):
     assert load(saved) == load()
 
 
+def test_keep_and_reference_may_spell_a_group_differently(load):
+    groups = load(STUDY, "groups.keep=[que\u0301bec, Velm, velm]", "groups.reference=Québec").groups
+    assert (groups.keep, groups.reference) == (["Québec", "velm"], "Québec")
+
+
 def test_quotes_keep_a_no_break_space(load):
     assert load(STUDY.replace("flu study", '"flu\xa0‘study’"')).name == "flu\xa0‘study’"
 

@@ -82,6 +82,17 @@ class Groups(TaggerDoubt):
     self_reported: str | None = None
     self_reports: LabelsFile | None = None
 
+    @model_validator(mode="before")
+    @classmethod
+    def _one_spelling_each(cls, values: Any) -> Any:
+        """`female` is `Female` in the data, and so it is in `keep` and `reference`."""
+        if not isinstance(values, dict) or not isinstance(keep := values.get("keep"), list):
+            return values
+        spellings = {canonical_label(str(name)): name for name in keep}
+        if (reference := values.get("reference")) and canonical_label(str(reference)) in spellings:
+            spellings[canonical_label(str(reference))] = reference
+        return values | {"keep": list(spellings.values())}
+
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
         if bool(self.tagger) == bool(self.column):
