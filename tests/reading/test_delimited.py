@@ -176,3 +176,8 @@ def test_stray_quotes_are_refused_or_lose_no_later_row(tmp_path, write, open_pat
         except InputError:
             (tmp_path / name).unlink()
     assert [rows[1:] for rows in read(tmp_path).values()] == [[("2", "b")]] * accepted != []
+
+
+def test_what_cannot_be_seen_around_a_value_or_a_name_is_trimmed(tmp_path, write, read):
+    write(tmp_path, {"a.csv": "id,\u200esex\n\u202a1\u202c,\u200fF\n2,F\0\n"})
+    assert read(tmp_path, {"id": "id", "group": "sex"}) == {"a.csv": [("1", "F"), ("2", "F")]}

@@ -18,7 +18,9 @@ FormatName = Literal["jsonl", "json", "csv", "tsv", "xlsx", "text", "parquet", "
 Fields = Mapping[str, str]
 
 _DATA_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".pq")
-_INVISIBLE = dict.fromkeys(map(ord, "\ufeff\u200b"))
+# Pasting brings these along: characters of no width, and marks of the direction of writing.
+INVISIBLE = "\ufeff\u200b\u2060\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 
 
 class Source(Settings):

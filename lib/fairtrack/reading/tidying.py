@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 from fairtrack import spark_functions as F
 from fairtrack.reading.layout import RAW
 from fairtrack.reading.rejects import ROUNDED_ID
-from fairtrack.reading.source import Fields, for_column
+from fairtrack.reading.source import INVISIBLE, Fields, for_column
 
 if TYPE_CHECKING:
     from pyspark.sql import Column, DataFrame
 
 ID_FIELDS = ("id", "author", "rater")
-_SPACES = " \t\r\n\u00a0\u200b\u202f\u3000\ufeff"
+_SPACES = " \t\r\n\0\u00a0\u202f\u3000" + INVISIBLE
 # A spreadsheet saves a tweet's id as 1.23457E+18, and different posts would pass for repeats.
 # Without a point or a plus, as in 1E18, it may be an id in hexadecimal.
 _ROUNDED = r"^[0-9]([.,][0-9]+[eE]\+?|[eE]\+)[0-9]+$"
