@@ -148,6 +148,14 @@ def test_too_many_faulty_rows_stop_the_job(audit, rows, tmp_path):
     assert "60.0%, and the limit is 50%" in audit(rows).err
 
 
+@pytest.mark.parametrize("whole", ["", "1,1,a\n0,0,b\n"])
+def test_rows_wider_than_the_header_are_refused_with_that_cause(audit, tmp_path, whole):
+    (path := tmp_path / "wide.csv").write_text(f"label,prediction,group\n{whole}" + "1,0,a,\n" * 3)
+    outcome = audit(path)
+    assert outcome.status == 2
+    assert "more or fewer values than the header has names" in outcome.err
+
+
 def test_rejects_that_fall_on_one_group_are_told_in_the_report_too(audit, rows, tmp_path):
     assert "fall mostly" not in audit(rows.assign(label=rows["label"].mask(rows.index % 5 == 0))).err
     rows.loc[:11, "prediction"] = None

@@ -153,6 +153,8 @@ def test_check_that_ends_inside_a_quoted_value(tmp_path, write, read, monkeypatc
         ("id,text\n1,a\n".encode("utf-16-le"), {}, "a.csv, line 1, is not utf-8 text"),
         ("id,text\n1,a\n", {"encoding": "utf-16"}, "a.csv is not utf-16 text"),
         ("\n\r\n", {}, "is empty"),
+        (b"PK\3\4\x14\0", {}, "If it is a workbook or packed, end its name in .xlsx"),
+        ("id|text\n1|a\n", {}, "part them with commas, semicolons or tabs"),
     ],
 )
 def test_refusals(tmp_path, write, open_path, content, settings, message):

@@ -82,6 +82,8 @@ def test_named_encoding(tmp_path, write, read):
         (f'[{A},\n{{"id": 2, "text": "b', {}, "a.json, line 2, is not valid JSON: Unterminated"),
         (f'[{A},\n{{"id": 2, "text": "é"}}]'.encode("cp1252"), {}, "line 2, is not utf-8 text"),
         ("[]", {}, "is empty"),
+        (f'{{"results": [{A}, {B}]}}', {}, "no column 'id'.*The file is one object"),
+        ('{"id": {"0": 1, "1": 2}, "text": {"0": "a", "1": "b"}}', {}, "orient='records'"),
         ("id,text\n1,a\n", {}, "no record that is a JSON object"),
         ('{"id": 1, "text": "é"}\n'.encode("cp1252"), {}, "line 1, is not utf-8 text"),
     ],

@@ -68,6 +68,8 @@ def read_header(records: Sequence[Record], source: Source, fields: Fields, path:
         positions = {name: names.index(find_column(column, names, path)) for name, column in fields.items()}
     except MissingColumn as missing:
         hint = " If it has no header, name the columns with --columns (`columns` in a study)."
+        if len(names) == 1:
+            hint += " If it has several columns, part them with commas, semicolons or tabs."
         raise MissingColumn(f"{missing}{'' if source.columns else hint}") from None
     in_file = list(map(plain_name, first)) == list(map(plain_name, names))
     return Header(

@@ -14,6 +14,7 @@ from fairtrack.reading.sample import Sample
 from fairtrack.reading.source import Fields, MissingColumn, Source, find_column
 
 _ALLOWED = "Allowed: one whole object on each line, or an array of objects."
+_ONE_OBJECT = f" The file is one object, and so one row. {_ALLOWED} In pandas, save with orient='records'."
 _START = re.compile(r'(\[\s*)?\{(\s*"[^"]*"\s*:|$)|\[$')
 _USUAL: dict[str, Keys | str] = {name: name for name in collectors.USUAL}
 
@@ -110,13 +111,14 @@ def inspect(sample: Sample, source: Source, fields: Fields) -> Layout | None:
 
     columns = _USUAL if found.has_only_notices else found.columns
     place = f"{sample.path} (its first {found.objects:,} records)" if sample.cut_short else sample.path
+    hint = _ONE_OBJECT if found.records == found.objects == 1 else ""
     keys, unseen = dict[str, Keys | str](), {}
     for name, column in fields.items():
         try:
             keys[name] = columns[find_column(column, columns, place)]
         except MissingColumn as missing:
             # A record may leave a key out, so another file may yet have it.
-            keys[name], unseen[name] = tuple(column.split(".")), str(missing)
+            keys[name], unseen[name] = tuple(column.split(".")), f"{missing}{hint}"
     wrapped = found.wrapped or not found.misfits.isdisjoint(keys.values())
     decodes = source.encoding == "utf-8" or not (wrapped or source.encoding.startswith(("utf-16", "utf-32")))
     return Json(

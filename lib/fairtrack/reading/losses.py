@@ -31,6 +31,8 @@ def check_share(
             f"{rejects.describe(counts, rows)} The faulty ones are {lost / counts['read']:.1%}, and the "
             f"limit is {100 * most:g}%. Mend the input, or give --max-rejects 1 (`max_rejects` in a study) "
             "to go on and find them in the table `rejects`."
+            + f" {rejects.BROKEN_CAUSE}"
+            * (rejects.BROKEN in counts["reasons"])
         )
 
 

@@ -42,6 +42,7 @@ ROUNDED_CURE = (
     "Excel saves a long id as 1.23E+17, which has lost digits and is not joined. Export the ids again, with "
     "their column formatted as text."
 )
+BROKEN_CAUSE = "A broken record has more or fewer values than the header has names, or is no JSON object."
 DETAIL_LENGTH = 200
 # SQL for the reason of a row that has `broken`.
 WHY_BROKEN = f"CASE WHEN broken IN ('{ROUNDED_ID}', '{NOTICE}') THEN broken ELSE '{BROKEN}' END"
@@ -92,4 +93,5 @@ def describe(counts: dict[str, Any], rows: str) -> str:
 
 def example(broken: str) -> str:
     """The end of a message about an input that has no usable row."""
-    return f"One of them: {broken[:DETAIL_LENGTH]!r}." + f" {ROUNDED_CURE}" * (broken == ROUNDED_ID)
+    advice = {ROUNDED_ID: ROUNDED_CURE, NOTICE: ""}.get(broken, BROKEN_CAUSE)
+    return f"One of them: {broken[:DETAIL_LENGTH]!r}. {advice}".strip()

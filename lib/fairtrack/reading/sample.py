@@ -112,4 +112,6 @@ class Sample:
         return InputError(
             f"{self.path}{place} is not {self.encoding} text. Name its encoding with --encoding "
             "(`encoding` in a study), such as windows-1252 or utf-16."
+            + " If it is a workbook or packed, end its name in .xlsx, .gz, .bz2 or .zst."
+            * (place == ", line 1,")
         )

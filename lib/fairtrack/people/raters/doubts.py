@@ -60,7 +60,7 @@ def _of_names(groups: list[str], raters: list[str], settings: RaterSettings) -> 
     if len(groups) == 1:
         yield f"“{settings.group}” has only the group “{groups[0]}”, so no groups are compared."
     if _twins(raters):
-        yield "Some raters' ids differ only in letter case, and count as different raters."
+        yield "Some raters' ids differ only in letter case, spaces or Unicode form, and count apart."
 
 
 def _twins(names: list[str]) -> list[str]:
