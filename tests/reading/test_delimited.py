@@ -153,6 +153,8 @@ def test_check_that_ends_inside_a_quoted_value(tmp_path, write, read, monkeypatc
         ("id,text\n1,a\n".encode("utf-16-le"), {}, "a.csv, line 1, is not utf-8 text"),
         ("id,text\n1,a\n", {"encoding": "utf-16"}, "a.csv is not utf-16 text"),
         ("\n\r\n", {}, "is empty"),
+        (b"PK\3\4\x14\0", {}, "If it is a workbook or packed, end its name in .xlsx"),
+        ("id|text\n1|a\n", {}, "part them with commas, semicolons or tabs"),
     ],
 )
 def test_refusals(tmp_path, write, open_path, content, settings, message):
@@ -176,3 +178,8 @@ def test_stray_quotes_are_refused_or_lose_no_later_row(tmp_path, write, open_pat
         except InputError:
             (tmp_path / name).unlink()
     assert [rows[1:] for rows in read(tmp_path).values()] == [[("2", "b")]] * accepted != []
+
+
+def test_what_cannot_be_seen_around_a_value_or_a_name_is_trimmed(tmp_path, write, read):
+    write(tmp_path, {"a.csv": "id,\u200esex\n\u202a1\u202c,\u200fF\n2,F\0\n"})
+    assert read(tmp_path, {"id": "id", "group": "sex"}) == {"a.csv": [("1", "F"), ("2", "F")]}
