@@ -25,6 +25,8 @@ def batch(random, longest):
 )
 def test_a_twin_ends_with_the_weights_that_keras_does(model, tuned):
     load_keras().utils.set_random_seed(0)
+    import tensorflow as tf
+
     random, model = np.random.default_rng(0), model.model_copy(update={"dropout": 0, "learning_rate": 0.02})
     network = model.build(WORDS, 5)
     start = [random.normal(0, 0.3, each.shape).astype("f4") for each in network.get_weights()]
@@ -33,6 +35,9 @@ def test_a_twin_ends_with_the_weights_that_keras_does(model, tuned):
     twin = model.learner(network, 0)
     assert twin is not network
     compile_for_training(network, model.learning_rate)
+    # On TensorFlow alone, Keras squares the gradient of each use of a word. Adam squares their sum.
+    update = network.optimizer.update_step
+    network.optimizer.update_step = lambda gradient, *rest: update(tf.convert_to_tensor(gradient), *rest)
     for longest in (12, 1, 3, 12, 7, 12, 2, 12):
         words, labels, weights = batch(random, longest)
         twin.train_on_batch(words, labels, weights)

@@ -47,7 +47,8 @@ class _Mixture:
         # What one more post passed adds to those flagged.
         slope = (self.inside.flagged.value - self.outside.flagged.value) / (inside - outside)
         value, variances = np.zeros(len(p)), np.zeros((2, len(p)))
-        for weight, kind in zip((1, -p, p + stopped - 1, -stopped), kinds, strict=True):
+        weights: list[np.ndarray | float] = [1, -p, p + stopped - 1, -stopped]
+        for weight, kind in zip(weights, kinds, strict=True):
             value += weight * kind.flagged.value
             direct, through_mix = _reaches(weight, kind.flagged), _reaches(-weight * slope, kind.passed)
             # Flagging and passing go together, which cancels error unless the slope is negative.

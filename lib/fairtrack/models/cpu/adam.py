@@ -11,14 +11,13 @@ _NEGLIGIBLE = 1e-30
 class Adam:
     def __init__(self, weights: list[np.ndarray], learning_rate: float) -> None:
         self._weights, self._learning_rate, self._steps = weights, learning_rate, 0
-        self._moments = [(np.zeros_like(each), np.zeros_like(each)) for each in weights]
+        self._moments = [np.zeros((2, each.size), np.float32) for each in weights]
 
     def update(self, gradients: list[np.ndarray]) -> None:
         self._steps += 1
         rate = self._learning_rate * np.sqrt(1 - _SQUARES_DECAY**self._steps) / (1 - _DECAY**self._steps)
-        for weights, gradient, moments in zip(self._weights, gradients, self._moments, strict=True):
-            flat = (each.reshape(-1) for each in (weights, *moments))
-            _update(*flat, gradient.ravel(), np.float32(rate))
+        for weights, gradient, (means, squares) in zip(self._weights, gradients, self._moments, strict=True):
+            _update(weights.reshape(-1), means, squares, gradient.ravel(), np.float32(rate))
 
 
 @njit(error_model="numpy", nogil=True)

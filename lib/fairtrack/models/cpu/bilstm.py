@@ -43,7 +43,7 @@ class _Pass:
             slice(one.start, one.start + two.stop - two.start) for one, two in pairwise(self._steps)
         ]
         # The logistic is a tanh at half the scale, so one call serves Keras's gates i, f, c and o.
-        scale = np.repeat(np.float32([0.5, 0.5, 1, 0.5]), units)
+        scale = np.repeat(np.array([0.5, 0.5, 1, 0.5], np.float32), units)
         self._gates = (vectors @ kernel + bias)[words]
         self._cells, self._squashed, self.states = np.zeros((3, len(words), units), np.float32)
         for rows, earlier in zip(self._steps, [None, *self._earlier], strict=True):

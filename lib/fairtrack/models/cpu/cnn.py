@@ -26,8 +26,8 @@ class CnnTwin(Twin):
 
         def backward(of_features: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
             of_peaks = of_features.reshape(peaks.shape) * (peaks > 0)
-            by_filter = (np.ascontiguousarray(each.transpose(1, 2, 0)) for each in (of_peaks, starts))
-            of_vectors, of_taps = _spread(*by_filter, self._widths, places, vectors, taps)
+            shares, windows = (np.ascontiguousarray(each.transpose(1, 2, 0)) for each in (of_peaks, starts))
+            of_vectors, of_taps = _spread(shares, windows, self._widths, places, vectors, taps)
             return of_vectors, [of_taps, of_peaks.sum(axis=0)]
 
         return np.maximum(peaks, 0).reshape(len(peaks), -1), backward
