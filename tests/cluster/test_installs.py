@@ -202,7 +202,8 @@ def test_the_wheel_runs_the_demo_on_python_3_12_and_spark_3_5(wheel, python_3_12
 
 
 def test_an_install_from_git_runs_the_demo_on_the_newest_spark(clone, tmp_path):
-    with Install(tmp_path, f"fairtrack[all] @ git+{clone.as_uri()}") as install:
+    # The pip that comes with Python 3.11 takes no URL without a host here.
+    with Install(tmp_path, f"fairtrack[all] @ git+file://localhost{clone}") as install:
         versions = install.check_demo()
         install.run("python", "-c", "import sparknlp.annotator, huggingface_hub")
     assert versions["pyspark"].startswith("4.")
