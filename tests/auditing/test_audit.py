@@ -78,6 +78,19 @@ def test_spark_and_the_driver_give_the_same_tables(spark, people, audited, word_
     )
 
 
+def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audited, tmp_path):
+    rows = rows_of(a=[50, 9, 7, 60], B=[1, 1, 1, 1], b=[0, 0, 30, 0], c=[40, 3, 12, 40])
+    rows = pd.concat([rows, rows[-25:].assign(label="?")]).astype(str)
+    local = audited(rows, negative=0, out=tmp_path / "local")
+    on_spark = audited(spark.createDataFrame(rows), negative=0, out=tmp_path / "spark")
+    for name in TABLES:
+        pd.testing.assert_frame_equal(getattr(on_spark, name), getattr(local, name))
+    assert on_spark.confusion.set_index("group")["fn"].to_dict() == {"a": 7, "b": 31, "c": 12}
+    assert on_spark.manifest["stages"] == local.manifest["stages"]
+    assert "it loses 25 of 120" in on_spark.manifest["stages"]["audit"]["warnings"][0]
+    assert len(pd.read_parquet(tmp_path / "spark/rejects")) == 25
+
+
 def test_a_small_file_and_a_pandas_frame_need_no_java(process, rows_of, tmp_path):
     rows_of(a=[5, 1, 1, 5], b=[4, 1, 1, 4]).to_csv(tmp_path / "rows.csv")
     no_java = {"JAVA_HOME": str(tmp_path), "cwd": tmp_path}

@@ -199,7 +199,7 @@ def _measure(
     examples = engine.view(
         f"""SELECT task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation,
             0 AS split, 0 AS seed, attribute, CASE place {group} END AS `group`, actual AS label,
-            predicted AS prediction, score, row_weight AS weight, author AS unit,
+            predicted AS prediction, score, row_weight AS weight, author AS unit, copies,
             CAST(abs(actual - predicted) AS double) AS error,
             CASE WHEN place = 0 THEN reported END AS reported
             {", tokens" if "text" in table.fields else ""}
@@ -211,7 +211,9 @@ def _measure(
             reported, references[attributes[0]], f"--self-reported {settings.self_reported}"
         )
     every_group = names[["task", "attribute"]].assign(group=list(groups.values())).explode("group")
-    tables = analysis.measure(engine, examples, examples, references, bool(settings.score), every_group)
+    tables = analysis.measure(
+        engine, examples, examples, references, bool(settings.score), every_group, "copies"
+    )
     tables["fairness"] = with_effective_floors(tables["fairness"], tables["evidence"])
     if settings.inferred:
         reports = examples if settings.self_reported else None

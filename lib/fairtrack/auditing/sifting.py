@@ -13,12 +13,16 @@ from fairtrack.storage.engines import Engine
 
 def with_repeats(engine: Engine, rows: str, same: str, compared: list[str]) -> str:
     """Adds `reason`: the row's `fault`, or that its id stands twice. Repeats that disagree all go."""
+    can_repeat = "fault IS NULL AND id IS NOT NULL"
+    # The windows below sort every row, and most inputs have no repeat.
+    twice = f"SELECT 1 FROM {rows} WHERE {can_repeat} GROUP BY {same} HAVING count(*) > 1 LIMIT 1"
+    if engine.collect(twice).empty:
+        return engine.view(f"SELECT *, fault AS reason FROM {rows}")
     over = f"OVER (PARTITION BY {same})"
     disagree = " OR ".join(
         f"min({column}) {over} <> max({column}) {over} OR count({column}) {over} NOT IN (0, count(*) {over})"
         for column in compared
     )
-    can_repeat = "fault IS NULL AND id IS NOT NULL"
     return engine.view(
         f"""SELECT *, CASE WHEN {disagree} THEN '{rejects.CONFLICTING_ROWS}'
             WHEN row_number()
@@ -106,24 +110,23 @@ def uneven_losses(engine: Engine, sifted: str, table: Table) -> list[str]:
         warning
         for column in table.group_columns.values()
         for warning in losses.uneven(
-            engine.collect(losses.uneven_query(sifted, column)).itertuples(index=False)
+            engine.collect(losses.uneven_query(sifted, column, copies="copies")).itertuples(index=False)
         )
     ]
 
 
 def rejects_query(sifted: str, table: Table) -> str:
+    reason = f"coalesce(reason, {table.no_group()})"
     return f"""
-        SELECT * FROM (
-            SELECT source, id, coalesce(reason, {table.no_group()}) AS reason, 'audit' AS stage,
-                substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail
-            FROM {sifted}
-        ) AS every_row WHERE reason IS NOT NULL"""
+        SELECT source, id, {reason} AS reason, 'audit' AS stage,
+            substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail, explode(sequence(1, copies)) AS copy
+        FROM {sifted} WHERE {reason} IS NOT NULL"""
 
 
 def tally(engine: Engine, rows: str, sifted: str, table: Table) -> dict[str, Any]:
     reasons = engine.collect(
-        f"SELECT coalesce(reason, {table.no_group()}, '') AS why, count(*) AS n FROM {sifted} GROUP BY 1"
+        f"SELECT coalesce(reason, {table.no_group()}, '') AS why, sum(copies) AS n FROM {sifted} GROUP BY 1"
     )
     counts = dict(zip(reasons["why"], map(int, reasons["n"]), strict=True))
-    read = int(engine.collect(f"SELECT count(*) AS n FROM {rows}")["n"][0])
+    read = int(engine.collect(f"SELECT sum(copies) AS n FROM {rows}")["n"][0])
     return rejects.account(read, counts.pop("", 0), counts)

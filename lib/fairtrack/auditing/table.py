@@ -46,20 +46,39 @@ class Table:
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
-        """The rows, as text, with `source`, `broken` and the `group_columns`; `tokens` if there is a text."""
+        """The rows, as text, with `source`, `broken` and the `group_columns`; `tokens` if there is a text.
+
+        Each stands for `copies` of the input's.
+        """
         in_jvm = self.pipeline or (self.tagger and self.tagger.tokenizer_name != "tweet")
         asked_for_spark = session.launch.master or session.submitted()
         local = self.rows.load and not in_jvm and not (asked_for_spark and self.rows.fingerprint)
         with LocalEngine() if local else SparkEngine() as engine:
             rows = engine.add(self._on_driver() if local else self._on_spark(engine))
             absent = [f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in self.fields]
-            rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}", keep=True)
-            rows = regrouped_view(engine, rows, self.groupings)
+            rows = engine.view(
+                self._counted(rows)
+                if self._rows_recur and not local
+                else f"SELECT *, 1 AS copies FROM {rows}",
+                keep=True,
+            )
+            rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
+            rows = regrouped_view(engine, rows, self.groupings, "copies")
             groups = [
                 f"""{" || '+' || ".join(self.attributes[attribute])} AS {column}"""
                 for attribute, column in self.group_columns.items()
             ]
             yield engine, engine.view(f"SELECT *, {', '.join(groups)} FROM {rows}")
+
+    @property
+    def _rows_recur(self) -> bool:
+        """With only labels, answers and groups, any number of rows come down to a few distinct ones."""
+        few_values = ("label", "prediction", "model", "part")
+        return not self.pipeline and all(field.startswith(few_values) for field in self.fields)
+
+    def _counted(self, rows: str) -> str:
+        columns = ", ".join([*self.fields, "source", "broken"])
+        return f"SELECT /*+ COALESCE(1) */ {columns}, count(*) AS copies FROM {rows} GROUP BY {columns}"
 
     def _on_spark(self, engine: Engine) -> Any:
         from pyspark.sql import functions as F
@@ -106,16 +125,16 @@ class Table:
     def group_sizes(self, engine: Engine, rows: str, attribute: str, weight: str = "1e0") -> pd.DataFrame:
         """`size` and `rows`, by name. The largest first, and among equals by name."""
         column, parts = self.group_columns[attribute], self.attributes[attribute]
-        mixed = " OR ".join(f"min({part}) <> max({part})" for part in parts)
         sizes = engine.collect(
-            f"""SELECT {column} AS name, sum({weight}) AS size, count(*) AS `rows`, {mixed} AS mixed
-            FROM {rows} WHERE {column} IS NOT NULL GROUP BY {column} LIMIT {MAX_GROUPS + 1}"""
-        )
+            f"""SELECT {column} AS name, sum(copies * {weight}) AS size, sum(copies) AS `rows`
+            FROM {rows} WHERE {column} IS NOT NULL GROUP BY {", ".join([column, *parts])}
+            LIMIT {MAX_GROUPS + 1}"""
+        ).astype({"rows": int})
         check_count(attribute, sizes["name"])
-        if sizes["mixed"].any():
+        if (mixed := sizes["name"].duplicated()).any():
             raise InputError(
                 f"Different values of {attribute!r} join into the one name "
-                f"{listing(sizes['name'][sizes['mixed']], 1)}. Take the + out of the values."
+                f"{listing(sizes['name'][mixed], 1)}. Take the + out of the values."
             )
         sizes["size"] = sizes["size"].astype(float).round(6)
         return sizes.sort_values(["size", "name"], ascending=[False, True]).set_index("name")

@@ -37,10 +37,11 @@ def measure(
     references: Mapping[str, str],
     scored: bool,
     groups: pd.DataFrame | None = None,
+    copies: str = "1",
 ) -> Tables:
-    """`predictions`, `examples` and `groups` are as in `sums`."""
-    confusion = sums.confusion_of(engine, predictions, groups)
-    evidence = evidence_of(sums.moments_of(engine, examples), confusion)
+    """`predictions`, `examples`, `groups` and `copies` are as in `sums`. A scored row has no copies."""
+    confusion = sums.confusion_of(engine, predictions, groups, copies)
+    evidence = evidence_of(sums.moments_of(engine, examples, copies=copies), confusion)
     rates = rates_of(evidence)
     pooled = {
         "evidence": evidence,

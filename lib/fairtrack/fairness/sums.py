@@ -2,6 +2,7 @@
 
 `predictions` has a run's columns and `attribute, group, label, prediction, score, weight`.
 `examples` has a cell's columns and `attribute, group, label, error, weight, unit`, a row an example.
+`copies` is SQL for the number of equal rows that one row stands for.
 """
 
 import pandas as pd
@@ -22,14 +23,16 @@ def _collect(engine: Engine, query: str) -> pd.DataFrame:
     return sums
 
 
-def confusion_of(engine: Engine, predictions: str, groups: pd.DataFrame | None = None) -> pd.DataFrame:
+def confusion_of(
+    engine: Engine, predictions: str, groups: pd.DataFrame | None = None, copies: str = "1"
+) -> pd.DataFrame:
     """A group of the task that a run did not test gets zeros, so that its FPED is undefined and not 0.
 
     `groups` has `task, attribute, group`; by default, those that any run tested.
     """
     sums = ", ".join(
-        f"count(CASE WHEN {case} THEN 1 END) AS {name}, "
-        f"sum(CASE WHEN {case} THEN weight ELSE 0e0 END) AS weighted_{name}"
+        f"sum(CASE WHEN {case} THEN {copies} ELSE 0 END) AS {name}, "
+        f"sum(CASE WHEN {case} THEN {copies} * weight ELSE 0e0 END) AS weighted_{name}"
         for name, (label, prediction) in _LABEL_AND_PREDICTION.items()
         for case in [f"label = {label} AND prediction = {prediction}"]
     )
@@ -48,13 +51,16 @@ def examples_of(engine: Engine, predictions: str) -> str:
     return engine.view(f"SELECT {keys}, {errors} FROM {predictions} GROUP BY {keys}", keep=True)
 
 
-def moments_of(engine: Engine, examples: str, also_by: tuple[str, ...] = ()) -> pd.DataFrame:
+def moments_of(
+    engine: Engine, examples: str, also_by: tuple[str, ...] = (), copies: str = "1"
+) -> pd.DataFrame:
     keys = names([*GROUP, "label", *also_by])
     # The examples that have no unit are summed together, and each counts as a unit of its own.
     units = f"""
-        SELECT {keys}, unit, count(*) AS n, sum(weight) AS w, sum(weight * error) AS we,
-            sum(weight * weight) AS ww, sum(weight * weight * error) AS wwe,
-            sum(weight * weight * error * error) AS wwee
+        SELECT {keys}, unit, sum({copies}) AS n, sum({copies} * weight) AS w,
+            sum({copies} * weight * error) AS we, sum({copies} * weight * weight) AS ww,
+            sum({copies} * weight * weight * error) AS wwe,
+            sum({copies} * weight * weight * error * error) AS wwee
         FROM {examples} GROUP BY {keys}, unit"""
     of_unit = {"uww": ("ww", "w * w"), "uwe": ("wwe", "w * we"), "uee": ("wwee", "we * we")}
     terms = {

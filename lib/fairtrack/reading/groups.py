@@ -121,13 +121,13 @@ def _renamed(frame: "DataFrame", name: str, changes: dict[str, str | None]) -> "
     return joined.withColumn(name, value).drop("old_name", "new_name")
 
 
-def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping]) -> str:
-    """As `regrouped`, for a table that is kept on either engine."""
+def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping], copies: str = "1") -> str:
+    """As `regrouped`, for a table that is kept on either engine. Each row stands for `copies`."""
     named, used = set[str](), set[str]()
     for name, grouping in groupings.items():
         values = engine.collect(
             f"""SELECT {name} AS value FROM {rows} WHERE broken IS NULL AND {name} IS NOT NULL
-            GROUP BY {name} ORDER BY count(*) DESC, {name} LIMIT {MAX_VALUES + 1}"""
+            GROUP BY {name} ORDER BY sum({copies}) DESC, {name} LIMIT {MAX_VALUES + 1}"""
         )["value"].tolist()
         named |= grouping.mapping.keys()
         used |= grouping.mapping.keys() - grouping.unused(values)

@@ -47,6 +47,10 @@ class Layout(ABC):
         """The fields not seen in this file, each with the message to give if no other file has it."""
         return {}
 
+    def known_rows(self) -> int:
+        """Where the file says how many it has."""
+        return 0
+
     def parallel_parts(self) -> int | None:
         """How many tasks can share this file, where Spark's count of partitions would overstate it."""
         return None
@@ -69,8 +73,16 @@ class TextLayout(Layout):
 
 
 def source_column() -> "Column":
-    path = F.url_decode(F.regexp_replace(F.col("_metadata.file_path"), r"\+", "%2B"))
-    return F.regexp_replace(path, "^file:/+", "/").alias("source")
+    path = F.col("_metadata.file_path")
+    decoded = F.regexp_replace(F.url_decode(F.regexp_replace(path, r"\+", "%2B")), "^file:/+", "/")
+    # Spark does this for every row, where a pattern costs more than all the rest of reading.
+    return (
+        F.when(path.contains("%"), decoded)
+        .when(~path.startswith("file:"), path)
+        .when(path.startswith("file:///"), F.substr(path, F.lit(len("file:///"))))
+        .otherwise(F.substr(path, F.lit(len("file:/"))))
+        .alias("source")
+    )
 
 
 def select_fields(frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column") -> "DataFrame":

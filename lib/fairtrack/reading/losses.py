@@ -54,12 +54,15 @@ def uneven(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[s
     ]
 
 
-def uneven_query(rows: str, group: str, reason: str = "reason", excused: Collection[str] = ()) -> str:
+def uneven_query(
+    rows: str, group: str, reason: str = "reason", excused: Collection[str] = (), copies: str = "1"
+) -> str:
     """For `uneven`. A broken row's group may be any of its values, so very small ones are passed over."""
     spared = ", ".join(f"'{each}'" for each in (*NO_LOSS, *excused))
-    return f"""SELECT {group} AS name, count(*) AS size, count({reason}) AS lost FROM {rows}
-        WHERE {group} IS NOT NULL AND coalesce({reason}, '') NOT IN ({spared})
-        GROUP BY {group} HAVING count(*) > 2 ORDER BY size DESC, name LIMIT 1000"""
+    return f"""SELECT {group} AS name, CAST(sum({copies}) AS long) AS size,
+            CAST(sum(CASE WHEN {reason} IS NULL THEN 0 ELSE {copies} END) AS long) AS lost
+        FROM {rows} WHERE {group} IS NOT NULL AND coalesce({reason}, '') NOT IN ({spared})
+        GROUP BY {group} HAVING sum({copies}) > 2 ORDER BY size DESC, name LIMIT 1000"""
 
 
 def uneven_in(frame: "DataFrame", rows: str = "rows") -> list[str]:

@@ -60,6 +60,8 @@ _CHECKED_IN_EACH_FILE = 100_000
 # Up to this many bytes, local files can be read on the driver. A packed byte counts as several.
 SMALL_BYTES = 40_000_000
 _PACKED = 5
+# Parquet packs a row of few values into less than a byte.
+SMALL_ROWS = 2_000_000
 
 Data: TypeAlias = Union[Source, "DataFrame", pd.DataFrame]
 
@@ -175,7 +177,8 @@ def _open_files(source: Source, fields: Fields, checked_characters: int, missing
         if all(absences) or (field in ("id", "text") and any(absences)):
             raise MissingColumn(next(filter(None, absences)))
 
-    loadable, names = _is_small(files), [*fields, "source", "broken"]
+    loadable = _is_small(files) and sum(each.known_rows() for each in layouts.values()) <= SMALL_ROWS
+    names = [*fields, "source", "broken"]
     foreign = {path: layout for path, layout in layouts.items() if not layout.native}
 
     @cache

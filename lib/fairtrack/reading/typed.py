@@ -90,7 +90,11 @@ class Parquet(Layout):
     # Values that stand in the names of the file's folders, as in `group=AAE/`.
     partitions: tuple[tuple[str, str | None], ...]
     row_groups: int = field(compare=False)
+    size: int = field(compare=False)
     columns: tuple[str, ...] = field(default=(), compare=False)
+
+    def known_rows(self) -> int:
+        return self.size
 
     def parallel_parts(self) -> int:
         return self.row_groups
@@ -171,5 +175,10 @@ def inspect_parquet(sample: Sample, source: Source, fields: Fields) -> Layout | 
             )
     schema = _wanted_part(columns, [leaves[column] for column in stored.values()], sample.path)
     return Parquet(
-        schema, tuple(stored.items()), tuple(partitions.items()), footer.num_row_groups, (*leaves, *in_path)
+        schema,
+        tuple(stored.items()),
+        tuple(partitions.items()),
+        footer.num_row_groups,
+        footer.num_rows,
+        (*leaves, *in_path),
     )

@@ -86,7 +86,10 @@ class LocalEngine(Engine):
         import duckdb
 
         self._database = duckdb.connect(config={"autoinstall_known_extensions": False})
-        self._database.execute("SET enable_progress_bar = false; CREATE MACRO explode(list) AS unnest(list)")
+        self._database.execute(
+            """SET enable_progress_bar = false; CREATE MACRO explode(list) AS unnest(list);
+            CREATE MACRO sequence(first, last) AS generate_series(first, last)"""
+        )
 
     def add(self, frame: Any) -> str:
         if not isinstance(frame, pd.DataFrame | pa.Table):
