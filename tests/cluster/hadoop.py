@@ -64,7 +64,7 @@ class Hadoop(Submitter):
 
         self._wait_for("format", "hdfs.server.namenode.NameNode", "-format")
         self._java("name-node", "hdfs.server.namenode.NameNode")
-        self._java("resource-manager", "yarn.server.resourcemanager.ResourceManager")
+        manager = self._java("resource-manager", "yarn.server.resourcemanager.ResourceManager")
         data = self._java("data-node", "hdfs.server.datanode.DataNode")
         node = self._java(
             "node-manager", "yarn.server.nodemanager.NodeManager", CUDA_VISIBLE_DEVICES=",".join(gpus)
@@ -72,6 +72,7 @@ class Hadoop(Submitter):
         state = "dfs.namenode.http-address", "jmx?qry=Hadoop:service=NameNode,name=FSNamesystemState"
         data.wait_until(lambda: '"NumLiveDataNodes" : 1' in self._page(*state), "HDFS has its node")
         state = "yarn.resourcemanager.webapp.address", "jmx?qry=Hadoop:service=ResourceManager,name=Cluster*"
+        manager.wait_until(lambda: "NumActiveNMs" in self._page(*state), "YARN is up")
         node.wait_until(lambda: '"NumActiveNMs" : 1' in self._page(*state), "YARN has its node")
 
     def _configure(self, folder: Path, gpus: list[str]) -> None:

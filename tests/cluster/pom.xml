@@ -35,6 +35,12 @@
           <artifactId>jaxb-runtime</artifactId>
           <version>2.3.2</version>
         </dependency>
+        <!-- The resource manager loads it even without TLS. -->
+        <dependency>
+          <groupId>org.bouncycastle</groupId>
+          <artifactId>bcpkix-jdk15on</artifactId>
+          <version>1.60</version>
+        </dependency>
         <dependency>
           <groupId>org.slf4j</groupId>
           <artifactId>slf4j-reload4j</artifactId>
