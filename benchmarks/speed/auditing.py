@@ -10,8 +10,8 @@ from .measuring import Measured, call, command, show, show_ratio
 SIZE, BOOTSTRAP_SIZE, RESAMPLES = 10_000_000, 100_000, 100
 
 
-def audit(inputs: Inputs, size: int, times: int, *more: str) -> Measured:
-    options = ["--label", "label", "--positive", 1, "--prediction", "prediction", "--group", "group", *more]
+def audit(inputs: Inputs, size: int, times: int) -> Measured:
+    options = ["--label", "label", "--positive", 1, "--prediction", "prediction", "--group", "group"]
     return command("audit", inputs.predictions(size), *options, "--out", inputs.fresh("audit"), times=times)
 
 
@@ -40,9 +40,20 @@ def compare(inputs: Inputs, times: int) -> None:
         "the rates differ by at most",
         f"{(rates[['fpr', 'fnr']] - pd.DataFrame(theirs.found)).abs().max().max():.0e}",
     )
-    on_spark = audit(inputs, SIZE, times, "--master", "local[*]")
-    show("audit, sent to Spark by --master", on_spark)
-    show_ratio(theirs, on_spark, "the same")
+    options = [
+        "--label",
+        "label",
+        "--positive",
+        1,
+        "--score",
+        "score",
+        "--threshold",
+        0.5,
+        "--group",
+        "group",
+    ]
+    scored = command("audit", inputs.scores(SIZE), *options, "--out", inputs.fresh("audit"), times=times)
+    show("audit, with ids to check and scores for AUC", scored)
     ours = audit(inputs, BOOTSTRAP_SIZE, times)
     show(f"audit of {BOOTSTRAP_SIZE:,} rows", ours)
     theirs = call(by_fairlearn, inputs.predictions(BOOTSTRAP_SIZE), RESAMPLES)

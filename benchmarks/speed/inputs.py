@@ -134,6 +134,19 @@ class Inputs:
 
         return self.kept(f"predictions-{size}", make)
 
+    def scores(self, size: int) -> Path:
+        """The same rows, each with an `id` and a `score` of its own."""
+
+        def make(out: Path) -> None:
+            out.mkdir()
+            random = np.random.default_rng(0)
+            for path in sorted(self.predictions(size).iterdir()):
+                rows = pd.read_parquet(path)
+                rows["score"] = (rows.pop("prediction") + random.random(len(rows))) / 2
+                rows.assign(id=int(path.stem) + rows.index).to_parquet(out / path.name)
+
+        return self.kept(f"scores-{size}", make)
+
     def study(self, name: str, tasks: list[str], models: dict[str, Any], **design: Any) -> Path:
         """The paper's FluVacc study, with these in the place of its own."""
         study = yaml.load(_EXAMPLE.read_text(), yaml.BaseLoader)

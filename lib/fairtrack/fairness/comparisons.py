@@ -2,7 +2,8 @@
 
 import numpy as np
 import pandas as pd
-from scipy import sparse, stats
+import scipy
+from scipy import sparse
 
 from fairtrack.fairness.rates import CELL, equality_difference, run_figures
 
@@ -17,7 +18,7 @@ def wilcoxon(differences: np.ndarray) -> float:
     if not differences.any():
         return 1.0
     # Rounded, so that differences that are equal but for their last bits tie.
-    return float(stats.wilcoxon(differences.round(12), alternative="greater").pvalue)
+    return float(scipy.stats.wilcoxon(differences.round(12), alternative="greater").pvalue)
 
 
 def nadeau_bengio(by_split: np.ndarray, test_to_train: float) -> float:
@@ -27,7 +28,7 @@ def nadeau_bengio(by_split: np.ndarray, test_to_train: float) -> float:
     if not by_split.any():
         return 1.0
     spread = np.sqrt((1 / len(by_split) + test_to_train) * by_split.var(ddof=1))
-    return float(2 * stats.t.sf(abs(by_split.mean()) / spread, len(by_split) - 1)) if spread else np.nan
+    return float(2 * scipy.stats.t.sf(abs(by_split.mean()) / spread, len(by_split) - 1)) if spread else np.nan
 
 
 def compare_models(

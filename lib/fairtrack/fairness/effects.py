@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from fairtrack.fairness.gaps import LABEL_OF
 from fairtrack.fairness.intervals import Z
@@ -69,7 +69,7 @@ class _Pairs:
         splits = self.splits.max() + 1
         of_fits = max(by_split * splits / (splits - 1) - by_both, 0) if splits > 1 else 0
         # Few splits show only roughly how fits vary.
-        of_fits *= stats.t.ppf(0.975, max(splits - 1, 1)) ** 2
+        of_fits *= scipy.stats.t.ppf(0.975, max(splits - 1, 1)) ** 2
         return float(np.sqrt(Z**2 * (by_unit + change.unseen) + of_fits))
 
 

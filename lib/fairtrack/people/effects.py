@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 from scipy.special import expit, logit
 
 from fairtrack.fairness.exact import holm
@@ -24,9 +24,9 @@ def auc_with_variance(values: np.ndarray, labels: np.ndarray, units: np.ndarray)
     fewest = min(len(np.unique(units[side])) for side in (is_positive, ~is_positive))
     if fewest < FEWEST_FOR_AUC:
         return np.nan, np.nan, fewest
-    ranks, influence = stats.rankdata(values), np.empty(len(values))
+    ranks, influence = scipy.stats.scipy.stats.rankdata(values), np.empty(len(values))
     for side, sign in ((~is_positive, -1), (is_positive, 1)):
-        beaten = (ranks[side] - stats.rankdata(values[side])) / (~side).sum()
+        beaten = (ranks[side] - scipy.stats.scipy.stats.rankdata(values[side])) / (~side).sum()
         influence[side] = sign * (beaten - beaten.mean()) / np.sqrt(side.sum() * (side.sum() - 1.0))
     return beaten.mean(), float(np.sum(np.bincount(units, influence) ** 2)), fewest
 
@@ -46,15 +46,15 @@ def _gives_away(values: np.ndarray, labels: np.ndarray) -> bool:
     pairs = len(sides[0]) * len(sides[1])
     if not pairs:
         counts = np.bincount(2 * known + labels, minlength=4).reshape(2, 2)
-        return stats.fisher_exact(counts).pvalue < _NO_CHANCE
-    test = stats.mannwhitneyu(*sides)
+        return scipy.stats.scipy.stats.fisher_exact(counts).pvalue < _NO_CHANCE
+    test = scipy.stats.mannwhitneyu(*sides)
     return abs(test.statistic / pairs - 0.5) > 0.49 and test.pvalue < _NO_CHANCE
 
 
 def _chance_variance(values: np.ndarray, labels: np.ndarray) -> float:
     """Mann and Whitney's, with ties: the variance of the AUC if the labels fell at random."""
     known = ~np.isnan(values)
-    ranks, counts = stats.rankdata(values[known]), np.bincount(labels[known], minlength=2)
+    ranks, counts = scipy.stats.scipy.stats.rankdata(values[known]), np.bincount(labels[known], minlength=2)
     return ranks.var() / (len(ranks) - 1) / counts.prod() if counts.all() else np.nan
 
 
@@ -91,7 +91,7 @@ def effects_table(
     freedom = sum(variances) ** 2 / sum(
         variance**2 / (side["fewest"] - 1) for variance, side in zip(variances, (table, theirs), strict=True)
     )
-    p_value = 2 * stats.t.sf(difference.abs() / np.sqrt(sum(variances)), freedom)
+    p_value = 2 * scipy.stats.t.sf(difference.abs() / np.sqrt(sum(variances)), freedom)
     # A rare value that no positive happens to have would make DeLong's variance far too small.
     error = np.maximum(np.sqrt(table["variance"]) / _spread(auc), np.sqrt(table["chance_variance"]) / 0.25)
     reach = (Z * error).where(table["variance"] > 0)

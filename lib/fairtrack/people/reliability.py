@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy
 
 from fairtrack.fairness import intervals
 
@@ -62,7 +62,7 @@ def _mean_miss(promised: pd.Series, variance: pd.Series) -> np.ndarray:
     trials = np.maximum(np.rint(promised / share), 1)
     share = np.minimum(promised / trials, 1)
     above = np.floor(promised) + 1
-    return 2 * above * (1 - share) * stats.binom.pmf(above, trials, share)
+    return 2 * above * (1 - share) * scipy.stats.binom.pmf(above, trials, share)
 
 
 def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
@@ -73,7 +73,7 @@ def _summary(rows: pd.DataFrame, bins: pd.DataFrame) -> dict[str, Any]:
     freedom = len(of_unit) - 1
     # Where no one is positive, the labels show no spread, though the scores say that there should be some.
     variance = max((of_unit**2).sum() * len(of_unit) / max(freedom, 1), bins["variance"].sum())
-    reach = stats.t.ppf(0.975, freedom) * np.sqrt(variance) / size
+    reach = scipy.stats.t.ppf(0.975, freedom) * np.sqrt(variance) / size
     # Weights below 1 narrow a bin's spread and leave its mean. Scaling up makes a count of it again.
     scale = (
         rows.groupby(["bin", "id"])["weight"].sum().pow(2).groupby("bin").sum().to_numpy() / bins["weight"]

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.stats import rankdata
+import scipy
 
 # Above this many, elimination drops a twentieth of the features at a time, and they tie.
 _ONE_AT_A_TIME = 300
@@ -65,4 +65,4 @@ def rank_features(method: str, features: np.ndarray, labels: np.ndarray, seed: i
     if varies.any():
         merit[varies] = _METHODS[method](features[:, varies], labels, seed)
     importance = np.full(features.shape[1], np.nan) if method == "rfe" else np.maximum(merit, 0)
-    return Ranking(rankdata(-merit), importance)
+    return Ranking(scipy.stats.rankdata(-merit), importance)

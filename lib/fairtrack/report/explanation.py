@@ -3,7 +3,7 @@
 from typing import Any
 
 import pandas as pd
-from scipy.stats import fisher_exact
+import scipy
 
 from fairtrack.errors import listing
 from fairtrack.fairness.gaps import ALPHA, GAP
@@ -69,7 +69,7 @@ def _base_rates(task: str, results: Results) -> list[str]:
     sides = (first[first["metric"] == metric] for metric in ("fnr", "fpr"))
     for row in pd.merge(*sides, on="group", suffixes=("", "_fpr")).itertuples():
         counts = [[row.n, row.n_fpr], [row.reference_n, row.reference_n_fpr]]
-        if GAP not in (row.verdict, row.verdict_fpr) or fisher_exact(counts).pvalue >= ALPHA:
+        if GAP not in (row.verdict, row.verdict_fpr) or scipy.stats.fisher_exact(counts).pvalue >= ALPHA:
             continue
         own, theirs = (positive / (positive + negative) for positive, negative in counts)
         if row.gap * (theirs - own) > 0 > row.gap_fpr * (theirs - own):

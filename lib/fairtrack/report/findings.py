@@ -98,7 +98,8 @@ def _inferred(row: Any, results: Results) -> str:
     keys = [*GROUP, "metric"]
 
     def matching(table: pd.DataFrame) -> Any:
-        return next(table[(table[keys] == row[keys]).all(axis=1)].itertuples(), None)
+        rows = table[(table[keys] == row[keys]).all(axis=1)] if len(table) else table
+        return next(rows.itertuples(), None)
 
     if (known := matching(results.corrected_gaps)) and pd.notna(known.gap):
         return (
