@@ -9,9 +9,9 @@ def random_tagger():
     """Three classes and untrained weights. No bias is zero, nor the padding's row, so a slip shows."""
     random = np.random.default_rng(0)
     words = ["<user>", "<url>", "😷", *(f"w{number}" for number in range(2500))]
-    shapes = {"embedding": (len(words) + 2, 12), "output_kernel": (3 * 19, 3), "output_bias": (3,)}
+    shapes = {"embedding": (len(words) + 2, 12), "output_kernel": (3 * 37, 3), "output_bias": (3,)}
     for width in (3, 4, 5):
-        shapes |= {f"kernel{width}": (width, 12, 19), f"bias{width}": (19,)}
+        shapes |= {f"kernel{width}": (width, 12, 37), f"bias{width}": (37,)}
     weights = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
     return Tagger(["Oshka", "Tyru", "Velm"], "Tyru", "tweet", words, weights)
 

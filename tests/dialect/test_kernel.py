@@ -47,7 +47,7 @@ def test_a_window_of_words_that_all_point_one_way_does_not_overflow(random_tagge
     weights["output_kernel"][:, 0] = 0.1
     posts = random_tagger.vocabulary.encode(as_token_lists([["w1"] * 9]))
     table = kernel.fold(weights, str(tmp_path / "table"))
-    ahead = 0.05 * 19 * sum(0.05 + width * 12 * 0.05**2 for width in (3, 4, 5))
+    ahead = 0.05 * 37 * sum(0.05 + width * 12 * 0.05**2 for width in (3, 4, 5))
     assert table.rows.dtype == np.int16
     assert kernel.probabilities(table, weights, posts)[0, 0] == pytest.approx(
         1 / (1 + 2 * np.exp(-ahead)), abs=1e-4
@@ -67,5 +67,5 @@ def test_the_table_is_written_once_and_takes_24_bytes_a_word_and_filter(random_t
     first = path.stat()
     kernel.fold(random_tagger.weights, str(path))
     assert (path.stat().st_ino, path.stat().st_mtime_ns) == (first.st_ino, first.st_mtime_ns)
-    # The 19 filters are rounded up to a multiple of 16.
-    assert first.st_size == 24 * (len(random_tagger.words) + 2) * 32
+    # The 37 filters are rounded up to a multiple of 32.
+    assert first.st_size == 24 * (len(random_tagger.words) + 2) * 64

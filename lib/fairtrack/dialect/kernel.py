@@ -2,6 +2,9 @@
 
 A convolution is linear in the word vectors. So each word's vector is multiplied by every filter tap
 once, and a window's response is then the sum of three to five rows of that table.
+
+Reading the table is what takes the time. It is cut into slices of a few filters, and all posts go through
+one slice before the next, so that the frequent words' rows stay in the processor's cache.
 """
 
 import os
@@ -12,6 +15,7 @@ import numpy as np
 from filelock import FileLock
 from numba import njit
 
+from fairtrack.dialect.lanes import LANES, add, larger, load, store
 from fairtrack.text.tokens import PADDING, Encoded
 
 Weights = Mapping[str, np.ndarray]
@@ -22,18 +26,16 @@ FOLDED_WORDS = 100_000
 TOLERANCE = 1e-3
 
 _WIDTHS, _TAPS = (3, 4, 5), 12
-_BLOCK = 256
-_POSTS_AT_ONCE = 20_000
-_LANES = 16
+_BLOCK = 768
 # With room for the rounding of five taps.
 _LARGEST = np.iinfo(np.int16).max - 8
 
 
 @dataclass(frozen=True)
 class Table:
-    # Words × 12 taps × filters.
+    # Slices × words × (12 taps × LANES filters).
     rows: np.ndarray
-    # Dimensions × (12 × filters), in units of `steps`.
+    # Slices × dimensions × (12 × LANES), in units of `steps`.
     taps: np.ndarray
     # For each width and filter.
     steps: np.ndarray
@@ -51,15 +53,20 @@ def _steps(weights: Weights) -> np.ndarray | None:
     return steps if 6 * spread < TOLERANCE else None
 
 
-def _padded(by_filter: np.ndarray) -> np.ndarray:
-    return np.pad(by_filter, [(0, 0)] * (by_filter.ndim - 1) + [(0, -by_filter.shape[-1] % _LANES)])
+def _sliced(by_filter: np.ndarray) -> np.ndarray:
+    """From ... × kinds × filters to slices × ... × (kinds × LANES)."""
+    *outer, kinds, filters = by_filter.shape
+    padded = np.pad(by_filter, [(0, 0)] * (by_filter.ndim - 1) + [(0, -filters % LANES)])
+    slices = np.moveaxis(padded.reshape(*outer, kinds, -1, LANES), -2, 0)
+    return np.ascontiguousarray(slices).reshape(-1, *outer, kinds * LANES)
 
 
 def _folded(vectors: np.ndarray, taps: np.ndarray, kind: np.dtype) -> Iterator[np.ndarray]:
     """In blocks of one shape, so that a word's row is the same whatever is folded with it."""
     for start in range(0, len(vectors), _BLOCK):
         block = vectors[start : start + _BLOCK]
-        rows = (np.pad(block, ((0, _BLOCK - len(block)), (0, 0))) @ taps)[: len(block)]
+        full = block if len(block) == _BLOCK else np.pad(block, ((0, _BLOCK - len(block)), (0, 0)))
+        rows = (full @ taps)[: len(block)]
         yield np.rint(rows, out=rows).astype(kind) if kind == np.int16 else rows
 
 
@@ -74,54 +81,41 @@ def fold(weights: Weights, path: str) -> Table:
     taps = np.concatenate(
         [weights[f"kernel{width}"] / step for width, step in zip(_WIDTHS, steps, strict=True)]
     )
-    taps = _padded(taps).transpose(1, 0, 2).reshape(embedding.shape[1], -1)
+    taps = _sliced(taps.transpose(1, 0, 2))
     with FileLock(f"{path}.lock"):
         if not os.path.exists(path):
             with open(f"{path}.unfinished", "wb") as table:
-                table.write(np.zeros(taps.shape[1], kind).data)
-                table.writelines(rows.data for rows in _folded(embedding[PADDING + 1 :], taps, kind))
+                for each in taps:
+                    table.write(np.zeros(_TAPS * LANES, kind).data)
+                    table.writelines(rows.data for rows in _folded(embedding[PADDING + 1 :], each, kind))
             os.replace(f"{path}.unfinished", path)
-    rows = np.memmap(path, kind, "r", shape=(len(embedding), _TAPS, taps.shape[1] // _TAPS))
+    rows = np.memmap(path, kind, "r", shape=(len(taps), len(embedding), _TAPS * LANES))
     return Table(np.asarray(rows), taps, steps)
 
 
 def probabilities(table: Table, weights: Weights, posts: Encoded) -> np.ndarray:
     """A row a post and a column a class. A row depends on its post alone, to the last bit."""
     biases = np.stack([weights[f"bias{width}"] for width in _WIDTHS])
-    output = _padded(weights["output_kernel"].T.reshape(-1, *biases.shape))
-    head = (_padded(table.steps).ravel(), _padded(biases).ravel(), output.reshape(len(output), -1))
-    logits = np.empty((len(posts), len(output)))
-    for first in range(0, len(posts), _POSTS_AT_ONCE):
-        offsets = posts.offsets[first : first + _POSTS_AT_ONCE + 1]
-        words, rare_rows = _with_rare_rows(table, weights["embedding"], posts.words[offsets[0] : offsets[-1]])
-        _logits(table.rows, rare_rows, *head, words, offsets - offsets[0], logits[first:])
-    logits += weights["output_bias"]
+    output = weights["output_kernel"].T.reshape(-1, *biases.shape)
+    # The words past the table are numbered on from its end.
+    words, is_rare = posts.words.copy(), posts.words >= table.rows.shape[1]
+    rare, places = np.unique(words[is_rare], return_inverse=True)
+    words[is_rare], vectors = table.rows.shape[1] + places, weights["embedding"][rare]
+    logits = np.tile(weights["output_bias"].astype(float), (len(posts), 1))
+    best = np.empty(len(_WIDTHS) * LANES, table.rows.dtype)
+    for rows, taps, *head in zip(
+        table.rows, table.taps, *map(_sliced, (table.steps, biases, output)), strict=True
+    ):
+        rare_rows = np.concatenate([rows[:0], *_folded(vectors, taps, rows.dtype)])
+        rare_rows.flags.writeable = False
+        _add_logits(rows, rare_rows, *head, words, posts.offsets, best, logits)
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)
 
 
-def _with_rare_rows(table: Table, embedding: np.ndarray, words: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The words, with those past the table numbered on from its end, and the rows of these."""
-    words, is_rare = words.copy(), words >= len(table.rows)
-    rare, places = np.unique(words[is_rare], return_inverse=True)
-    words[is_rare] = len(table.rows) + places
-    blocks = (
-        rows.reshape(-1, *table.rows.shape[1:])
-        for rows in _folded(embedding[rare], table.taps, table.rows.dtype)
-    )
-    rows = np.concatenate([table.rows[:0], *blocks])
-    rows.flags.writeable = False
-    return words, rows
-
-
-@njit(inline="always")
-def _row(table: np.ndarray, rare: np.ndarray, words: np.ndarray, at: int, end: int) -> np.ndarray:
-    word = words[at] if at < end else PADDING
-    return table[word] if word < len(table) else rare[word - len(table)]
-
-
-@njit(fastmath=True, nogil=True)
-def _logits(
+# Without reference counts, which cost more than the sums. It can then allocate nothing, and is lent `best`.
+@njit(fastmath=True, nogil=True, _nrt=False)
+def _add_logits(
     table: np.ndarray,
     rare: np.ndarray,
     steps: np.ndarray,
@@ -129,30 +123,34 @@ def _logits(
     output: np.ndarray,
     words: np.ndarray,
     offsets: np.ndarray,
+    best: np.ndarray,
     logits: np.ndarray,
 ) -> None:
-    filters, narrow = table.shape[2], table.dtype.type
-    best, features = np.empty(3 * filters, table.dtype), np.empty(3 * filters, np.float32)
-    best3, best4, best5 = best[:filters], best[filters : 2 * filters], best[2 * filters :]
     for post in range(len(offsets) - 1):
         start, end = offsets[post], offsets[post + 1]
-        for f in range(3 * filters):
+        for f in range(len(best)):
             best[f] = -_LARGEST - 8
-        b = c = table[PADDING]
-        d, e = _row(table, rare, words, start, end), _row(table, rare, words, start + 1, end)
-        for at in range(start, end):
-            # The five words around `at`. Keras centres a window of four one to the right.
-            a, b, c, d, e = b, c, d, e, _row(table, rare, words, at + 2, end)
-            for f in range(filters):
-                best3[f] = max(best3[f], narrow(b[0, f] + c[1, f] + d[2, f]))
-            for f in range(filters):
-                best4[f] = max(best4[f], narrow(b[3, f] + c[4, f] + d[5, f] + e[6, f]))
-            for f in range(filters):
-                best5[f] = max(best5[f], narrow(a[7, f] + b[8, f] + c[9, f] + d[10, f] + e[11, f]))
-        for f in range(3 * filters):
-            features[f] = max(np.float32(best[f]) * steps[f] + biases[f], np.float32(0))
+        best3, best4, best5 = load(best, 0), load(best, 1), load(best, 2)
+        # The sums of the windows of each width that have begun, by how many words they have.
+        a1 = a2 = b1 = b2 = b3 = c1 = c2 = c3 = c4 = load(table[PADDING], 0)
+        for at in range(start, end + 2):
+            word = words[at] if at < end else PADDING
+            row = table[word] if word < len(table) else rare[word - len(table)]
+            # A window counts if its centre is in the post. Keras centres one of four on its second word.
+            if start < at <= end:
+                best3 = larger(best3, add(a2, load(row, 2)))
+            if at > start + 1:
+                best4 = larger(best4, add(b3, load(row, 6)))
+                best5 = larger(best5, add(c4, load(row, 11)))
+            a1, a2 = load(row, 0), add(a1, load(row, 1))
+            b1, b2, b3 = load(row, 3), add(b1, load(row, 4)), add(b2, load(row, 5))
+            c4, c3 = add(c3, load(row, 10)), add(c2, load(row, 9))
+            c2, c1 = add(c1, load(row, 8)), load(row, 7)
+        store(best, 0, best3)
+        store(best, 1, best4)
+        store(best, 2, best5)
         for k in range(len(output)):
             total = np.float32(0)
-            for f in range(3 * filters):
-                total += features[f] * output[k, f]
-            logits[post, k] = total
+            for f in range(3 * LANES):
+                total += max(np.float32(best[f]) * steps[f] + biases[f], np.float32(0)) * output[k, f]
+            logits[post, k] += total

@@ -19,11 +19,11 @@ def read_posts(
 ) -> Iterator[Sifted]:
     """The frames rest on caches, which last until the block ends."""
     rows = source.for_many_passes()
-    # Shuffling hashes costs far less than shuffling texts, and most inputs have few repeats or none.
     hashed = rows.where(rejects.unusable().isNull()).withColumn("hash", F.xxhash64("id"))
-    suspects = hashed.groupBy("hash").count().where("count > 1").select("hash").persist()
+    census = _census(rows, source).persist()
+    suspects = census.where("hash IS NOT NULL").select("hash")
     try:
-        read, usable = _count(rows, source)
+        read, usable, repeated = _count(census, rows, source)
         kept = hashed
         left_out = rejects.rejected(rows.withColumn("reason", rejects.unusable()), "read", F.col("broken"))
         if usable == read:
@@ -32,27 +32,41 @@ def read_posts(
         if read - usable > max_rejects * read:
             # Told now, and not after hours of work on the rest.
             losses.check_share(rejects.tally(read, usable, left_out), max_rejects)
-        if suspects.count():
+        if repeated:
             repeats = _judge_repeats(hashed.join(suspects, "hash", "left_semi"), conflict_reason)
             chosen = repeats.where(F.col("reason").isNull()).drop("reason")
             kept = hashed.join(suspects, "hash", "left_anti").unionByName(chosen)
             left_out = left_out.unionByName(rejects.rejected(repeats, "read"))
         yield Sifted(_on_every_core(kept.drop("hash", "broken"), rows, source), left_out, read)
     finally:
-        suspects.unpersist()
+        census.unpersist()
         rows.unpersist()
 
 
-def _count(rows: DataFrame, source: Rows) -> tuple[int, int]:
-    """The rows read, and those of them that can be used."""
+def _census(rows: DataFrame, source: Rows) -> DataFrame:
+    """Counts in one pass: a row for each `hash` of an id that may repeat, and one or two for all the rest.
+
+    Shuffling hashes costs far less than shuffling texts, and most inputs have few repeats or none.
+    """
     # Text files are checked for their encoding only at their start. Further on, a wrong one leaves U+FFFD.
     garbled = F.lit(False) if source.cheap_to_reread else F.col("text").contains("\ufffd")
-    usable = rejects.unusable().isNull()
-    counts = rows.agg(F.count("*"), F.count_if(usable), F.count_if(garbled), F.min("broken")).collect()[0]
-    read, usable_rows, garbled_rows, broken = counts
+    hashes = rows.groupBy(F.when(rejects.unusable().isNull(), F.xxhash64("id")).alias("hash"))
+    return (
+        hashes.agg(F.count("*").alias("n"), F.count_if(garbled).alias("garbled"))
+        .selectExpr("hash IS NOT NULL AS usable", "CASE WHEN n > 1 THEN hash END AS hash", "n", "garbled")
+        .groupBy("usable", "hash")
+        .agg(F.sum("n").alias("n"), F.sum("garbled").alias("garbled"))
+    )
+
+
+def _count(census: DataFrame, rows: DataFrame, source: Rows) -> tuple[int, int, int]:
+    """The rows read, those of them that can be used, and the ids that may repeat."""
+    sums = census.selectExpr("sum(n)", "sum(CASE WHEN usable THEN n END)", "sum(garbled)", "count(hash)")
+    read, usable_rows, garbled_rows, repeated = sums.collect()[0]
     if not read:
         raise InputError(f"{source.name} has no rows.")
     if not usable_rows:
+        broken = rows.agg(F.min("broken")).collect()[0][0]
         example = f" {rejects.example(broken)}" if broken else ""
         raise InputError(f"No row of {source.name} can be used: each is broken or has no id.{example}")
     if garbled_rows:
@@ -61,7 +75,7 @@ def _count(rows: DataFrame, source: Rows) -> tuple[int, int]:
             f"{garbled_rows:,} of the texts in {source.name} {verb} U+FFFD, the mark of a character that was "
             "not decoded. Check the encoding."
         )
-    return read, usable_rows
+    return read, usable_rows, repeated
 
 
 def _judge_repeats(rows: DataFrame, conflict_reason: str) -> DataFrame:
