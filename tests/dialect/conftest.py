@@ -13,6 +13,7 @@ def random_tagger():
     for width in (3, 4, 5):
         shapes |= {f"kernel{width}": (width, 12, 37), f"bias{width}": (37,)}
     weights = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
+    weights["output_kernel"] /= 2
     return Tagger(["Oshka", "Tyru", "Velm"], "Tyru", "tweet", words, weights)
 
 

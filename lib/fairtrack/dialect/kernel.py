@@ -114,7 +114,7 @@ def probabilities(table: Table, weights: Weights, posts: Encoded) -> np.ndarray:
 
 
 # Without reference counts, which cost more than the sums. It can then allocate nothing, and is lent `best`.
-@njit(fastmath=True, nogil=True, _nrt=False)
+@njit(fastmath=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 def _add_logits(
     table: np.ndarray,
     rare: np.ndarray,

@@ -3,10 +3,12 @@
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, register_model
+from numba import extending, types
+from numba.extending import models, register_model
 
 LANES = 32
+# Its annotations do not know that callers leave out the first argument.
+intrinsic: Any = extending.intrinsic
 
 
 class _Lanes(types.Type):

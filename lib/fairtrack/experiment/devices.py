@@ -29,7 +29,7 @@ def call_each_on(gpus: list[str], cores: int, fits: Sequence[Callable[[], Result
     A worker's next task may hold another GPU. So fits with GPUs run side by side in helper processes,
     which are kept while the addresses stay the same, and replaced when they change.
     """
-    threads = str(max(cores // len(fits), 1))
+    threads = str(max(cores // len(fits), 1) if gpus else cores)
     environment = {
         "CUDA_VISIBLE_DEVICES": ",".join(gpus),
         "OMP_NUM_THREADS": threads,

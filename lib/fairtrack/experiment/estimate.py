@@ -63,8 +63,17 @@ def _fits(mitigations: list[Mitigation], model: Model) -> float:
     return (1 + FOLDS * refits) * (1 if model.validates else 2)
 
 
-def job_seconds(study: Study, tasks: dict[str, TaskData]) -> list[float]:
-    """For each set of runs that are fitted together."""
+def study_seconds(study: Study, tasks: dict[str, TaskData]) -> list[float]:
+    """For each set of its runs that are fitted together."""
+    paths = {model.vectors_path for model in study.models.values()}
+    dimensions = {path: dimensions_of(path) for path in paths if path}
+    return job_seconds(study, tasks, sharing_fits(study, list_runs(study)), dimensions)
+
+
+def job_seconds(
+    study: Study, tasks: dict[str, TaskData], jobs: list[list[Run]], dimensions: dict[str, int]
+) -> list[float]:
+    """`dimensions` are those of each file of vectors."""
 
     @cache
     def size_of(task: str, condition: str) -> Size:
@@ -78,8 +87,6 @@ def job_seconds(study: Study, tasks: dict[str, TaskData]) -> list[float]:
         model = study.models[runs[0].model]
         size = size_of(runs[0].task, runs[0].condition)
         fits = _fits([study.mitigation(run.mitigation) for run in runs], model)
-        return _A_TASK + fits * fit_seconds(model, size, dimensions.get(runs[0].model))
+        return _A_TASK + fits * fit_seconds(model, size, dimensions.get(model.vectors_path or ""))
 
-    paths = {name: model.vectors_path for name, model in study.models.items()}
-    dimensions = {name: dimensions_of(path) for name, path in paths.items() if path}
-    return list(map(seconds_of, sharing_fits(study, list_runs(study))))
+    return list(map(seconds_of, jobs))

@@ -1,4 +1,4 @@
-"""Spreads a study's runs over the executors: one Spark task a fit."""
+"""Spreads a study's runs over the executors: one Spark task a fit, or a few short ones."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -14,6 +14,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import to_arrow_schema
 
 from fairtrack.errors import Problems
+from fairtrack.experiment.estimate import job_seconds
 from fairtrack.experiment.finished import FINISHED, Finished, Keys, digest
 from fairtrack.experiment.inputs import Inputs
 from fairtrack.experiment.runs import Run, TaskData, embedding_columns, split_task
@@ -103,14 +104,15 @@ def fit_all(
         shared_tasks = {name: cleanup.enter_context(shared(data)) for name, data in tasks.items()}
         shared_vectors = {path: cleanup.enter_context(shared(each)) for path, each in vectors.items()}
 
-        def job_of(runs: list[Run]) -> Job:
+        def job_of(runs: list[Run], seconds: float) -> Job:
             model = study.models[runs[0].model]
             words = shared_vectors.get(model.vectors_path or "")
             arguments = (work, schema, runs[0], study, shared_tasks[runs[0].task], words)
-            return Job(runs, _as_arrow, arguments, model.uses_gpu)
+            return Job(runs, _as_arrow, arguments, model.uses_gpu, seconds)
 
         finished = Finished(out, table, named)
-        finished.complete([job_of(runs) for runs in jobs])
+        dimensions = {path: each.matrix.shape[1] for path, each in vectors.items()}
+        finished.complete(list(map(job_of, jobs, job_seconds(study, tasks, jobs, dimensions))))
     return finished
 
 

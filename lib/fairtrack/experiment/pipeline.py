@@ -11,7 +11,7 @@ from fairtrack import progress
 from fairtrack.deploying.saved import MODELS, check_is_ours
 from fairtrack.errors import InputError, choices
 from fairtrack.experiment import failures
-from fairtrack.experiment.estimate import job_seconds
+from fairtrack.experiment.estimate import study_seconds
 from fairtrack.experiment.freshness import Freshness
 from fairtrack.experiment.gpus import gpus_of
 from fairtrack.experiment.inputs import Inputs, check_group_values, check_label_values, open_inputs
@@ -51,7 +51,7 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
         _warn_of_rejects(study, name, entry)
     with progress.step("Drawing the splits"):
         tasks, reference = split_examples(inputs, store)
-    jobs, cores = job_seconds(study, tasks), spark_session().sparkContext.defaultParallelism
+    jobs, cores = study_seconds(study, tasks), spark_session().sparkContext.defaultParallelism
     return Plan(
         example_counts(store),
         pd.DataFrame(map(asdict, list_runs(study))),

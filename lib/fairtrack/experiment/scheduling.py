@@ -1,6 +1,7 @@
-"""Sends fits to the executors, each as a Spark job of its own, so that none is lost with another."""
+"""Sends fits to the executors as Spark jobs of their own, so that none is lost with another."""
 
 import io
+import math
 import traceback
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -25,6 +26,8 @@ from fairtrack.session import spark_session
 
 # Each Spark job that is under way takes a thread of the driver.
 _MOST_AT_ONCE = 1024
+# A task costs up to half a second, so short fits share one, if that leaves each core enough tasks to even out.
+_TASK_SECONDS, _TASKS_A_CORE = 10, 12
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,21 @@ class Job:
     # A broadcast among them stands for its value.
     arguments: tuple[Any, ...]
     uses_gpu: bool
+    # An estimate, for one core.
+    seconds: float = math.inf
+
+
+def bundled(jobs: Sequence[Job], cores: int) -> list[list[Job]]:
+    """As tasks, with the longest jobs first, so that the short ones fill the gaps at the end."""
+    limit = min(_TASK_SECONDS, sum(job.seconds for job in jobs) / (_TASKS_A_CORE * cores))
+    tasks, room = list[list[Job]](), 0.0
+    for job in sorted(jobs, key=lambda job: -job.seconds):
+        if job.seconds >= room:
+            tasks.append([])
+            room = limit
+        tasks[-1].append(job)
+        room -= job.seconds
+    return tasks
 
 
 def run_jobs(jobs: Sequence[Job], keep: Callable[[Run, bytes], None]) -> dict[Run, str]:
@@ -44,11 +62,12 @@ def run_jobs(jobs: Sequence[Job], keep: Callable[[Run, bytes], None]) -> dict[Ru
     context, tag = spark_session().sparkContext, f"fairtrack-{uuid4().hex}"
     gpus, failures = gpus_of(spark_session()), dict[Run, str]()
     on_gpu = [job for job in jobs if job.uses_gpu and gpus.asked]
+    on_cpu = [job for job in jobs if not (job.uses_gpu and gpus.asked)]
     # A queue for either kind, so that cores are not idle while all wait for a GPU.
     size = gpus.fits_per_task
     waiting = {
         True: deque(on_gpu[start : start + size] for start in range(0, len(on_gpu), size)),
-        False: deque([job] for job in jobs if not (job.uses_gpu and gpus.asked)),
+        False: deque(bundled(on_cpu, context.defaultParallelism)),
     }
     running: dict[Future[dict[Run, str]], tuple[bool, list[Job]]] = {}
 

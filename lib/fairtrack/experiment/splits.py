@@ -1,6 +1,5 @@
 """Monte Carlo splits and folds, and the training conditions that shape them."""
 
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -59,29 +58,29 @@ def _draw(population: Population, rows: np.ndarray, share: float, random: np.ran
     strata = 2 * pd.factorize(population.groups[rows])[0] + population.labels[rows]
     sizes = np.bincount(strata)
     # Rounded at random, or a group of two would never be tested.
-    wanted = np.floor(sizes * share + random.random(len(sizes))).astype(int).tolist()
-    members: defaultdict[int, Counter[int]] = defaultdict(Counter)
-    for unit, stratum in zip(population.units[rows].tolist(), strata.tolist(), strict=True):
-        members[unit][stratum] += 1
-    order = random.permutation(list(members)).tolist()
+    wanted = np.floor(sizes * share + random.random(len(sizes))).astype(int)
+    units, distinct = pd.factorize(population.units[rows])
+    order = random.permutation(len(distinct))
+    members = coo_array((np.ones(len(rows), int), (units, strata)), (len(order), len(sizes))).tocsr()
     # A unit too large for what is wanted would never be drawn. Those go first, and `share` of them are taken.
-    large = [
-        unit
-        for unit in order
-        if any(count > max(1, wanted[stratum] / 2) for stratum, count in members[unit].items())
-        and members[unit].total() <= len(rows) / 2
-    ]
-    taken = int(len(large) * share + random.random()) if large else 0
-    decided = {unit: place < taken for place, unit in enumerate(large)}
-    drawn = []
-    for unit in sorted(order, key=lambda unit: unit not in decided):
-        counts = members[unit].items()
-        closer = sum(abs(wanted[stratum] - count) - abs(wanted[stratum]) for stratum, count in counts) < 0
-        if decided.get(unit, closer):
+    too_many = members.data > np.maximum(1, wanted[members.indices] / 2)
+    is_large = np.logical_or.reduceat(too_many, members.indptr[:-1]) & (np.bincount(units) <= len(rows) / 2)
+    large, others = order[is_large[order]], order[~is_large[order]]
+    drawn = large[: int(len(large) * share + random.random()) if len(large) else 0].tolist()
+    wanted = (wanted - members[drawn].sum(axis=0)).tolist()
+    bounds, pairs = (
+        members.indptr.tolist(),
+        list(zip(members.indices.tolist(), members.data.tolist(), strict=True)),
+    )
+    for unit in others.tolist():
+        counts, further = pairs[bounds[unit] : bounds[unit + 1]], 0
+        for stratum, count in counts:
+            further += abs(wanted[stratum] - count) - abs(wanted[stratum])
+        if further < 0:
             drawn.append(unit)
             for stratum, count in counts:
                 wanted[stratum] -= count
-    return rows[np.isin(population.units[rows], drawn)]
+    return rows[np.isin(units, drawn)]
 
 
 def folds_of(
