@@ -17,8 +17,7 @@ from fairtrack.cli.app import main
 from fairtrack.dialect.tagger import Tagger
 
 ROOT = Path(__file__).parent.parent
-# On inputs this small the JVM's optimising compiler costs more than it saves.
-os.environ.setdefault("SPARK_SUBMIT_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+os.environ.setdefault("SPARK_SUBMIT_OPTS", f"{session.QUICK_JVM} -XX:+UseSerialGC")
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]

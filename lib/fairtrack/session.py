@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from fairtrack.errors import InputError
@@ -25,6 +25,8 @@ _LOCAL_SETTINGS = {
     "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
     "spark.ui.enabled": "false",
 }
+# On a small input the JVM's optimising compiler costs more than it saves. Without it the code cache shrinks.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
 
 
 @dataclass
@@ -34,6 +36,9 @@ class Launch:
     master: str | None = None
     # Takes everything that the JVM and its Python workers print. None leaves that on the terminal.
     log: str | None = None
+    # Whether the session ends with one command, and for each input opened so far, whether it is small.
+    one_command: bool = False
+    small_inputs: set[bool] = field(default_factory=set)
 
 
 launch = Launch()
@@ -64,6 +69,8 @@ def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSess
         if settings.setdefault("spark.master", "local[*]").startswith("local"):
             settings = _LOCAL_SETTINGS | settings
             settings["spark.driver.memory"] = os.environ.get("SPARK_DRIVER_MEMORY", "2g")
+            if launch.one_command and launch.small_inputs == {True}:
+                settings["spark.driver.defaultJavaOptions"] = QUICK_JVM
             os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:

@@ -76,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         sys.stdout.reconfigure(errors="backslashreplace")
     descriptor, log = tempfile.mkstemp(prefix="fairtrack-", suffix=".log")
     os.close(descriptor)
-    session.launch.log = log
+    session.launch.log, session.launch.one_command = log, True
     keep_log = False
     try:
         app(arguments, prog_name="fairtrack")

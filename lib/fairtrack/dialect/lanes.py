@@ -12,7 +12,7 @@ intrinsic: Any = extending.intrinsic
 
 
 class _Lanes(types.Type):
-    def __init__(self, number: types.Number) -> None:
+    def __init__(self, number: types.Type) -> None:
         self.number = number
         super().__init__(f"lanes({number})")
 

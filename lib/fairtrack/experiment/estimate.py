@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from functools import cache
 
-import numpy as np
 import pyarrow.compute as pc
 
 from fairtrack.experiment.runs import Run, TaskData, list_runs, sharing_fits
@@ -80,7 +79,7 @@ def job_seconds(
         data = tasks[task]
         rows, features = data.splits[condition, 0].train, data.examples.features
         tokens = data.examples.tokens.take(rows).flatten()
-        characters = len(tokens) + np.sum(pc.utf8_length(tokens))
+        characters = len(tokens) + pc.sum(pc.utf8_length(tokens), min_count=0).as_py()
         return Size(len(rows), len(tokens), characters, len(features.names) if features else 0)
 
     def seconds_of(runs: list[Run]) -> float:

@@ -26,7 +26,7 @@ from fairtrack.session import spark_session
 
 # Each Spark job that is under way takes a thread of the driver.
 _MOST_AT_ONCE = 1024
-# A task costs up to half a second, so short fits share one, if that leaves each core enough tasks to even out.
+# A task costs up to half a second, so short fits share one. Each core keeps enough tasks to even out.
 _TASK_SECONDS, _TASKS_A_CORE = 10, 12
 
 

@@ -27,7 +27,7 @@ from fairtrack.reading.layout import RAW, Layout, strings_schema
 from fairtrack.reading.sample import UNPACKERS, Sample
 from fairtrack.reading.source import Fields, MissingColumn, Source, find_files, suffix_of
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
-from fairtrack.session import spark_session
+from fairtrack.session import launch, spark_session
 from fairtrack.storage.files import File, is_uri, literal_uri
 from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 
@@ -178,6 +178,7 @@ def _open_files(source: Source, fields: Fields, checked_characters: int, missing
             raise MissingColumn(next(filter(None, absences)))
 
     loadable = _is_small(files) and sum(each.known_rows() for each in layouts.values()) <= SMALL_ROWS
+    launch.small_inputs.add(loadable)
     names = [*fields, "source", "broken"]
     foreign = {path: layout for path, layout in layouts.items() if not layout.native}
 
