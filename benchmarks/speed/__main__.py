@@ -20,7 +20,12 @@ USUAL = {
     "small-audit": auditing.small,
     "fan-out": fan_out.measure,
 }
-ON_REQUEST = {"patience": networks.patience, "scale": scale.tenfold, "release": scale.whole_release}
+ON_REQUEST = {
+    "costs": networks.costs,
+    "patience": networks.patience,
+    "scale": scale.tenfold,
+    "release": scale.whole_release,
+}
 
 
 def main() -> None:

@@ -8,28 +8,30 @@ import pickle
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from fairtrack.experiment.devices import call_on
+from fairtrack.experiment.estimate import Size, fit_seconds
 from fairtrack.models.backend import load_keras
 from fairtrack.models.bilstm import BiLstm
+from fairtrack.models.char_cnn import CharCnn
 from fairtrack.models.cnn import WIDTHS, Cnn
-from fairtrack.models.interface import Labelled, f1_of
+from fairtrack.models.interface import Labelled, Model, f1_of
 from fairtrack.models.sequences import WordNetwork
+from fairtrack.models.svm import Svm
 from fairtrack.text.tokens import Vocabulary, as_token_lists
 
 from .inputs import Inputs
-from .measuring import Measured, call, show, show_ratio
+from .measuring import Measured, call, show, show_ratio, timed
 
 KINDS = {"cnn": Cnn, "bilstm": BiLstm}
 
 
-def _by_fairtrack(
-    model: WordNetwork, train: Labelled, validation: Labelled, test: Labelled, seed: int
-) -> Any:
+def _by_fairtrack(model: Model, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
     return model.fit(train, validation, seed, None).score(test.tokens)
 
 
@@ -66,14 +68,18 @@ def _by_keras(model: WordNetwork, train: Labelled, validation: Labelled, test: L
     return network.predict(tested, batch_size=256, verbose=0)[:, 1]
 
 
-def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits: int) -> dict[str, Any]:
+def _on_one_core() -> None:
     os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
-    if side == "keras":
-        os.environ["TF_DETERMINISTIC_OPS"] = "0"
     call_on([], 1, load_keras)
     from threadpoolctl import threadpool_limits
 
     threadpool_limits(1)
+
+
+def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits: int) -> dict[str, Any]:
+    if side == "keras":
+        os.environ["TF_DETERMINISTIC_OPS"] = "0"
+    _on_one_core()
     fit: Callable[..., Any] = _by_keras if side == "keras" else _by_fairtrack
     tokens, labels, drawn = pickle.loads(Path(path).read_bytes())["intent"]
     examples, seconds, f1s = Labelled(as_token_lists(tokens), labels), [], []
@@ -87,9 +93,12 @@ def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits
     return {"seconds": seconds, "f1": statistics.mean(f1s)}
 
 
+def _splits(inputs: Inputs) -> Path:
+    return inputs.splits(inputs.study("intent", ["intent"], {"svm": {"kind": "svm"}}, conditions=["unseen"]))
+
+
 def _fits(inputs: Inputs, side: str, kind: str, times: int, **settings: Any) -> Measured:
-    study = inputs.study("intent", ["intent"], {"svm": {"kind": "svm"}}, conditions=["unseen"])
-    measured = call(fit_splits, inputs.splits(study), side, kind, settings, times)
+    measured = call(fit_splits, _splits(inputs), side, kind, settings, times)
     show(f"{side}, {kind}, {settings}", f"F1 {measured.found['f1']:.3f}; {measured}")
     return measured
 
@@ -110,3 +119,28 @@ def compare_bilstm(inputs: Inputs, times: int) -> None:
 def patience(inputs: Inputs, times: int) -> None:
     for epochs in (None, 5):
         _fits(inputs, "fairtrack", "cnn", times, patience=epochs)
+
+
+def fit_kinds(path: str) -> dict[str, Any]:
+    _on_one_core()
+    tokens, labels, drawn = pickle.loads(Path(path).read_bytes())["intent"]
+    examples = Labelled(as_token_lists(tokens), labels)
+    parts = [examples.take(drawn["unseen", 0][part]) for part in ("train", "validation", "test")]
+    for model in (Svm(), Cnn(epochs=1, filters=8), BiLstm(epochs=1, units=8)):
+        _by_fairtrack(model, *parts, 0)
+    models = [Svm(), Svm(characters=True), Cnn(epochs=1), CharCnn(epochs=4)]
+    models += [Cnn(epochs=4, dimensions=size) for size in (50, 100, 300)]
+    models += [BiLstm(epochs=1, dimensions=50), BiLstm(epochs=1, dimensions=300), BiLstm(epochs=1, units=128)]
+    return {"size": str(Size.of(parts[0]))} | {
+        f"{model.kind} {model.model_dump(exclude_defaults=True)}": (
+            f"{timed(partial(_by_fairtrack, model, *parts, 0)):.1f} s, "
+            f"estimated at {fit_seconds(model, Size.of(parts[0])):.1f}"
+        )
+        for model in models
+    }
+
+
+def costs(inputs: Inputs, _: int) -> None:
+    """What the constants of `plan`'s estimate are fitted to."""
+    for name, found in call(fit_kinds, _splits(inputs)).found.items():
+        show(name, found)

@@ -14,7 +14,7 @@ from fairtrack.mitigation.worst_group import WorstGroup
 from fairtrack.models.bilstm import BiLstm
 from fairtrack.models.char_cnn import CharCnn
 from fairtrack.models.cnn import Cnn
-from fairtrack.models.interface import Model
+from fairtrack.models.interface import Labelled, Model
 from fairtrack.models.network import Network
 from fairtrack.models.svm import Svm
 from fairtrack.text.vectors import dimensions_of
@@ -32,6 +32,12 @@ class Size:
     tokens: float
     characters: float
     features: int
+
+    @staticmethod
+    def of(examples: Labelled) -> "Size":
+        tokens, features = examples.tokens.flatten(), examples.features
+        characters = len(tokens) + pc.sum(pc.utf8_length(tokens), min_count=0).as_py()
+        return Size(len(examples.labels), len(tokens), characters, len(features.names) if features else 0)
 
 
 def fit_seconds(model: Model, size: Size, dimensions: int | None = None) -> float:
@@ -76,11 +82,7 @@ def job_seconds(
 
     @cache
     def size_of(task: str, condition: str) -> Size:
-        data = tasks[task]
-        rows, features = data.splits[condition, 0].train, data.examples.features
-        tokens = data.examples.tokens.take(rows).flatten()
-        characters = len(tokens) + pc.sum(pc.utf8_length(tokens), min_count=0).as_py()
-        return Size(len(rows), len(tokens), characters, len(features.names) if features else 0)
+        return Size.of(tasks[task].examples.take(tasks[task].splits[condition, 0].train))
 
     def seconds_of(runs: list[Run]) -> float:
         model = study.models[runs[0].model]
