@@ -10,7 +10,7 @@ from fairtrack.report.terminal import _duration
 
 
 def seconds(small_study, overrides, posts=400):
-    study, rows = load_study(small_study, overrides), synthetic_posts(posts, seed=3)
+    study, rows = load_study(small_study, overrides.items()), synthetic_posts(posts, seed=3)
     rows = rows.assign(
         label=rows["sick"] == "yes", group=rows["dialect"], author=None, tokens=rows["text"].str.split()
     )
