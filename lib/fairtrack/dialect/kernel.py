@@ -39,6 +39,8 @@ class Table:
     taps: np.ndarray
     # For each width and filter.
     steps: np.ndarray
+    # The vectors of the words past `rows`.
+    rare: np.ndarray
 
 
 def _steps(weights: Weights) -> np.ndarray | None:
@@ -71,11 +73,11 @@ def _folded(vectors: np.ndarray, taps: np.ndarray, kind: np.dtype) -> Iterator[n
 
 
 def fold(weights: Weights, path: str) -> Table:
-    """Its rows are mapped from `path`, which the first process to ask writes.
+    """What grows with the vocabulary is mapped from `path`, which the first process to ask writes.
 
     All of an executor's workers then share one copy in memory, however many they are.
     """
-    embedding, steps = weights["embedding"][:FOLDED_WORDS], _steps(weights)
+    (embedding, rare), steps = np.split(weights["embedding"], [FOLDED_WORDS]), _steps(weights)
     kind = np.dtype(np.float32 if steps is None else np.int16)
     steps = np.ones((len(_WIDTHS), len(weights["bias3"])), np.float32) if steps is None else steps
     taps = np.concatenate(
@@ -88,9 +90,12 @@ def fold(weights: Weights, path: str) -> Table:
                 for each in taps:
                     table.write(np.zeros(_TAPS * LANES, kind).data)
                     table.writelines(rows.data for rows in _folded(embedding[PADDING + 1 :], each, kind))
+                table.write(np.ascontiguousarray(rare).ravel().data)
             os.replace(f"{path}.unfinished", path)
-    rows = np.memmap(path, kind, "r", shape=(len(taps), len(embedding), _TAPS * LANES))
-    return Table(np.asarray(rows), taps, steps)
+    mapped = np.asarray(np.memmap(path, np.uint8, "r"))
+    rows, vectors = np.split(mapped, [len(mapped) - rare.nbytes])
+    rows = rows.view(kind).reshape(len(taps), len(embedding), _TAPS * LANES)
+    return Table(rows, taps, steps, vectors.view(rare.dtype).reshape(rare.shape))
 
 
 def probabilities(table: Table, weights: Weights, posts: Encoded) -> np.ndarray:
@@ -100,7 +105,7 @@ def probabilities(table: Table, weights: Weights, posts: Encoded) -> np.ndarray:
     # The words past the table are numbered on from its end.
     words, is_rare = posts.words.copy(), posts.words >= table.rows.shape[1]
     rare, places = np.unique(words[is_rare], return_inverse=True)
-    words[is_rare], vectors = table.rows.shape[1] + places, weights["embedding"][rare]
+    words[is_rare], vectors = table.rows.shape[1] + places, table.rare[rare - table.rows.shape[1]]
     logits = np.tile(weights["output_bias"].astype(float), (len(posts), 1))
     best = np.empty(len(_WIDTHS) * LANES, table.rows.dtype)
     for rows, taps, *head in zip(

@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.dialect.tagger import Tagger
-from fairtrack.dialect.tagging import folded_table, tag_tokens
+from fairtrack.dialect.tagging import Shipped
 from fairtrack.errors import InputError
 from fairtrack.fairness import intervals
 from fairtrack.fairness.exact import chance, holm
@@ -75,17 +75,17 @@ def load_markers(path: str) -> list[Marker]:
 
 def count_markers(posts: DataFrame, tagger: Tagger, markers: list[Marker]) -> pd.DataFrame:
     """`marker, group, posts, with_marker`. Each text counts once, since a retweet is no new evidence."""
-    shared = posts.sparkSession.sparkContext.broadcast(tagger)
+    shared, classes = posts.sparkSession.sparkContext.broadcast(Shipped(tagger)), tagger.classes
     names = [marker.name for marker in markers] + [ANY]
 
     def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             tokens = batch.column("tokens")
-            groups, _ = tag_tokens(shared.value, folded_table(shared.value), tokens)
+            groups, _ = shared.value.tag(tokens)
             joined = pc.binary_join(tokens, " ")
             found = np.array([marker.found_in(joined) for marker in markers])
             found = np.vstack([found, found.any(axis=0)])
-            for group in shared.value.classes:
+            for group in classes:
                 own = pc.equal(groups, group).fill_null(False).to_numpy(False)
                 columns = [names, [group] * len(names), [own.sum()] * len(names), found[:, own].sum(axis=1)]
                 yield pa.record_batch(columns, ["marker", "group", "posts", "with_marker"])

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 import pyarrow as pa
@@ -46,28 +48,39 @@ def tag_tokens(tagger: Tagger, table: "Table", tokens: pa.ListArray) -> tuple[pa
     return groups, pa.array(probabilities[:, tagger.classes.index(tagger.score_class)], mask=unreadable)
 
 
-def folded_table(tagger: Tagger) -> "Table":
-    from pyspark import SparkFiles
+class Shipped:
+    """A tagger to broadcast. A worker folds it once, and keeps the table from one task to the next."""
 
-    from fairtrack.dialect import kernel
+    def __init__(self, tagger: Tagger) -> None:
+        self._tagger, self._checksum = tagger, tagger.checksum
 
-    # Spark gives each executor this folder, and deletes it when the application ends.
-    return kernel.fold(
-        tagger.weights, os.path.join(SparkFiles.getRootDirectory(), f"{tagger.checksum}.folded")
-    )
+    @cached_property
+    def _table(self) -> "Table":
+        from pyspark import SparkFiles
+
+        from fairtrack.dialect import kernel
+
+        # Spark gives each executor this folder, and deletes it when the application ends.
+        path = os.path.join(SparkFiles.getRootDirectory(), f"{self._checksum}.folded")
+        table = kernel.fold(self._tagger.weights, path)
+        # The table, which the workers share, stands in for this worker's own copy.
+        weights = {name: values for name, values in self._tagger.weights.items() if name != "embedding"}
+        self._tagger = replace(self._tagger, weights=weights)
+        return table
+
+    def tag(self, tokens: pa.ListArray) -> tuple[pa.Array, pa.Array]:
+        table = self._table
+        return tag_tokens(self._tagger, table, tokens)
 
 
 def tag_posts(posts: "DataFrame", tagger: Tagger, carry: Sequence[str] = ("id",)) -> "DataFrame":
     """From `text` to `group` and `score`, row for row, with the columns to `carry`."""
-    shared = posts.sparkSession.sparkContext.broadcast(tagger)
+    shared = posts.sparkSession.sparkContext.broadcast(Shipped(tagger))
+    tokenize = tagger.tokenizer.compactly
 
     def tag(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        table = None
         for batch in _merged(batches):
-            tagger = shared.value
-            table = folded_table(tagger) if table is None else table
-            tokens = tagger.tokenizer.compactly(batch.column("text"))
-            columns = [*map(batch.column, carry), *tag_tokens(tagger, table, tokens)]
+            columns = [*map(batch.column, carry), *shared.value.tag(tokenize(batch.column("text")))]
             yield pa.record_batch(columns, [*carry, "group", "score"])
 
     schema = ", ".join(

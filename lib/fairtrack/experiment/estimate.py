@@ -20,7 +20,7 @@ from fairtrack.models.svm import Svm
 from fairtrack.text.vectors import dimensions_of
 
 # Seconds for Spark's part in a fit, and for Keras to build a network and score the test set.
-_A_TASK, _A_NETWORK = 0.05, 0.5
+_A_TASK, _A_NETWORK = 0.05, 1.0
 _KERAS_TO_TWIN = 3
 
 
@@ -43,15 +43,15 @@ class Size:
 def fit_seconds(model: Model, size: Size, dimensions: int | None = None) -> float:
     """With every epoch. `dimensions` are those of its pretrained vectors."""
     if isinstance(model, Svm):
-        return size.tokens * (0.4e-6 + 0.25e-6 * len(model.C)) * (5 if model.characters else 1)
+        return size.tokens * (0.7e-6 + 0.4e-6 * len(model.C)) * (4 if model.characters else 1)
     if not isinstance(model, Network):
         return 1e-6 * size.examples * size.features * model.cost**2
     if isinstance(model, Cnn):
-        epoch = 1e-10 * size.tokens * model.filters * ((dimensions or model.dimensions) + 80)
+        epoch = 2.6e-10 * size.tokens * model.filters * ((dimensions or model.dimensions) + 28)
     elif isinstance(model, CharCnn):
-        epoch = 3e-9 * size.characters * model.filters
+        epoch = 4.8e-9 * size.characters * model.filters
     elif isinstance(model, BiLstm):
-        epoch = 4e-10 * size.tokens * model.units * (model.units + (dimensions or model.dimensions) / 2 + 100)
+        epoch = 9e-10 * size.tokens * model.units * (model.units + (dimensions or model.dimensions) / 2 + 100)
     else:
         epoch = 2e-3 * size.examples / model.batch_size
     return _A_NETWORK + model.epochs * epoch
