@@ -27,7 +27,9 @@ def trimmed(value: "Column") -> "Column":
     """Without the spaces around it, and null if nothing else is there."""
     bare = F.btrim(value, F.lit(_SPACES))
     # Spark's btrim is slow, and most values start and end with a visible ASCII character.
-    is_bare = F.ascii(value).between(33, 126) & F.ascii(F.substring(value, -1, 1)).between(33, 126)
+    # Comparing bytes spares it from decoding them.
+    last = F.substring(value.cast("binary"), -1, 1)
+    is_bare = (value >= "!") & (value < "\x7f") & last.between(F.lit(b"!"), F.lit(b"~"))
     return F.when(is_bare, value).when(bare != "", bare)
 
 
