@@ -24,9 +24,9 @@ def auc_with_variance(values: np.ndarray, labels: np.ndarray, units: np.ndarray)
     fewest = min(len(np.unique(units[side])) for side in (is_positive, ~is_positive))
     if fewest < FEWEST_FOR_AUC:
         return np.nan, np.nan, fewest
-    ranks, influence = scipy.stats.scipy.stats.rankdata(values), np.empty(len(values))
+    ranks, influence = scipy.stats.rankdata(values), np.empty(len(values))
     for side, sign in ((~is_positive, -1), (is_positive, 1)):
-        beaten = (ranks[side] - scipy.stats.scipy.stats.rankdata(values[side])) / (~side).sum()
+        beaten = (ranks[side] - scipy.stats.rankdata(values[side])) / (~side).sum()
         influence[side] = sign * (beaten - beaten.mean()) / np.sqrt(side.sum() * (side.sum() - 1.0))
     return beaten.mean(), float(np.sum(np.bincount(units, influence) ** 2)), fewest
 
@@ -46,7 +46,7 @@ def _gives_away(values: np.ndarray, labels: np.ndarray) -> bool:
     pairs = len(sides[0]) * len(sides[1])
     if not pairs:
         counts = np.bincount(2 * known + labels, minlength=4).reshape(2, 2)
-        return scipy.stats.scipy.stats.fisher_exact(counts).pvalue < _NO_CHANCE
+        return scipy.stats.fisher_exact(counts).pvalue < _NO_CHANCE
     test = scipy.stats.mannwhitneyu(*sides)
     return abs(test.statistic / pairs - 0.5) > 0.49 and test.pvalue < _NO_CHANCE
 
@@ -54,7 +54,7 @@ def _gives_away(values: np.ndarray, labels: np.ndarray) -> bool:
 def _chance_variance(values: np.ndarray, labels: np.ndarray) -> float:
     """Mann and Whitney's, with ties: the variance of the AUC if the labels fell at random."""
     known = ~np.isnan(values)
-    ranks, counts = scipy.stats.scipy.stats.rankdata(values[known]), np.bincount(labels[known], minlength=2)
+    ranks, counts = scipy.stats.rankdata(values[known]), np.bincount(labels[known], minlength=2)
     return ranks.var() / (len(ranks) - 1) / counts.prod() if counts.all() else np.nan
 
 
