@@ -15,6 +15,13 @@ def audit(inputs: Inputs, size: int, times: int) -> Measured:
     return command("audit", inputs.predictions(size), *options, "--out", inputs.fresh("audit"), times=times)
 
 
+def audit_scores(inputs: Inputs, size: int, times: int) -> Measured:
+    """With ids to check for repeats, and scores for AUC. No two rows are then equal."""
+    options = ["--label", "label", "--positive", 1, "--score", "score", "--threshold", 0.5]
+    options += ["--group", "group", "--out", inputs.fresh("audit")]
+    return command("audit", inputs.scores(size), *options, times=times)
+
+
 def by_fairlearn(path: str, resamples: int | None) -> dict[str, Any]:
     from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
 
@@ -40,20 +47,8 @@ def compare(inputs: Inputs, times: int) -> None:
         "the rates differ by at most",
         f"{(rates[['fpr', 'fnr']] - pd.DataFrame(theirs.found)).abs().max().max():.0e}",
     )
-    options = [
-        "--label",
-        "label",
-        "--positive",
-        1,
-        "--score",
-        "score",
-        "--threshold",
-        0.5,
-        "--group",
-        "group",
-    ]
-    scored = command("audit", inputs.scores(SIZE), *options, "--out", inputs.fresh("audit"), times=times)
-    show("audit, with ids to check and scores for AUC", scored)
+    show("audit, with ids and scores", scored := audit_scores(inputs, SIZE, times))
+    show_ratio(theirs, scored, "none, since MetricFrame does neither")
     ours = audit(inputs, BOOTSTRAP_SIZE, times)
     show(f"audit of {BOOTSTRAP_SIZE:,} rows", ours)
     theirs = call(by_fairlearn, inputs.predictions(BOOTSTRAP_SIZE), RESAMPLES)

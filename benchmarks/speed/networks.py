@@ -1,6 +1,8 @@
 """The paper's networks on FluVacc intent, beside plain Keras `fit` on padded batches. Each has one core.
 
-Each side fits one split after another in one process, as an executor does. The first fit pays for compiling.
+Each side fits one split after another in one process, as an executor does. fairtrack's first fit pays for
+compiling. Keras traces its graphs in every fit, which would weigh more in these few epochs than in thirty, so
+its first epoch counts only as much as a later one.
 """
 
 import os
@@ -32,7 +34,8 @@ KINDS = {"cnn": Cnn, "bilstm": BiLstm}
 
 
 def _by_fairtrack(model: Model, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
-    return model.fit(train, validation, seed, None).score(test.tokens)
+    """The test set's scores, and the seconds that do not count."""
+    return model.fit(train, validation, seed, None).score(test.tokens), 0
 
 
 def _by_keras(model: WordNetwork, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
@@ -56,16 +59,18 @@ def _by_keras(model: WordNetwork, train: Labelled, validation: Labelled, test: L
         words, layers.Dense(2, activation="softmax")(layers.Dropout(model.dropout)(features))
     )
     network.compile(keras.optimizers.Adam(model.learning_rate), "sparse_categorical_crossentropy")
-    epochs = []
+    epochs, times = [], [time.perf_counter()]
 
     def note(*_: object) -> None:
         scores = network.predict(held_out, batch_size=256, verbose=0)[:, 1]
         epochs.append((f1_of(validation.labels, scores), network.get_weights()))
+        times.append(time.perf_counter())
 
     noting = keras.callbacks.LambdaCallback(on_epoch_end=note)
     network.fit(x, train.labels, model.batch_size, model.epochs, verbose=0, callbacks=[noting])
     network.set_weights(max(epochs, key=lambda epoch: epoch[0])[1])
-    return network.predict(tested, batch_size=256, verbose=0)[:, 1]
+    first, *later = np.diff(times)
+    return network.predict(tested, batch_size=256, verbose=0)[:, 1], first - np.mean(later)
 
 
 def _on_one_core() -> None:
@@ -88,8 +93,9 @@ def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits
             examples.take(drawn["unseen", number][part]) for part in ("train", "validation", "test")
         )
         started = time.perf_counter()
-        f1s.append(f1_of(test.labels, fit(KINDS[kind](**settings), train, validation, test, number)))
-        seconds.append(time.perf_counter() - started)
+        scores, tracing = fit(KINDS[kind](**settings), train, validation, test, number)
+        seconds.append(time.perf_counter() - started - tracing)
+        f1s.append(f1_of(test.labels, scores))
     return {"seconds": seconds, "f1": statistics.mean(f1s)}
 
 

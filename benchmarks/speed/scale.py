@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from .auditing import audit
+from .auditing import audit, audit_scores
 from .inputs import Inputs
 from .measuring import Measured, command, show
 
@@ -32,6 +32,7 @@ USUAL: dict[str, tuple[Callable[[Inputs, int], Measured], int]] = {
     "tag": (_tag, 1_000_000),
     "track": (_track, 1_000_000),
     "audit": (lambda inputs, size: audit(inputs, size, 1), 10_000_000),
+    "audit, with ids and scores": (lambda inputs, size: audit_scores(inputs, size, 1), 1_000_000),
     "train-tagger": (_train_tagger, 200_000),
 }
 

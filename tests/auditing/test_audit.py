@@ -78,7 +78,8 @@ def test_spark_and_the_driver_give_the_same_tables(spark, people, audited, word_
     )
 
 
-def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audited, tmp_path):
+def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audited, tmp_path, monkeypatch):
+    monkeypatch.setattr("fairtrack.auditing.sifting.COPIES_AT_ONCE", 7)
     rows = rows_of(a=[50, 9, 7, 60], B=[1, 1, 1, 1], b=[0, 0, 30, 0], c=[40, 3, 12, 40])
     rows = pd.concat([rows, rows[-25:].assign(label="?")]).astype(str)
     local = audited(rows, negative=0, out=tmp_path / "local")
@@ -89,6 +90,12 @@ def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audite
     assert on_spark.manifest["stages"] == local.manifest["stages"]
     assert "it loses 25 of 120" in on_spark.manifest["stages"]["audit"]["warnings"][0]
     assert len(pd.read_parquet(tmp_path / "spark/rejects")) == 25
+
+
+def test_a_refusal_lists_the_commonest_values_first_on_spark_too(spark, rows_of, audited):
+    rows = rows_of(a=[2, 0, 0, 9]).assign(label=["a"] * 2 + ["z"] * 9)
+    with pytest.raises(fairtrack.InputError, match="'z'.*'a'"):
+        audited(spark.createDataFrame(rows))
 
 
 def test_a_small_file_and_a_pandas_frame_need_no_java(process, rows_of, tmp_path):

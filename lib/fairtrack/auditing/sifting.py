@@ -10,6 +10,8 @@ from fairtrack.reading import losses, rejects
 from fairtrack.reading.rejects import ROUNDED_ID
 from fairtrack.storage.engines import Engine
 
+COPIES_AT_ONCE = 100_000
+
 
 def with_repeats(engine: Engine, rows: str, same: str, compared: list[str]) -> str:
     """Adds `reason`: the row's `fault`, or that its id stands twice. Repeats that disagree all go."""
@@ -117,10 +119,15 @@ def uneven_losses(engine: Engine, sifted: str, table: Table) -> list[str]:
 
 def rejects_query(sifted: str, table: Table) -> str:
     reason = f"coalesce(reason, {table.no_group()})"
-    return f"""
-        SELECT source, id, {reason} AS reason, 'audit' AS stage,
-            substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail, explode(sequence(1, copies)) AS copy
+    # In batches, since each list of copies must fit in memory.
+    batches = f"""
+        SELECT source, id, {reason} AS reason, substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail, copies,
+            explode(sequence(0, CAST(floor((copies - 1) / {COPIES_AT_ONCE}) AS bigint))) AS batch
         FROM {sifted} WHERE {reason} IS NOT NULL"""
+    return f"""
+        SELECT source, id, reason, 'audit' AS stage, detail,
+            explode(sequence(1, least(copies - batch * {COPIES_AT_ONCE}, {COPIES_AT_ONCE}))) AS copy
+        FROM ({batches})"""
 
 
 def tally(engine: Engine, rows: str, sifted: str, table: Table) -> dict[str, Any]:

@@ -22,11 +22,13 @@ class NoLabels(InputError):
     """The rows are there, and nobody has labelled them yet."""
 
 
-def values_in(engine: Engine, rows: str, field: str, most: int = _MOST_VALUES) -> list[str]:
-    """The commonest first, and one more than `most` if there are more."""
+def values_in(
+    engine: Engine, rows: str, field: str, most: int = _MOST_VALUES, copies: str = "1"
+) -> list[str]:
+    """The commonest first, and one more than `most` if there are more. A row counts `copies` times."""
     return engine.collect(
         f"""SELECT {field} AS value FROM {rows} WHERE broken IS NULL AND {field} IS NOT NULL
-        GROUP BY {field} ORDER BY count(*) DESC, {field} LIMIT {most + 1}"""
+        GROUP BY {field} ORDER BY sum({copies}) DESC, {field} LIMIT {most + 1}"""
     )["value"].tolist()
 
 
@@ -65,10 +67,10 @@ def number(field: str) -> str:
 
 def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.DataFrame:
     """Each `value` that is positive or negative, with its `code`, 1 or 0."""
-    labels = values_in(engine, rows, "label")
+    labels = values_in(engine, rows, "label", copies="copies")
     if settings.run and not labels:
         raise NoLabels(f"No row has a label in the column {settings.label!r}.")
-    predictions = values_in(engine, rows, "prediction") if settings.prediction else []
+    predictions = values_in(engine, rows, "prediction", copies="copies") if settings.prediction else []
     in_labels, in_predictions = (set(map(canonical_label, values)) for values in (labels, predictions))
     positive, negative = (
         _named(each, in_labels | in_predictions) for each in (settings.positive, settings.negative)

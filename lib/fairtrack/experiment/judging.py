@@ -34,7 +34,11 @@ def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Table
     study, attribute = inputs.study, inputs.study.groups.attribute
     tested = store.get("predictions").withColumns({"attribute": F.lit(attribute), "weight": F.lit(1.0)})
     groups = store.get("examples").select("task", "group").distinct().toPandas().assign(attribute=attribute)
-    posts = store.get("work/posts").select("id", "text").join(store.get("examples"), "id", "left_semi")
+
+    def labelled(frame: DataFrame) -> DataFrame:
+        """Only these rows are sure to fit on the driver."""
+        return frame.join(store.get("examples"), "id", "left_semi")
+
     with LocalEngine() if tested.count() <= ON_DRIVER else SparkEngine() as engine:
         predictions = engine.add(tested)
         examples = sums.examples_of(engine, predictions)
@@ -44,9 +48,10 @@ def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Table
 
         tables = analysis.measure(engine, predictions, examples, {attribute: reference}, True, groups)
         if study.groups.inferred:
-            reports = joined_with(inputs.known_groups(reference)) if inputs.self_reports else None
+            reports = joined_with(labelled(inputs.known_groups(reference))) if inputs.self_reports else None
             tables |= analysis.allow_for_inference(engine, reports, tables, attribute, study.groups)
         if study.reads_text:
+            posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
         engine.write(hard_examples_query(examples), "hard_examples", f"{store.path}/hard_examples")

@@ -51,7 +51,8 @@ def plan_study(study: Study, posts: DataFrame | None = None) -> Plan:
         _warn_of_rejects(study, name, entry)
     with progress.step("Drawing the splits"):
         tasks, reference = split_examples(inputs, store)
-    jobs, cores = study_seconds(study, tasks), spark_session().sparkContext.defaultParallelism
+    jobs, context = study_seconds(study, tasks), spark_session().sparkContext
+    cores = max(context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")), 1)
     return Plan(
         example_counts(store),
         pd.DataFrame(map(asdict, list_runs(study))),
