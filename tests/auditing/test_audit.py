@@ -94,7 +94,7 @@ def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audite
 
 def test_a_refusal_lists_the_commonest_values_first_on_spark_too(spark, rows_of, audited):
     rows = rows_of(a=[2, 0, 0, 9]).assign(label=["a"] * 2 + ["z"] * 9)
-    with pytest.raises(fairtrack.InputError, match="'z'.*'a'"):
+    with pytest.raises(fairtrack.InputError, match=r"'z'.*'a'"):
         audited(spark.createDataFrame(rows))
 
 
