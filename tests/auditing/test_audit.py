@@ -78,10 +78,15 @@ def test_spark_and_the_driver_give_the_same_tables(spark, people, audited, word_
     )
 
 
-def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audited, tmp_path, monkeypatch):
-    monkeypatch.setattr("fairtrack.auditing.sifting.COPIES_AT_ONCE", 7)
+@pytest.mark.parametrize(("few_rows", "at_once"), [(100, 100), (100, 7), (5, 7)])
+def test_equal_rows_are_counted_on_spark_as_on_the_driver(
+    spark, rows_of, audited, tmp_path, monkeypatch, few_rows, at_once
+):
+    monkeypatch.setattr("fairtrack.auditing.table.FEW_ROWS", few_rows)
+    monkeypatch.setattr("fairtrack.auditing.sifting.COPIES_AT_ONCE", at_once)
     rows = rows_of(a=[50, 9, 7, 60], B=[1, 1, 1, 1], b=[0, 0, 30, 0], c=[40, 3, 12, 40])
-    rows = pd.concat([rows, rows[-25:].assign(label="?")]).astype(str)
+    rows = pd.concat([rows, rows[-25:].assign(label="?")], ignore_index=True).astype(str)
+    rows.loc[::2, "group"] += " "
     local = audited(rows, negative=0, out=tmp_path / "local")
     on_spark = audited(spark.createDataFrame(rows), negative=0, out=tmp_path / "spark")
     for name in TABLES:
@@ -89,7 +94,31 @@ def test_equal_rows_are_counted_on_spark_as_on_the_driver(spark, rows_of, audite
     assert on_spark.confusion.set_index("group")["fn"].to_dict() == {"a": 7, "b": 31, "c": 12}
     assert on_spark.manifest["stages"] == local.manifest["stages"]
     assert "it loses 25 of 120" in on_spark.manifest["stages"]["audit"]["warnings"][0]
-    assert len(pd.read_parquet(tmp_path / "spark/rejects")) == 25
+    left_out = pd.read_parquet(tmp_path / "spark/rejects")
+    pd.testing.assert_frame_equal(left_out, pd.read_parquet(tmp_path / "local/rejects"))
+    assert list(left_out["detail"]) == ["?"] * 25
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "csv"])
+def test_equal_rows_of_large_files_are_counted_with_their_source(cli, rows_of, tmp_path, monkeypatch, suffix):
+    rows = rows_of(a=[50, 9, 7, 60], b=[40, 3, 12, 40]).rename(columns={"group": "copies", "label": "a.b"})
+    rows.loc[[0, 1, 200], "a.b"] = None
+    (folder := tmp_path / "100% rows").mkdir()
+    for name, part in (("one", rows[:150]), ("two", rows[150:])):
+        getattr(part, f"to_{suffix}")(folder / f"{name}.{suffix}", index=False)
+    options = [folder, "--label", "a.b", "--positive", 1, "--prediction", "prediction", "--group", "copies"]
+    monkeypatch.setattr("fairtrack.session.launch.master", None)
+    assert cli("audit", *options, "--out", tmp_path / "local").status == 0
+    monkeypatch.setattr("fairtrack.reading.rows.SMALL_BYTES", 0)
+    assert cli("audit", *options, "--out", tmp_path / "spark").status == 0
+    local, on_spark = (fairtrack.load_results(tmp_path / name) for name in ("local", "spark"))
+    pd.testing.assert_frame_equal(on_spark.gaps, local.gaps)
+    assert on_spark.confusion[["tp", "fp", "fn", "tn"]].to_numpy().tolist() == [
+        [48, 9, 7, 60],
+        [40, 3, 12, 39],
+    ]
+    sources = pd.read_parquet(tmp_path / "spark/rejects")["source"]
+    assert sorted(sources) == [f"{folder}/{name}.{suffix}" for name in ("one", "one", "two")]
 
 
 def test_a_refusal_lists_the_commonest_values_first_on_spark_too(spark, rows_of, audited):

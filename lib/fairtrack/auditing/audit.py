@@ -93,7 +93,7 @@ def audit(
         if manifest and out:
             manifest.save(stages={})
             remove_output(out, REPORT_FILES[0])
-            engine.write(sifting.rejects_query(sifted, table), "rejects", f"{out}/rejects")
+            sifting.write_rejects(engine, sifted, table, counts["rejected"], f"{out}/rejects")
             for name in TABLES:
                 write_small(getattr(results, name), name, f"{out}/{name}")
             manifest.save(**content)

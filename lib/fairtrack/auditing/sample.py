@@ -68,7 +68,7 @@ def _usable(engine: Engine, rows: str, table: Table, settings: SampleSettings) -
     answer = "''"
     if settings.score:
         values.check_numbers(engine, rows, {"output": f"--score {settings.score}"})
-        answer = f"CAST(({values.number('output')}) >= {settings.threshold:.17e} AS string)"
+        answer = f"CAST(score >= {settings.threshold:.17e} AS string)"
     elif settings.prediction:
         found = values.values_in(engine, rows, "prediction")
         values.check_not_scores(settings.prediction, found)

@@ -8,7 +8,7 @@ from fairtrack.auditing.table import Table
 from fairtrack.errors import InputError
 from fairtrack.reading import losses, rejects
 from fairtrack.reading.rejects import ROUNDED_ID
-from fairtrack.storage.engines import Engine
+from fairtrack.storage.engines import Engine, LocalEngine, SparkEngine
 
 COPIES_AT_ONCE = 100_000
 
@@ -56,7 +56,7 @@ def check_some_kept(engine: Engine, sifted: str, counts: dict[str, Any]) -> None
 
 
 def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> str:
-    """The rows with `actual` and `predicted` (0 or 1), `score`, `row_weight`, and a `reason` or null."""
+    """The rows with `actual` and `predicted` (0 or 1), and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, settings))
     numeric = {"output": "--score", "weight": "--weight"}
     values.check_numbers(
@@ -68,11 +68,9 @@ def sift(engine: Engine, rows: str, table: Table, settings: AuditSettings) -> st
             if field in table.fields
         },
     )
-    score = values.number("output")
-    predicted = f"CAST(({score}) >= {settings.threshold:.17e} AS int)" if settings.score else "p.code"
+    predicted = f"CAST(score >= {settings.threshold:.17e} AS int)" if settings.score else "p.code"
     typed = engine.view(
-        f"""SELECT r.*, l.code AS actual, {predicted} AS predicted, {score} AS score,
-            {values.number("weight") if settings.weight else "1e0"} AS row_weight
+        f"""SELECT r.*, l.code AS actual, {predicted} AS predicted
         FROM {rows} AS r
         LEFT JOIN {codes} AS l ON r.label = l.value LEFT JOIN {codes} AS p ON r.prediction = p.value"""
     )
@@ -117,13 +115,27 @@ def uneven_losses(engine: Engine, sifted: str, table: Table) -> list[str]:
     ]
 
 
-def rejects_query(sifted: str, table: Table) -> str:
+def write_rejects(engine: Engine, sifted: str, table: Table, rejected: int, path: str) -> None:
+    """`rejected` is how many there are."""
     reason = f"coalesce(reason, {table.no_group()})"
+    left_out = f"""
+        SELECT source, id, {reason} AS reason, substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail, copies
+        FROM {sifted} WHERE {f"{reason} IS NOT NULL" if rejected else "false"}"""
+    if isinstance(engine, LocalEngine) and not table.rows.load and rejected > COPIES_AT_ONCE:
+        # The driver has only their counts, and may have no room for the rows.
+        schema = "source string, id string, reason string, detail string, copies long"
+        with SparkEngine() as spark:
+            counts = spark.spark.createDataFrame(engine.collect_rows(left_out), schema)
+            spark.write(_each_copy(spark.add(counts)), "rejects", path)
+    else:
+        engine.write(_each_copy(engine.view(left_out)), "rejects", path)
+
+
+def _each_copy(left_out: str) -> str:
     # In batches, since each list of copies must fit in memory.
     batches = f"""
-        SELECT source, id, {reason} AS reason, substr(detail, 1, {rejects.DETAIL_LENGTH}) AS detail, copies,
-            explode(sequence(0, CAST(floor((copies - 1) / {COPIES_AT_ONCE}) AS bigint))) AS batch
-        FROM {sifted} WHERE {reason} IS NOT NULL"""
+        SELECT *, explode(sequence(0, CAST(floor((copies - 1) / {COPIES_AT_ONCE}) AS bigint))) AS batch
+        FROM {left_out}"""
     return f"""
         SELECT source, id, reason, 'audit' AS stage, detail,
             explode(sequence(1, least(copies - batch * {COPIES_AT_ONCE}, {COPIES_AT_ONCE}))) AS copy

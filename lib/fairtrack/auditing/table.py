@@ -1,7 +1,7 @@
 """Opens a table of predictions on the engine that suits its size, with its groups for each attribute."""
 
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
@@ -11,6 +11,7 @@ import pyarrow as pa
 
 from fairtrack import session
 from fairtrack.auditing.settings import Predictions
+from fairtrack.auditing.values import number
 from fairtrack.dialect.tagger import Tagger, load_tagger
 from fairtrack.errors import InputError, listing
 from fairtrack.reading import rejects
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 DIALECT = "dialect"
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
+FEW_ROWS = 100_000
 
 
 @dataclass(frozen=True)
@@ -39,29 +41,22 @@ class Table:
     groupings: dict[str, Grouping]
     # Makes the predictions, where the input does not hold them.
     pipeline: "Pipeline | SavedModel | None" = None
+    # With only labels, answers and groups, any number of rows come down to a few distinct ones.
+    rows_recur: bool = False
 
     @property
     def group_columns(self) -> dict[str, str]:
-        return {attribute: f"group{number}" for number, attribute in enumerate(self.attributes)}
+        return {attribute: f"group{place}" for place, attribute in enumerate(self.attributes)}
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
         """The rows, as text, with `source`, `broken` and the `group_columns`; `tokens` if there is a text.
 
-        Each stands for `copies` of the input's.
+        Each stands for `copies` of the input's. `score` and `row_weight` are numbers, or null.
         """
-        in_jvm = self.pipeline or (self.tagger and self.tagger.tokenizer_name != "tweet")
-        asked_for_spark = session.launch.master or session.submitted()
-        local = self.rows.load and not in_jvm and not (asked_for_spark and self.rows.fingerprint)
-        with LocalEngine() if local else SparkEngine() as engine:
-            rows = engine.add(self._on_driver() if local else self._on_spark(engine))
+        with ExitStack() as engines:
+            engine, rows = self._read(engines)
             absent = [f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in self.fields]
-            rows = engine.view(
-                self._counted(rows)
-                if self._rows_recur and not local
-                else f"SELECT *, 1 AS copies FROM {rows}",
-                keep=True,
-            )
             rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
             rows = regrouped_view(engine, rows, self.groupings, "copies")
             groups = [
@@ -70,15 +65,25 @@ class Table:
             ]
             yield engine, engine.view(f"SELECT *, {', '.join(groups)} FROM {rows}")
 
-    @property
-    def _rows_recur(self) -> bool:
-        """With only labels, answers and groups, any number of rows come down to a few distinct ones."""
-        few_values = ("label", "prediction", "model", "part")
-        return not self.pipeline and all(field.startswith(few_values) for field in self.fields)
-
-    def _counted(self, rows: str) -> str:
-        columns = ", ".join([*self.fields, "source", "broken"])
-        return f"SELECT /*+ COALESCE(1) */ {columns}, count(*) AS copies FROM {rows} GROUP BY {columns}"
+    def _read(self, engines: ExitStack) -> tuple[Engine, str]:
+        in_jvm = self.pipeline or (self.tagger and self.tagger.tokenizer_name != "tweet")
+        asked_for_spark = session.launch.master or session.submitted()
+        local = self.rows.load and not in_jvm and not (asked_for_spark and self.rows.fingerprint)
+        engine: Engine = engines.enter_context(LocalEngine() if local else SparkEngine())
+        rows = engine.add(self._on_driver() if local else self._on_spark(engine))
+        counted = self.rows_recur and not local
+        score = number("output") if "output" in self.fields else "CAST(NULL AS double)"
+        weight = number("weight") if "weight" in self.fields else "1e0"
+        added = f"{score} AS score, {weight} AS row_weight" + ("" if counted else ", 1 AS copies")
+        rows = engine.view(f"SELECT *, {added} FROM {rows}", keep=True)
+        if counted:
+            # Each of the queries to come would take Spark longer than it takes DuckDB to answer them all.
+            assert isinstance(engine, SparkEngine)
+            few = engine.collect_typed(f"SELECT * FROM {rows} LIMIT {FEW_ROWS + 1}")
+            if len(few) <= FEW_ROWS:
+                engine = engines.enter_context(LocalEngine())
+                rows = engine.add(few)
+        return engine, rows
 
     def _on_spark(self, engine: Engine) -> Any:
         from pyspark.sql import functions as F
@@ -184,5 +189,8 @@ def open_table(
         groupings["reported"] = unbanded.grouping(reported, [reported, *parts.values()], known)
     if "model" in fields:
         groupings["model"] = Grouping(fields["model"])
-    rows = open_rows(data, read, settings.missing)
-    return Table(rows, fields, tagger, attributes, groupings, pipeline)
+    recur = not pipeline and all(
+        field.startswith(("label", "prediction", "model", "part")) for field in fields
+    )
+    rows = open_rows(data, read, settings.missing, counted=recur)
+    return Table(rows, fields, tagger, attributes, groupings, pipeline, recur)

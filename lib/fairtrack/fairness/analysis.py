@@ -45,7 +45,7 @@ def measure(
     rates = rates_of(evidence)
     pooled = {
         "evidence": evidence,
-        "rates": rates.merge(sums.auc_of(engine, predictions), "left", GROUP) if scored else rates,
+        "rates": rates.merge(sums.auc_of(engine, predictions, confusion), "left", GROUP) if scored else rates,
         "gaps": gaps_of(evidence, references),
     }
     fairness = fairness_of(confusion)

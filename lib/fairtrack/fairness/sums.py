@@ -70,26 +70,29 @@ def moments_of(
     return _collect(engine, f"SELECT {keys}, {sums} FROM ({units}) AS units GROUP BY {keys}")
 
 
-def auc_of(engine: Engine, predictions: str) -> pd.DataFrame:
+def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.DataFrame:
     """Exact, with ties as halves. Scores are ranked within narrow bands, so no task sorts a whole group."""
-    keys = names(_RUN_GROUP)
+    # One number is far quicker to shuffle and sort than the names that it stands for.
+    places = confusion[_RUN_GROUP].assign(place=range(len(confusion)))
     scores = f"""
-        SELECT {keys}, floor(1000 * asinh(score)) AS band, score,
+        SELECT /*+ BROADCAST(places) */ place, floor(1000 * asinh(score)) AS band, score,
             sum(weight * label) AS positive, sum(weight * (1 - label)) AS negative
-        FROM {predictions} GROUP BY {keys}, score"""
+        FROM {predictions} JOIN {engine.add(places)} AS places USING ({names(_RUN_GROUP)})
+        GROUP BY place, score"""
     ranked = f"""
-        SELECT *, sum(negative) OVER (PARTITION BY {keys}, band ORDER BY score) - negative / 2 AS beaten
+        SELECT *, sum(negative) OVER (PARTITION BY place, band ORDER BY score ROWS UNBOUNDED PRECEDING)
+            - negative / 2 AS beaten
         FROM ({scores}) AS scores"""
     bands = f"""
-        SELECT {keys}, band, sum(positive) AS positive, sum(negative) AS negative,
+        SELECT place, band, sum(positive) AS positive, sum(negative) AS negative,
             sum(positive * beaten) AS wins
-        FROM ({ranked}) AS ranked GROUP BY {keys}, band"""
+        FROM ({ranked}) AS ranked GROUP BY place, band"""
     stacked = f"""
-        SELECT *, sum(negative) OVER (PARTITION BY {keys} ORDER BY band) - negative AS beaten
+        SELECT *, sum(negative) OVER (PARTITION BY place ORDER BY band) - negative AS beaten
         FROM ({bands}) AS bands"""
-    runs = _collect(
+    aucs = _collect(
         engine,
-        f"""SELECT {keys}, sum(wins + positive * beaten) / nullif(sum(positive) * sum(negative), 0) AS auc
-        FROM ({stacked}) AS stacked GROUP BY {keys}""",
+        f"""SELECT place, sum(wins + positive * beaten) / nullif(sum(positive) * sum(negative), 0) AS auc
+        FROM ({stacked}) AS stacked GROUP BY place""",
     )
-    return runs.sort_values(_RUN_GROUP).groupby(GROUP, as_index=False)["auc"].mean()
+    return places.merge(aucs, on="place").groupby(GROUP, as_index=False)["auc"].mean()

@@ -39,6 +39,9 @@ class Layout(ABC):
         """A string column for each field, `source`, and `broken`: null, or the text of a broken record."""
         raise TypeError(f"{self} is not native")
 
+    def read_counted(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
+        return with_copies(self.read(spark, uris))
+
     @abstractmethod
     def tables(self, file: Sample) -> Iterator[pa.Table]:
         """The same rows as `read` gives, of one file, with no JVM. There is at least one table."""
@@ -85,11 +88,19 @@ def source_column() -> "Column":
     )
 
 
-def select_fields(frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column") -> "DataFrame":
+def with_copies(rows: "DataFrame", wanted: bool = True) -> "DataFrame":
+    """Equal rows once, with their number as `copies`."""
+    return rows.groupBy(*rows.columns).agg(F.count("*").alias("copies")) if wanted else rows
+
+
+def select_fields(
+    frame: "DataFrame", values: "Mapping[str, Column]", broken: "Column", *more: "Column"
+) -> "DataFrame":
     return frame.select(
         *(value.cast("string").alias(field) for field, value in values.items()),
         source_column(),
         broken.cast("string").alias("broken"),
+        *more,
     )
 
 

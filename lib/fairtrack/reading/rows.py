@@ -23,7 +23,7 @@ from fairtrack.reading import (
     typed,
     workbooks,
 )
-from fairtrack.reading.layout import RAW, Layout, strings_schema
+from fairtrack.reading.layout import RAW, Layout, strings_schema, with_copies
 from fairtrack.reading.sample import UNPACKERS, Sample
 from fairtrack.reading.source import Fields, MissingColumn, Source, find_files, suffix_of
 from fairtrack.reading.tidying import tidy_on_driver, tidy_on_spark
@@ -85,16 +85,19 @@ class Rows:
         return rows if self.cheap_to_reread else rows.persist(StorageLevel.DISK_ONLY)
 
 
-def open_rows(data: Data, fields: Fields, missing: Sequence[str] = ()) -> Rows:
-    """`missing` are the values that stand for none."""
+def open_rows(data: Data, fields: Fields, missing: Sequence[str] = (), counted: bool = False) -> Rows:
+    """`missing` are the values that stand for none.
+
+    If `counted`, `scan` gives equal rows once, with their number as `copies`, and so tidies far fewer.
+    """
     if isinstance(data, Source):
-        return _open_files(data, fields, CHECKED_CHARACTERS, missing)
+        return _open_files(data, fields, CHECKED_CHARACTERS, missing, counted)
     if isinstance(data, pd.DataFrame):
         table = tidy_on_driver(in_memory.pandas_rows(data, fields), fields, missing)
-        return Rows("the DataFrame", None, lambda: _to_spark(table), load=lambda: table)
+        return Rows("the DataFrame", None, lambda: with_copies(_to_spark(table), counted), load=lambda: table)
     if not _is_spark_frame(data):
         raise InputError(f"Expected a Spark or pandas DataFrame, but got a {type(data).__name__}.")
-    rows = tidy_on_spark(typed.frame_rows(data, fields), fields, missing)
+    rows = tidy_on_spark(with_copies(typed.frame_rows(data, fields), counted), fields, missing)
     return Rows("the DataFrame", None, lambda: rows)
 
 
@@ -169,7 +172,13 @@ def _layouts(source: Source, files: list[File], fields: Fields, checked_characte
     return layouts
 
 
-def _open_files(source: Source, fields: Fields, checked_characters: int, missing: Sequence[str] = ()) -> Rows:
+def _open_files(
+    source: Source,
+    fields: Fields,
+    checked_characters: int,
+    missing: Sequence[str] = (),
+    counted: bool = False,
+) -> Rows:
     files = find_files(source)
     layouts = _layouts(source, files, fields, checked_characters)
     for field in fields:
@@ -192,13 +201,18 @@ def _open_files(source: Source, fields: Fields, checked_characters: int, missing
 
     def scan() -> "DataFrame":
         if (table := only_on_driver()) is not None:
-            return _to_spark(table)
+            return with_copies(_to_spark(table), counted)
         alike = defaultdict(list)
         for path, layout in layouts.items():
             if layout.native:
                 alike[layout].append(literal_uri(path))
-        frames = [layout.read(spark_session(), uris) for layout, uris in alike.items()]
-        frames += streaming.streamed(spark_session(), foreign, source.encoding, names)
+        frames = [
+            (layout.read_counted if counted else layout.read)(spark_session(), uris)
+            for layout, uris in alike.items()
+        ]
+        if foreign:
+            streamed = streaming.streamed(spark_session(), foreign, source.encoding, names)
+            frames += [with_copies(frame, counted) for frame in streamed]
         return tidy_on_spark(reduce(lambda rows, more: rows.unionByName(more), frames), fields, missing)
 
     def load() -> pa.Table:

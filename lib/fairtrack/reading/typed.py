@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 # Beyond these, a floating-point number cannot hold every whole number.
 _EXACT_BELOW = {"float": 2**24, "double": 2**53}
+_PATH, _COPIES = "_fairtrack_path", "_fairtrack_copies"
 _READ_AS = {
     "large_string": pa.string(),
     "string_view": pa.string(),
@@ -100,12 +101,27 @@ class Parquet(Layout):
         return self.row_groups
 
     def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
+        return self._fields_of(self._stored(spark, uris), uris[0])
+
+    def read_counted(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
+        """Numbers are counted far faster than their texts."""
+        stored = self._stored(spark, uris)
+        keys = [*(nested([name]) for name in stored.columns), F.col("_metadata.file_path").alias(_PATH)]
+        counts = stored.groupBy(*keys).agg(F.count("*").alias(_COPIES))
+        counts = counts.withColumn("_metadata", F.struct(F.col(_PATH).alias("file_path")))
+        return self._fields_of(counts, uris[0], F.col(_COPIES).alias("copies"))
+
+    def _stored(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
         from pyspark.sql.pandas.types import from_arrow_type
 
-        schema = from_arrow_type(self.schema)
-        values, broken = _as_text(schema, dict(self.stored), uris[0])
+        return spark.read.schema(from_arrow_type(self.schema)).parquet(*uris)
+
+    def _fields_of(self, stored: "DataFrame", place: str, *more: "Column") -> "DataFrame":
+        from pyspark.sql.pandas.types import from_arrow_type
+
+        values, broken = _as_text(from_arrow_type(self.schema), dict(self.stored), place)
         values |= {name: F.lit(value) for name, value in self.partitions}
-        return select_fields(spark.read.schema(schema).parquet(*uris), values, broken)
+        return select_fields(stored, values, broken, *more)
 
     def tables(self, file: Sample) -> Iterator[pa.Table]:
         with opened(file.path) as stream:

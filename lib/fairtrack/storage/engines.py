@@ -27,6 +27,12 @@ def _new_name() -> str:
     return f"fairtrack_{uuid4().hex}"
 
 
+def _as_arrow(frame: "DataFrame") -> pa.Table:
+    from pyspark.sql.pandas.types import to_arrow_schema
+
+    return pa.Table.from_pandas(frame.toPandas(), to_arrow_schema(frame.schema))
+
+
 class Engine(ABC):
     """Its tables last until the `with` block ends."""
 
@@ -72,6 +78,9 @@ class SparkEngine(Engine):
     def collect(self, query: str) -> pd.DataFrame:
         return self.spark.sql(query).toPandas()
 
+    def collect_typed(self, query: str) -> pa.Table:
+        return _as_arrow(self.spark.sql(query))
+
     def write(self, query: str, table: str, path: str) -> None:
         write_table(self.spark.sql(query), table, path)
 
@@ -93,9 +102,7 @@ class LocalEngine(Engine):
 
     def add(self, frame: Any) -> str:
         if not isinstance(frame, pd.DataFrame | pa.Table):
-            from pyspark.sql.pandas.types import to_arrow_schema
-
-            frame = pa.Table.from_pandas(frame.toPandas(), to_arrow_schema(frame.schema))
+            frame = _as_arrow(frame)
         self._database.register(name := _new_name(), frame)
         return name
 
@@ -108,6 +115,9 @@ class LocalEngine(Engine):
 
     def collect(self, query: str) -> pd.DataFrame:
         return self._execute(query).df()
+
+    def collect_rows(self, query: str) -> list[tuple[Any, ...]]:
+        return self._execute(query).fetchall()
 
     def write(self, query: str, table: str, path: str) -> None:
         write_small(self.collect(query), table, path)
