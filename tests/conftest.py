@@ -36,7 +36,9 @@ def pytest_collection_modifyitems(items):
 def spark():
     """One real local session, which every command run by `cli` shares."""
     session.launch.master = "local[2]"
-    return session.spark_session({"spark.sql.shuffle.partitions": "2"})
+    # The tests repeat their queries, and by default Spark keeps the compiled code of only 100.
+    settings = {"spark.sql.shuffle.partitions": "2", "spark.sql.codegen.cache.maxEntries": "5000"}
+    return session.spark_session(settings)
 
 
 @pytest.fixture(scope="session")

@@ -38,16 +38,16 @@ def sorted_table(path):
     return table.sort_values(list(table), ignore_index=True)
 
 
-def test_stage_by_stage_on_one_core_gives_the_tables_of_two_cores(
+def test_stage_by_stage_with_the_fits_on_one_core_gives_the_tables_of_two_cores(
     submit, small_study, small_run, tmp_path, monkeypatch
 ):
     arguments = [str(small_study), "--out", str(tmp_path / "out")]
     monkeypatch.setattr(sys, "argv", ["job", *arguments])
     for stage in ("read", "groups", "examples", "fit", "fairness", "deploy"):
-        if stage in ("fit", "fairness"):
+        if stage == "fit":
             submit(["--master", "local[1]"], stage, *arguments)
         else:
-            # Starting a JVM would take longer than these stages do.
+            # A JVM for each would take too long. tests/cluster submits a whole run.
             with pytest.raises(SystemExit, match="0"):
                 runpy.run_path(str(JOBS / f"{stage}.py"), run_name="__main__")
     card = "models/sick/card.json"
