@@ -13,8 +13,9 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fairtrack.fairness.evidence import MOMENTS, evidence_of
-from fairtrack.fairness.gaps import GAP, gaps_of
+from fairtrack.core.words import GAP
+from fairtrack.stats.evidence import MOMENTS, evidence_of
+from fairtrack.stats.gaps import gaps_of
 
 SIZES = (20, 50, 200, 1000, 5000)
 RATES = (0.01, 0.05, 0.1, 0.3, 0.5)

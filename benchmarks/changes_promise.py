@@ -8,8 +8,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fairtrack.fairness.gaps import NO_EVIDENCE
-from fairtrack.monitoring.changes import GAP_SERIES, gap_changes
+from fairtrack.core.words import NO_EVIDENCE
+from fairtrack.stats.changes import GAP_SERIES, gap_changes
 
 REPORTS = 400
 

@@ -11,11 +11,11 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from fairtrack.experiment.fitting import trainer_for
-from fairtrack.experiment.runs import list_runs, split_task
-from fairtrack.experiment.study_file import load_study
-from fairtrack.fairness.effects import effects_of
-from fairtrack.models.interface import Features, Labelled
+from fairtrack.commands.run.fitting import trainer_for
+from fairtrack.commands.run.runs import list_runs, split_task
+from fairtrack.commands.study.file import load_study
+from fairtrack.models.interface import Examples, Features
+from fairtrack.stats.effects import effects_of
 from fairtrack.text.tokens import as_token_lists
 
 STUDIES, MAJORITY = 200, 1000
@@ -37,7 +37,7 @@ def new_people(random, minority, times=20):
     rows = people(random, times * minority, times * MAJORITY)
     values, groups = np.array(rows["features"].tolist(), float), rows["group"].to_numpy(str)
     features = Features.of(["cue", "accent"], values, ["b"], groups)
-    return Labelled(as_token_lists(rows["tokens"]), rows["label"].to_numpy(), features, groups=groups)
+    return Examples(as_token_lists(rows["tokens"]), rows["label"].to_numpy(), features, groups=groups)
 
 
 def figures(new, said):

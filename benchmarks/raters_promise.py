@@ -6,9 +6,9 @@ python benchmarks/raters_promise.py
 import numpy as np
 import pandas as pd
 
-from fairtrack.people.raters.agreement import agreement_estimates
-from fairtrack.people.raters.consensus import score_raters
-from fairtrack.storage.engines import LocalEngine
+from fairtrack.commands.raters.consensus import score_raters
+from fairtrack.runtime.engines import LocalEngine
+from fairtrack.stats.agreement import agreement_estimates
 
 SCALES = {
     "five points": [-1.2, -0.4, 0.4, 1.2],

@@ -16,12 +16,13 @@ from scipy import sparse
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import SGDClassifier
 
-from fairtrack.experiment.splits import CONDITIONS, Population, linked_units
-from fairtrack.fairness import sums
-from fairtrack.fairness.comparisons import compare_models
-from fairtrack.fairness.evidence import evidence_of
-from fairtrack.fairness.gaps import ALPHA, GAP, gaps_of
-from fairtrack.storage.engines import LocalEngine
+from fairtrack.commands.measuring import sums
+from fairtrack.core.words import ALPHA, GAP
+from fairtrack.runtime.engines import LocalEngine
+from fairtrack.stats.comparisons import compare_models
+from fairtrack.stats.evidence import evidence_of
+from fairtrack.stats.gaps import gaps_of
+from fairtrack.stats.splits import CONDITIONS, Population, linked_units
 from fairtrack.text.tweets import tokenize
 
 # The number of groups, and the tweets in each but the reference.

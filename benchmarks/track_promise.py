@@ -12,9 +12,9 @@ import numpy as np
 import pandas as pd
 
 import fairtrack
-from fairtrack.demo.corpus import synthetic_posts
-from fairtrack.fairness.intervals import wilson
-from fairtrack.tracking.correction import signal_of
+from fairtrack.commands.demo.corpus import synthetic_posts
+from fairtrack.stats.correction import signal_of
+from fairtrack.stats.intervals import wilson
 
 RATES = [(0.02, 0.02), (0.05, 0.25), (0.3, 0.05), (0.3, 0.3)]
 OUTSIDE = {"good": [0.97, 0.03, 0], "fair": [0.7, 0.28, 0.02], "poor": [0.4, 0.3, 0.3]}

@@ -12,9 +12,9 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 import fairtrack
-from fairtrack import session
+from fairtrack.classifiers.tagger.model import Tagger
 from fairtrack.cli.app import main
-from fairtrack.dialect.tagger import Tagger
+from fairtrack.runtime import session
 
 ROOT = Path(__file__).parent.parent
 os.environ.setdefault("SPARK_SUBMIT_OPTS", f"{session.QUICK_JVM} -XX:+UseSerialGC")

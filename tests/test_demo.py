@@ -3,7 +3,7 @@ import re
 import pytest
 
 import fairtrack
-from fairtrack.demo.corpus import synthetic_posts
+from fairtrack.commands.demo.corpus import synthetic_posts
 
 
 @pytest.fixture(scope="module")

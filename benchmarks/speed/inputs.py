@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
-from fairtrack.dialect.tagger import load_tagger
+from fairtrack.classifiers.tagger.model import load_tagger
 
 from .measuring import call, command
 
@@ -165,9 +165,9 @@ class Inputs:
 
 
 def save_splits(study: str, out: str) -> dict[str, Any]:
-    from fairtrack.experiment.inputs import open_inputs
-    from fairtrack.experiment.stages import STAGES, split_examples
-    from fairtrack.experiment.study_file import load_study
+    from fairtrack.commands.run.stages import STAGES, split_examples
+    from fairtrack.commands.study.file import load_study
+    from fairtrack.commands.study.inputs import open_inputs
     from fairtrack.storage.stores import Scratch
 
     inputs, store = open_inputs(load_study(study)), Scratch()

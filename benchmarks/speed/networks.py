@@ -16,15 +16,15 @@ from typing import Any
 
 import numpy as np
 
-from fairtrack.experiment.devices import call_on
-from fairtrack.experiment.estimate import Size, fit_seconds
-from fairtrack.models.backend import load_keras
+from fairtrack.commands.run.estimate import Size, fit_seconds
 from fairtrack.models.bilstm import BiLstm
 from fairtrack.models.char_cnn import CharCnn
 from fairtrack.models.cnn import WIDTHS, Cnn
-from fairtrack.models.interface import Labelled, Model, f1_of
+from fairtrack.models.interface import Examples, Model, f1_of
 from fairtrack.models.sequences import WordNetwork
 from fairtrack.models.svm import Svm
+from fairtrack.runtime.devices import call_on
+from fairtrack.runtime.keras_backend import load_keras
 from fairtrack.text.tokens import Vocabulary, as_token_lists
 
 from .inputs import Inputs
@@ -33,12 +33,12 @@ from .measuring import Measured, call, show, show_ratio, timed
 KINDS = {"cnn": Cnn, "bilstm": BiLstm}
 
 
-def _by_fairtrack(model: Model, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
+def _by_fairtrack(model: Model, train: Examples, validation: Examples, test: Examples, seed: int) -> Any:
     """The test set's scores, and the seconds that do not count."""
     return model.fit(train, validation, seed, None).score(test.tokens), 0
 
 
-def _by_keras(model: WordNetwork, train: Labelled, validation: Labelled, test: Labelled, seed: int) -> Any:
+def _by_keras(model: WordNetwork, train: Examples, validation: Examples, test: Examples, seed: int) -> Any:
     keras = load_keras()
     layers = keras.layers
     keras.utils.set_random_seed(seed)
@@ -87,7 +87,7 @@ def fit_splits(path: str, side: str, kind: str, settings: dict[str, Any], splits
     _on_one_core()
     fit: Callable[..., Any] = _by_keras if side == "keras" else _by_fairtrack
     tokens, labels, drawn = pickle.loads(Path(path).read_bytes())["intent"]
-    examples, seconds, f1s = Labelled(as_token_lists(tokens), labels), [], []
+    examples, seconds, f1s = Examples(as_token_lists(tokens), labels), [], []
     for number in range(splits):
         train, validation, test = (
             examples.take(drawn["unseen", number][part]) for part in ("train", "validation", "test")
@@ -130,7 +130,7 @@ def patience(inputs: Inputs, times: int) -> None:
 def fit_kinds(path: str) -> dict[str, Any]:
     _on_one_core()
     tokens, labels, drawn = pickle.loads(Path(path).read_bytes())["intent"]
-    examples = Labelled(as_token_lists(tokens), labels)
+    examples = Examples(as_token_lists(tokens), labels)
     parts = [examples.take(drawn["unseen", 0][part]) for part in ("train", "validation", "test")]
     for model in (Svm(), Cnn(epochs=1, filters=8), BiLstm(epochs=1, units=8)):
         _by_fairtrack(model, *parts, 0)

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairtrack.dialect.tagger import load_tagger
-from fairtrack.session import spark_session
+from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.runtime.session import spark_session
 
 from .inputs import Inputs
 from .measuring import call, command, show, show_ratio, timed

@@ -6,7 +6,7 @@ The names in `__all__` are the public API. Every module below this one is intern
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from fairtrack.errors import InputError, advice_on_spark
+from fairtrack.core.errors import InputError, advice_on_spark
 
 if TYPE_CHECKING:
     from fairtrack.api import (
@@ -23,11 +23,11 @@ if TYPE_CHECKING:
         validate_tagger,
         write_report,
     )
-    from fairtrack.experiment.failures import FitsFailed
-    from fairtrack.experiment.pipeline import Plan
-    from fairtrack.people.features.api import features
-    from fairtrack.people.raters.api import raters
-    from fairtrack.tracking.api import track
+    from fairtrack.commands.features.api import features
+    from fairtrack.commands.raters.api import raters
+    from fairtrack.commands.run.failures import FitsFailed
+    from fairtrack.commands.run.plan import Plan
+    from fairtrack.commands.track.api import track
 
 __version__ = "0.1.0"
 __all__ = [

@@ -7,32 +7,32 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pandas as pd
 
-from fairtrack import results as stored
-from fairtrack.auditing import audit as auditing
-from fairtrack.auditing import sample as sampling
-from fairtrack.auditing.settings import SampleSettings
-from fairtrack.dialect.tagger import load_tagger
-from fairtrack.errors import InputError, advice_on_spark, input_errors_of_executors
-from fairtrack.fairness import gate as gating
-from fairtrack.fairness.gate import Gate
-from fairtrack.monitoring.layout import holds_intervals
-from fairtrack.people.raters.results import RaterResults, load_rater_results, refuse_raters
-from fairtrack.reading.keywords import Bands, GroupMap, Value, Values, as_text_map, as_texts
-from fairtrack.reading.options import ReadingOptions
-from fairtrack.reading.rows import open_rows
+from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.commands.audit import job as auditing
+from fairtrack.commands.audit.settings import SampleSettings
+from fairtrack.commands.interval.layout import holds_intervals
+from fairtrack.commands.keywords import Bands, GroupMap, Value, Values, as_text_map, as_texts
+from fairtrack.commands.options import ReadingOptions
+from fairtrack.commands.raters.results import RaterResults, load_rater_results, refuse_raters
+from fairtrack.commands.sample import job as sampling
+from fairtrack.core.errors import InputError, advice_on_spark, input_errors_of_executors
+from fairtrack.inputs.rows import open_rows
 from fairtrack.report import page
 from fairtrack.report.history_page import write_history_report
 from fairtrack.report.raters_page import write_raters_report
 from fairtrack.report.signal_page import is_tracked, write_signal_report
-from fairtrack.results import Results
+from fairtrack.stats import gate as gating
+from fairtrack.stats.gate import Gate
+from fairtrack.storage import results as stored
 from fairtrack.storage.files import absolute
+from fairtrack.storage.results import Results
 
 # What needs PySpark is imported where it is used: a small audit, `sample`, `gate` and reports do without it.
 if TYPE_CHECKING:
     from pyspark.ml import PipelineModel
     from pyspark.sql import DataFrame
 
-    from fairtrack.experiment.pipeline import Plan
+    from fairtrack.commands.run.plan import Plan
 
 Path = str | os.PathLike[str]
 Frame: TypeAlias = "DataFrame | pd.DataFrame"
@@ -51,8 +51,8 @@ def plan(
 
     `overrides` maps dotted keys to values, as `--set` does. `posts` takes the place of `posts.path`.
     """
-    from fairtrack.experiment.pipeline import plan_study
-    from fairtrack.experiment.study_file import load_study
+    from fairtrack.commands.run.plan import plan_study
+    from fairtrack.commands.study.file import load_study
 
     return plan_study(load_study(study, (overrides or {}).items(), posts is not None), posts)
 
@@ -67,8 +67,8 @@ def run(
     posts: "DataFrame | None" = None,
 ) -> Results:
     """Run a study, and write its tables and its report under `out`. The options are those of `plan`."""
-    from fairtrack.experiment.pipeline import run_study
-    from fairtrack.experiment.study_file import load_study
+    from fairtrack.commands.run.job import run_study
+    from fairtrack.commands.study.file import load_study
 
     found = run_study(
         load_study(study, (overrides or {}).items(), posts is not None), absolute(out), posts=posts
@@ -94,21 +94,21 @@ def train_tagger(
 
     `settings` are the command's options: `epochs`, `filters`, `score_class` and so on.
     """
-    from fairtrack.dialect import training
-    from fairtrack.dialect.fitting import TaggerSettings
+    from fairtrack.commands.train_tagger import job
+    from fairtrack.commands.train_tagger.fitting import TaggerSettings
 
     if settings.get("embeddings"):
         settings["embeddings"] = absolute(settings["embeddings"])
-    labelling = training.Labelling(label, os.fspath(teacher) if teacher else None)
+    labelling = job.Labelling(label, os.fspath(teacher) if teacher else None)
     checked = TaggerSettings.checked(settings)
     reading = ReadingOptions.given(missing=as_texts(missing), max_rejects=max_rejects)
-    return training.train_tagger(posts, {"id": id, "text": text}, labelling, checked, absolute(out), reading)
+    return job.train_tagger(posts, {"id": id, "text": text}, labelling, checked, absolute(out), reading)
 
 
 @advice_on_spark()
 def tag(posts: "DataFrame", tagger: Path, *, id: str = "id", text: str = "text") -> "DataFrame":
     """`id, group, score` for each row of `posts`, lazily. No row is dropped, not even a repeat."""
-    from fairtrack.dialect.tagging import tag_posts
+    from fairtrack.classifiers.tagger.tagging import tag_posts
 
     loaded = load_tagger(absolute(tagger))
     loaded.tokenizer.prepare()
@@ -120,9 +120,9 @@ def validate_tagger(
     posts: Frame, tagger: Path, *, text: str = "text", markers: Path | None = None, group: str | None = None
 ) -> pd.DataFrame:
     """The `markers` table: how much more often each marker occurs in the posts tagged `group`."""
-    from fairtrack.dialect import validation
+    from fairtrack.commands.validate_tagger import job
 
-    return validation.validate_tagger(posts, text, absolute(tagger), _path(markers), group, None)
+    return job.validate_tagger(posts, text, absolute(tagger), _path(markers), group, None)
 
 
 @advice_on_spark()
@@ -278,7 +278,7 @@ def __getattr__(name: str) -> Any:
     if name != "Plan":
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     with advice_on_spark():
-        from fairtrack.experiment.pipeline import Plan
+        from fairtrack.commands.run.plan import Plan
     return Plan
 
 

@@ -8,7 +8,7 @@ from fairlearn import metrics
 from sklearn.metrics import balanced_accuracy_score, precision_score, roc_auc_score
 
 import fairtrack
-from fairtrack.results import TABLES
+from fairtrack.storage.results import TABLES
 
 
 @pytest.fixture(scope="module")
@@ -82,8 +82,8 @@ def test_spark_and_the_driver_give_the_same_tables(spark, people, audited, word_
 def test_equal_rows_are_counted_on_spark_as_on_the_driver(
     spark, rows_of, audited, tmp_path, monkeypatch, few_rows, at_once
 ):
-    monkeypatch.setattr("fairtrack.auditing.table.FEW_ROWS", few_rows)
-    monkeypatch.setattr("fairtrack.auditing.sifting.COPIES_AT_ONCE", at_once)
+    monkeypatch.setattr("fairtrack.commands.audit.table.FEW_ROWS", few_rows)
+    monkeypatch.setattr("fairtrack.commands.audit.sifting.COPIES_AT_ONCE", at_once)
     rows = rows_of(a=[50, 9, 7, 60], B=[1, 1, 1, 1], b=[0, 0, 30, 0], c=[40, 3, 12, 40])
     rows = pd.concat([rows, rows[-25:].assign(label="?")], ignore_index=True).astype(str)
     rows.loc[::2, "group"] += " "
@@ -107,9 +107,9 @@ def test_equal_rows_of_large_files_are_counted_with_their_source(cli, rows_of, t
     for name, part in (("one", rows[:150]), ("two", rows[150:])):
         getattr(part, f"to_{suffix}")(folder / f"{name}.{suffix}", index=False)
     options = [folder, "--label", "a.b", "--positive", 1, "--prediction", "prediction", "--group", "copies"]
-    monkeypatch.setattr("fairtrack.session.launch.master", None)
+    monkeypatch.setattr("fairtrack.runtime.session.launch.master", None)
     assert cli("audit", *options, "--out", tmp_path / "local").status == 0
-    monkeypatch.setattr("fairtrack.reading.rows.SMALL_BYTES", 0)
+    monkeypatch.setattr("fairtrack.inputs.rows.SMALL_BYTES", 0)
     assert cli("audit", *options, "--out", tmp_path / "spark").status == 0
     local, on_spark = (fairtrack.load_results(tmp_path / name) for name in ("local", "spark"))
     pd.testing.assert_frame_equal(on_spark.gaps, local.gaps)

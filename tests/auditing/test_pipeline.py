@@ -22,14 +22,15 @@ from pyspark.ml.feature import (
 from sklearn.metrics import confusion_matrix
 
 import fairtrack
-from fairtrack.auditing import pipeline as applying
-from fairtrack.auditing import pipeline_inputs as inputs
-from fairtrack.auditing.pipeline import open_pipeline
-from fairtrack.auditing.pipeline_outputs import Output
-from fairtrack.auditing.settings import AuditSettings
-from fairtrack.errors import InputError
-from fairtrack.reading.rows import open_rows
-from fairtrack.storage.engines import SparkEngine
+from fairtrack.classifiers.pipeline import inputs as inputs
+from fairtrack.classifiers.pipeline import model as applying
+from fairtrack.classifiers.pipeline.model import open_pipeline
+from fairtrack.classifiers.pipeline.outputs import Output
+from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.core.errors import InputError
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs.rows import open_rows
+from fairtrack.runtime.engines import SparkEngine
 
 
 @pytest.fixture(scope="module")
@@ -108,7 +109,7 @@ def test_a_saved_pipeline_is_audited_in_the_labels_own_values(
     assert "worse than chance" not in outcome.err
     assert_counts(table("confusion"), posts, expected)
     assert dict(table("rejects")[["id", "reason"]].to_numpy()) == {
-        "null": inputs.NO_INPUT,
+        "null": Reason.EMPTY_INPUT,
         "unlabelled": "no label",
     }
     assert json.loads((tmp_path / "out/manifest.json").read_text())["stages"]["audit"]["classes"] == [
@@ -137,8 +138,8 @@ def test_scores_of_typed_columns_and_the_rows_that_a_pipeline_cannot_take(frame,
     assert list(answers.output[posts.id].astype(float)) == pytest.approx(expected)
     assert dict(answers.refusal.dropna()) == {
         "null": applying.DROPPED,
-        "word": inputs.NOT_A_NUMBER,
-        "new": inputs.UNKNOWN_CATEGORY,
+        "word": Reason.INPUT_NOT_A_NUMBER,
+        "new": Reason.UNKNOWN_CATEGORY,
     }
 
 

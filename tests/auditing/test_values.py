@@ -7,9 +7,9 @@ import pytest
 from scipy.stats import binomtest
 
 import fairtrack
-from fairtrack.reading import losses
-from fairtrack.reading import rows as reading
-from fairtrack.reading.groups import MAX_GROUPS
+from fairtrack.inputs import losses
+from fairtrack.inputs import rows as reading
+from fairtrack.inputs.groups import MAX_GROUPS
 
 COUNTS = {"Female": [12, 3, 4, 21], "Male": [9, 6, 7, 28]}
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import yaml
 
-from fairtrack.demo.corpus import DIALECTS, synthetic_posts
+from fairtrack.commands.demo.corpus import DIALECTS, synthetic_posts
 
 from .standalone import standalone_cluster
 from .submitting import ROOT

@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import TaskContext
 
-from fairtrack.experiment.runs import Run
-from fairtrack.experiment.scheduling import Job, run_jobs
-from fairtrack.session import spark_session
+from fairtrack.core.words import Run
+from fairtrack.runtime.scheduling import Job, run_jobs
+from fairtrack.runtime.session import spark_session
 
 folder, together = Path(sys.argv[1]), int(sys.argv[2])
 

@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 import yaml
 
-from fairtrack.demo.corpus import DIALECTS, synthetic_posts
+from fairtrack.commands.demo.corpus import DIALECTS, synthetic_posts
 
 from .submitting import ROOT, SPARK_HOME, node_environment
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairtrack.dialect.tagger import Tagger
+from fairtrack.classifiers.tagger.model import Tagger
 
 
 @pytest.fixture(scope="session")

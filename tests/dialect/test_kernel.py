@@ -3,7 +3,7 @@ import random
 import numpy as np
 import pytest
 
-from fairtrack.dialect import kernel
+from fairtrack.classifiers.tagger import kernel
 from fairtrack.text.tokens import as_token_lists
 
 

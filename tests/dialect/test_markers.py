@@ -4,7 +4,7 @@ import pytest
 from statsmodels.stats.proportion import confint_proportions_2indep
 
 import fairtrack
-from fairtrack.dialect.markers import AAE_MARKERS
+from fairtrack.commands.validate_tagger.markers import AAE_MARKERS
 
 
 @pytest.fixture(scope="module")

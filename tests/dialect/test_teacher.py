@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from fairtrack import InputError
-from fairtrack.dialect import teacher
-from fairtrack.dialect.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
+from fairtrack.classifiers.tagger import teacher
+from fairtrack.classifiers.tagger.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
 from fairtrack.text.tokens import as_token_lists
 
 # The second word holds a character that Unicode counts as a line end.

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import fairtrack
+from fairtrack.classifiers.tagger import kernel
+from fairtrack.classifiers.tagger.model import load_tagger
 from fairtrack.cli.app import main
-from fairtrack.demo.corpus import DIALECTS, MINORITY, REFERENCE, synthetic_posts
-from fairtrack.dialect import fitting, kernel
-from fairtrack.dialect.tagger import load_tagger
+from fairtrack.commands.demo.corpus import DIALECTS, MINORITY, REFERENCE, synthetic_posts
+from fairtrack.commands.train_tagger import fitting
 from fairtrack.text.tokens import Vocabulary, as_token_lists
 
 SMALL = {"filters": 48, "dimensions": 32, "epochs": 3}

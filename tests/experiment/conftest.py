@@ -1,7 +1,7 @@
 import pytest
 import yaml
 
-from fairtrack.demo.corpus import synthetic_posts
+from fairtrack.commands.demo.corpus import synthetic_posts
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,7 @@
 import os
 from functools import partial
 
-from fairtrack.experiment.devices import call_on
+from fairtrack.runtime.devices import call_on
 
 
 def test_a_fit_sees_only_the_gpus_of_its_task_even_when_they_change():

@@ -2,11 +2,11 @@
 
 import pytest
 
-from fairtrack.demo.corpus import synthetic_posts
-from fairtrack.experiment.estimate import study_seconds
-from fairtrack.experiment.runs import split_task
-from fairtrack.experiment.study_file import load_study
-from fairtrack.report.terminal import _duration
+from fairtrack.commands.demo.corpus import synthetic_posts
+from fairtrack.commands.run.estimate import study_seconds
+from fairtrack.commands.run.plan import _duration
+from fairtrack.commands.run.runs import split_task
+from fairtrack.commands.study.file import load_study
 
 
 def seconds(small_study, overrides, posts=400):

@@ -7,11 +7,11 @@ import yaml
 
 from fairtrack import InputError
 from fairtrack.cli.app import main
-from fairtrack.demo.corpus import synthetic_posts
-from fairtrack.experiment import draft_columns
-from fairtrack.experiment.inputs import open_inputs
-from fairtrack.experiment.study_file import load_study
-from fairtrack.reading import rows
+from fairtrack.commands.demo.corpus import synthetic_posts
+from fairtrack.commands.init import columns
+from fairtrack.commands.study.file import load_study
+from fairtrack.commands.study.inputs import open_inputs
+from fairtrack.inputs import rows
 
 
 @pytest.fixture(scope="module")
@@ -122,7 +122,7 @@ def test_it_overwrites_nothing(init, posts, tmp_path):
 
 def test_of_a_large_input_it_reads_the_first_rows(spark, init, posts, monkeypatch):
     monkeypatch.setattr(rows, "SMALL_BYTES", 0)
-    monkeypatch.setattr(draft_columns, "FIRST_ROWS", 100)
+    monkeypatch.setattr(columns, "FIRST_ROWS", 100)
     assert "the first 100 rows" in init(posts)[1]
     assert tasks_of(drafted().study) == {"sick": ("sick", "yes", "no")}
 

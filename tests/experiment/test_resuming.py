@@ -10,12 +10,12 @@ import pandas as pd
 import pytest
 
 import fairtrack
-from fairtrack.experiment import fitting, stages
-from fairtrack.experiment.finished import Keys
-from fairtrack.experiment.runs import Run, split_task
-from fairtrack.experiment.study_file import load_study
-from fairtrack.fairness.rates import RUN
-from fairtrack.text.vectors import WordVectors
+from fairtrack.commands.run import fitting, stages
+from fairtrack.commands.run.finished import Keys
+from fairtrack.commands.run.runs import split_task
+from fairtrack.commands.study.file import load_study
+from fairtrack.core.words import RUN, Run
+from fairtrack.text.tokens import WordVectors
 
 QUICK = ["models={svm: {kind: svm}}", "deploy.save=false"]
 

@@ -7,12 +7,11 @@ from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_r
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 import fairtrack
-from fairtrack.experiment import judging
-from fairtrack.experiment.inputs import open_inputs
-from fairtrack.experiment.study_file import load_study
-from fairtrack.storage.small_tables import conformed
+from fairtrack.commands.run import judging
+from fairtrack.commands.study.file import load_study
+from fairtrack.commands.study.inputs import open_inputs
+from fairtrack.core.schemas import conformed, schema_of
 from fairtrack.storage.stores import Folder
-from fairtrack.storage.tables import schema_of
 
 
 def test_tables_have_their_schemas_columns(small_run):

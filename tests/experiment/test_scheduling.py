@@ -3,7 +3,7 @@ import math
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairtrack.experiment.scheduling import Job, bundled
+from fairtrack.runtime.scheduling import Job, bundled
 
 
 def jobs_of(seconds):

@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fairtrack.experiment.runs import split_task
-from fairtrack.experiment.splits import CONDITIONS, Population, linked_units
-from fairtrack.experiment.study_file import load_study
+from fairtrack.commands.run.runs import split_task
+from fairtrack.commands.study.file import load_study
+from fairtrack.stats.splits import CONDITIONS, Population, linked_units
 
 
 def population(seed, size=1000, units=None):

@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from fairtrack import InputError
-from fairtrack.experiment.runs import list_runs
-from fairtrack.experiment.study import Study
-from fairtrack.experiment.study_file import load_study, parse_overrides
+from fairtrack.commands.run.runs import list_runs
+from fairtrack.commands.study.file import load_study, parse_overrides
+from fairtrack.commands.study.model import Study
 
 
 def test_the_shipped_schema_is_the_one_that_is_enforced():

@@ -6,11 +6,11 @@ import pytest
 from pydantic import field_validator, model_validator
 
 from fairtrack import InputError
-from fairtrack.experiment.inputs import open_inputs
-from fairtrack.experiment.runs import list_runs
-from fairtrack.experiment.study_file import load_study, parse_overrides
-from fairtrack.experiment.study_yaml import read_yaml
-from fairtrack.settings import Names, Settings
+from fairtrack.commands.run.runs import list_runs
+from fairtrack.commands.study.file import load_study, parse_overrides
+from fairtrack.commands.study.inputs import open_inputs
+from fairtrack.commands.study.yaml_text import read_yaml
+from fairtrack.core.settings import Names, Settings
 
 STUDY = """\
 name: flu study

@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from fairtrack.people.features.extractor import Extractor
-from fairtrack.people.features.lexicons import read_lexicon
-from fairtrack.people.features.settings import FeatureSettings
+from fairtrack.features.extractor import Extractor
+from fairtrack.features.lexicons import read_lexicon
+from fairtrack.features.settings import FeatureSettings
 
 
 @pytest.fixture(scope="session")

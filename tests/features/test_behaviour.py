@@ -8,8 +8,8 @@ import pyarrow as pa
 import pytest
 from scipy.stats import entropy
 
-from fairtrack.people.features.times import read_times
-from fairtrack.people.features.zones import offset_of
+from fairtrack.inputs.times import read_times
+from fairtrack.inputs.zones import offset_of
 
 MOMENT = datetime.fromisoformat("2020-01-31T23:59:00Z").timestamp()
 

@@ -8,15 +8,15 @@ import pytest
 from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from fairtrack import InputError
-from fairtrack.people.families import family_of
-from fairtrack.people.features.catalogue import catalogue_of
-from fairtrack.people.features.checks import Notes
-from fairtrack.people.features.clitics import attached_pronouns
-from fairtrack.people.features.extractor import Extractor
-from fairtrack.people.features.measure import Feature
-from fairtrack.people.features.privacy import refuse_kept_authors, refuse_kept_text, warn_of_kept_names
-from fairtrack.people.features.pseudonyms import Pseudonyms
-from fairtrack.people.features.settings import FeatureSettings
+from fairtrack.commands.features.checks import Notes
+from fairtrack.commands.features.privacy import refuse_kept_authors, refuse_kept_text, warn_of_kept_names
+from fairtrack.commands.features.pseudonyms import Pseudonyms
+from fairtrack.features.catalogue import catalogue_of
+from fairtrack.features.clitics import attached_pronouns
+from fairtrack.features.extractor import Extractor
+from fairtrack.features.families import family_of
+from fairtrack.features.measure import Feature
+from fairtrack.features.settings import FeatureSettings
 
 
 def test_english(measured):

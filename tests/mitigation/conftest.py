@@ -2,8 +2,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtrack.experiment.runs import split_task
-from fairtrack.experiment.study_file import load_study
+from fairtrack.commands.run.runs import split_task
+from fairtrack.commands.study.file import load_study
 
 SHIFTS = {"a": 0, "b": 1.2, "c": -0.8}
 SMALL = {

@@ -5,10 +5,10 @@ import pandas as pd
 import pytest
 from sklearn.metrics import f1_score
 
-from fairtrack.fairness.effects import effects_of
 from fairtrack.mitigation.recommending import recommendations_of
 from fairtrack.mitigation.settings import Recommend
 from fairtrack.report.charts import front_chart
+from fairtrack.stats.effects import effects_of
 
 CELL = {"task": "t", "model": "m", "condition": "natural"}
 

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtrack.deploying.packing import pack, unpack
-from fairtrack.errors import InputError
-from fairtrack.experiment.fitting import fit_runs, trainer_for
-from fairtrack.experiment.runs import Run, left_out_pairings, list_runs
+from fairtrack.classifiers.packing import pack, unpack
+from fairtrack.commands.run.fitting import fit_runs, trainer_for
+from fairtrack.commands.run.runs import left_out_pairings, list_runs
+from fairtrack.core.errors import InputError
+from fairtrack.core.words import Run
 from fairtrack.mitigation.kinds import MITIGATIONS
-from fairtrack.models.interface import Features, Labelled
+from fairtrack.models.interface import Examples, Features
 from fairtrack.text.tokens import as_token_lists
 
 TEXT_ONLY = {"adversarial": "transformer"}
@@ -88,7 +89,7 @@ def test_weights_of_format_1_still_give_their_scores(path):
     values, groups = np.stack(rows["values"]), rows["group"].to_numpy()
     features = Features.of(list("wxyz"), values, ["b", "c"], groups)
     tokens, labels = as_token_lists(rows["tokens"]), np.zeros(len(rows), int)
-    examples = Labelled(
+    examples = Examples(
         tokens, labels, features, rows["id"].to_numpy(), groups, embeddings={"planted/values": values}
     )
     np.testing.assert_allclose(unpack(path.read_bytes()).score(examples), rows[path.stem], atol=1e-5)

@@ -13,7 +13,7 @@ from fairtrack.mitigation.interface import NoSolution
 from fairtrack.mitigation.optimized import best_map, distortions
 from fairtrack.mitigation.reweigh import reweighing
 from fairtrack.mitigation.thresholds import centred, equalising
-from fairtrack.models.interface import Labelled
+from fairtrack.models.interface import Examples
 from fairtrack.text.tokens import as_token_lists
 
 SIDES = {"privileged_groups": [{"group": 0}], "unprivileged_groups": [{"group": 1}]}
@@ -71,7 +71,7 @@ def test_calibrated_odds_makes_three_groups_cost_the_same():
     rates = mixing_rates("fnr", scores, labels, groups, [0, 1, 2])
     base_rates = [labels[groups == name].mean() for name in range(3)]
     rule = {"groups": [0, 1, 2], "seed": 1, "rates": rates, "base_rates": base_rates}
-    examples = Labelled(as_token_lists([]), labels, ids=np.arange(len(labels)), groups=groups)
+    examples = Examples(as_token_lists([]), labels, ids=np.arange(len(labels)), groups=groups)
     before, after = (
         pd.Series(1 - each[labels == 1]).groupby(groups[labels == 1]).mean()
         for each in (scores, CalibratedOdds().after(rule, None, examples, scores))

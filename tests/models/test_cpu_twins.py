@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 
-from fairtrack.models.backend import load_keras
 from fairtrack.models.bilstm import BiLstm
 from fairtrack.models.char_cnn import CharCnn
 from fairtrack.models.cnn import Cnn, cnn_learner, kim_cnn
 from fairtrack.models.network import compile_for_training
+from fairtrack.runtime.keras_backend import load_keras
 
 WORDS = 40
 

@@ -8,13 +8,12 @@ import numpy as np
 import pytest
 from sklearn.metrics import f1_score
 
-from fairtrack.deploying.packing import pack, unpack
-from fairtrack.mitigation.interface import Classifier, NoMitigation
-from fairtrack.models.interface import Labelled
+from fairtrack.classifiers.packing import pack, unpack
+from fairtrack.mitigation.interface import NoMitigation, Predictor
+from fairtrack.models.interface import Examples
 from fairtrack.models.kinds import AnyModel
 from fairtrack.models.sequences import WordNetwork
-from fairtrack.text.tokens import as_token_lists
-from fairtrack.text.vectors import WordVectors
+from fairtrack.text.tokens import WordVectors, as_token_lists
 
 KINDS = {
     kind.model_fields["kind"].default: kind for kind in get_args(get_args(AnyModel)[0]) if kind.reads_text
@@ -36,7 +35,7 @@ def embedded(posts, labels=None):
     words = [*FILLERS[:4], "well", "ill"]
     counts = np.array([[post.count(word) for word in words] for post in posts]).reshape(-1, len(words))
     labels = np.zeros(len(posts), int) if labels is None else np.array(labels)
-    return Labelled(as_token_lists(posts), labels, embeddings={"counts": counts.astype(float)})
+    return Examples(as_token_lists(posts), labels, embeddings={"counts": counts.astype(float)})
 
 
 def planted(size, seed, cues=("well", "ill")):
@@ -93,7 +92,7 @@ def test_no_posts_get_no_scores(name, fitted):
 
 
 def test_saved_and_loaded_it_gives_the_same_scores(name, fitted):
-    saved = pack(Classifier(KINDS[name](**SMALL[name]), {None: fitted}, NoMitigation()))
+    saved = pack(Predictor(KINDS[name](**SMALL[name]), {None: fitted}, NoMitigation()))
     np.testing.assert_allclose(unpack(saved).score(TEST), fitted.score(inputs(name, TEST)), atol=1e-7, rtol=0)
 
 
@@ -125,7 +124,7 @@ def test_pretrained_vectors_carry_the_rule_to_words_that_training_never_met(netw
 
 def test_a_network_keeps_its_best_epoch_and_not_its_last():
     # Against labels turned round, the more that it learns the worse it does.
-    contrary = Labelled(VALIDATION.tokens, 1 - VALIDATION.labels)
+    contrary = Examples(VALIDATION.tokens, 1 - VALIDATION.labels)
     fitted = fit("cnn", validation=contrary)
     assert fitted.chosen == "epoch=1"
     first = fit("cnn", epochs=1).score(TEST.tokens)
@@ -138,7 +137,7 @@ def test_a_network_keeps_its_best_epoch_and_not_its_last():
 def test_patience_stops_that_many_epochs_after_the_best(monkeypatch):
     passes, batches = [], KINDS["cnn"].batches
     monkeypatch.setattr(KINDS["cnn"], "batches", lambda *given: passes.append(1) or batches(*given))
-    contrary = Labelled(VALIDATION.tokens, 1 - VALIDATION.labels)
+    contrary = Examples(VALIDATION.tokens, 1 - VALIDATION.labels)
     assert fit("cnn", validation=contrary, epochs=30, patience=2).chosen == "epoch=1"
     assert len(passes) == 3
 
@@ -146,15 +145,15 @@ def test_patience_stops_that_many_epochs_after_the_best(monkeypatch):
 def test_the_svm_chooses_c_on_validation():
     assert fit("svm", C=[1, 1e-6]).chosen == "C=1"
     # With next to no C it calls everything the larger class, which this validation set rewards.
-    mostly_positive = Labelled(TRAIN.tokens, 1 - TRAIN.labels)
-    all_positive = Labelled(VALIDATION.tokens, np.ones(60, int))
+    mostly_positive = Examples(TRAIN.tokens, 1 - TRAIN.labels)
+    all_positive = Examples(VALIDATION.tokens, np.ones(60, int))
     fitted = KINDS["svm"](C=[1, 1e-6]).fit(mostly_positive, all_positive, 0, None)
     assert fitted.chosen == "C=1e-06"
     assert fitted.validation_f1 == f1_score(all_positive.labels, fitted.score(all_positive.tokens) >= 0.5)
 
 
 def test_the_svm_reads_bigrams():
-    posts = Labelled(as_token_lists([["a", "b"], ["b", "a"]] * 5), np.array([1, 0] * 5))
+    posts = Examples(as_token_lists([["a", "b"], ["b", "a"]] * 5), np.array([1, 0] * 5))
     scores = KINDS["svm"]().fit(posts, posts, 0, None).score(posts.tokens)
     assert scores[0] > 0.5 > scores[1]
 

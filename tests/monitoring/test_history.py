@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 
 import fairtrack
-from fairtrack.errors import InputError
-from fairtrack.monitoring.changes import GAP_SERIES, gap_changes, signal_changes
-from fairtrack.monitoring.history import load_history
-from fairtrack.monitoring.layout import interval_between
+from fairtrack.commands.interval.layout import interval_between
+from fairtrack.commands.report.history import load_history
+from fairtrack.core.errors import InputError
+from fairtrack.stats.changes import GAP_SERIES, gap_changes, signal_changes
 
 GROUP = "=<b>north</b>"
 FIRST, SECOND, THIRD, FOURTH, FIFTH = (

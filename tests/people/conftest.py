@@ -3,9 +3,9 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fairtrack.experiment.fitting import fit_runs
-from fairtrack.experiment.runs import list_runs, split_task
-from fairtrack.experiment.study_file import load_study
+from fairtrack.commands.run.fitting import fit_runs
+from fairtrack.commands.run.runs import list_runs, split_task
+from fairtrack.commands.study.file import load_study
 
 
 @pytest.fixture(scope="session")

@@ -9,10 +9,10 @@ from sklearn.metrics import brier_score_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fairtrack.experiment.calibrating import calibrate_run, inner_splits
-from fairtrack.experiment.runs import list_runs, seed_of
-from fairtrack.people.reliability import calibration_tables
-from fairtrack.people.triage import triage_tables
+from fairtrack.commands.run.calibrating import calibrate_run, inner_splits
+from fairtrack.commands.run.runs import list_runs, seed_of
+from fairtrack.stats.reliability import calibration_tables
+from fairtrack.stats.triage import triage_tables
 
 SCORER = {"task": "t", "model": "m", "condition": "natural", "method": "sigmoid"}
 

@@ -12,10 +12,10 @@ from sklearn.model_selection import PredefinedSplit, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from fairtrack.errors import InputError
-from fairtrack.experiment.splits import Population, folds_of
+from fairtrack.core.errors import InputError
+from fairtrack.inputs.numbers import as_numbers
 from fairtrack.models.kinds import AnyModel
-from fairtrack.reading.numbers import as_numbers
+from fairtrack.stats.splits import Population, folds_of
 
 KINDS = [kind.model_fields["kind"].default for kind in get_args(get_args(AnyModel)[0]) if not kind.reads_text]
 SMALL = {"forest": {"trees": 15}, "mlp": {"units": 30, "epochs": 60}, "adaboost": {"trees": 15}}

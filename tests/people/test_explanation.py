@@ -6,11 +6,12 @@ import pytest
 from scipy.stats import mannwhitneyu
 from sklearn.feature_selection import RFE
 
-from fairtrack.errors import InputError
+from fairtrack.commands.run import importance
+from fairtrack.commands.study.screening import Explain, Survey
+from fairtrack.commands.study.survey import read_survey, survey_tables
+from fairtrack.core.errors import InputError
 from fairtrack.models.interface import Features
-from fairtrack.people import effects, importance, selection
-from fairtrack.people.settings import Explain, Survey
-from fairtrack.people.survey import read_survey, survey_tables
+from fairtrack.stats import feature_effects, feature_selection
 
 
 def answers_for(data, splits=5, shuffles=0, **settings):
@@ -79,7 +80,7 @@ def test_shap_equals_the_shapley_value_by_its_definition():
     random = np.random.default_rng(0)
     features = random.normal(size=(30, 4)) @ random.normal(size=(4, 4))
     labels = (features[:, 0] + random.normal(size=30) > 0).astype(int)
-    model, values = selection.logistic().fit(features, labels), np.zeros((30, 4))
+    model, values = feature_selection.logistic().fit(features, labels), np.zeros((30, 4))
 
     def worth(known):
         mixed = np.where(np.isin(range(4), known), features[:, None], features[None])
@@ -88,17 +89,19 @@ def test_shap_equals_the_shapley_value_by_its_definition():
     for order in permutations(range(4)):
         for place, feature in enumerate(order):
             values[:, feature] += (worth(order[: place + 1]) - worth(order[:place])) / 24
-    found = selection.rank_features("shap", features, labels, 0).importance
+    found = feature_selection.rank_features("shap", features, labels, 0).importance
     np.testing.assert_allclose(found, np.abs(values).mean(axis=0))
 
 
 def test_elimination_in_two_speeds_keeps_the_order_of_the_best(people, monkeypatch):
     rows = people(noise=37, missing=0)
     features, labels = rows.iloc[:, :-3].assign(constant=0).to_numpy(), rows["label"].to_numpy()
-    expected = RFE(selection.logistic(), n_features_to_select=1).fit(features[:, :-1], labels).ranking_
-    assert selection.rank_features("rfe", features, labels, 0).ranks.tolist() == [*expected, 41]
-    monkeypatch.setattr(selection, "_ONE_AT_A_TIME", 10)
-    ranks = selection.rank_features("rfe", features, labels, 0).ranks
+    expected = (
+        RFE(feature_selection.logistic(), n_features_to_select=1).fit(features[:, :-1], labels).ranking_
+    )
+    assert feature_selection.rank_features("rfe", features, labels, 0).ranks.tolist() == [*expected, 41]
+    monkeypatch.setattr(feature_selection, "_ONE_AT_A_TIME", 10)
+    ranks = feature_selection.rank_features("rfe", features, labels, 0).ranks
     assert ranks[:3].tolist() == expected[:3].tolist()
     assert sorted(ranks)[:12] == [*range(1, 11), 11.5, 11.5]
 
@@ -117,7 +120,7 @@ def test_auc_equals_mann_whitneys_and_its_variance_the_bootstraps():
     random = np.random.default_rng(0)
     labels = random.integers(0, 2, 300)
     values = random.poisson(1 + labels).astype(float)
-    auc, variance, _ = effects.auc_with_variance(values, labels, np.arange(300))
+    auc, variance, _ = feature_effects.auc_with_variance(values, labels, np.arange(300))
 
     def by_scipy(positives, negatives):
         return mannwhitneyu(positives, negatives, axis=-1).statistic / (labels.sum() * (1 - labels).sum())
@@ -126,13 +129,17 @@ def test_auc_equals_mann_whitneys_and_its_variance_the_bootstraps():
     assert auc == pytest.approx(by_scipy(*sides))
     drawn = by_scipy(*(random.choice(side, (3000, len(side))) for side in sides))
     assert variance == pytest.approx(drawn.var(), rel=0.1)
-    thrice = effects.auc_with_variance(*(np.tile(each, 3) for each in (values, labels, np.arange(300))))
+    thrice = feature_effects.auc_with_variance(
+        *(np.tile(each, 3) for each in (values, labels, np.arange(300)))
+    )
     assert thrice[1] == pytest.approx(variance, rel=0.02)
 
 
 def test_only_the_planted_features_differ_between_groups(planted):
     data = planted[0]
-    table = effects.effects_table(data.examples.features, data.examples.labels, data.groups, data.units, "a")
+    table = feature_effects.effects_table(
+        data.examples.features, data.examples.labels, data.groups, data.units, "a"
+    )
     assert set(table.query("p_adjusted < 0.05")["feature"]) == {"only_a", "only_b"}
 
 
@@ -142,7 +149,9 @@ def test_features_that_tell_alike_seldom_seem_to_differ():
     shifted = random.normal(size=(260, 300)) + labels[:, None] * np.linspace(0, 3, 300)
     values = np.hstack([shifted, shifted > 2.2])
     features = Features([f"f{n}" for n in range(600)], values, [], np.empty((260, 0)))
-    p_values = effects.effects_table(features, labels, groups, np.arange(260), "a")["p_value"].dropna()
+    p_values = feature_effects.effects_table(features, labels, groups, np.arange(260), "a")[
+        "p_value"
+    ].dropna()
     assert 0.005 < (p_values < 0.05).mean() < 0.06
     assert p_values.min() > 0.05 / 600
 
@@ -150,7 +159,7 @@ def test_features_that_tell_alike_seldom_seem_to_differ():
 def test_distributions_leave_out_cells_of_a_few_people():
     values = np.array([[0, 1, 2, 3, 4, np.nan, 7, 8]]).T
     features = Features(["x"], values, [], np.empty((8, 0)))
-    table = effects.distributions_table(features, np.array([0] * 6 + [1] * 2), np.array(["a"] * 8))
+    table = feature_effects.distributions_table(features, np.array([0] * 6 + [1] * 2), np.array(["a"] * 8))
     assert table[["n", "missing", "p25", "median"]].fillna(-1).values.tolist() == [
         [5, 1, 1, 2],
         [2, 0, -1, -1],
@@ -185,5 +194,5 @@ def test_the_auc_intervals_of_rare_words_hold_the_truth():
     random = np.random.default_rng(0)
     values, labels = (random.random((300, 400)) < 0.03).astype(float), (np.arange(300) < 30).astype(int)
     features = Features([f"f{n}" for n in range(400)], values, [], np.empty((300, 0)))
-    table = effects.effects_table(features, labels, np.full(300, "a"), np.arange(300), "a")
+    table = feature_effects.effects_table(features, labels, np.full(300, "a"), np.arange(300), "a")
     assert ((table["auc_low"] < 0.5) & (table["auc_high"] > 0.5)).mean() > 0.94

@@ -7,9 +7,9 @@ import pytest
 import yaml
 
 import fairtrack
-from fairtrack.errors import InputError
-from fairtrack.experiment.inputs import open_inputs
-from fairtrack.experiment.study_file import load_study
+from fairtrack.commands.study.file import load_study
+from fairtrack.commands.study.inputs import open_inputs
+from fairtrack.core.errors import InputError
 
 ODD = "=<b>$x$</b>"
 

@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from fairtrack import session
 from fairtrack.cli.app import main
+from fairtrack.runtime import session
 
 
 @pytest.fixture(scope="session")

@@ -13,7 +13,7 @@ from statsmodels.stats import inter_rater
 from statsmodels.stats.anova import anova_lm
 
 from fairtrack import InputError
-from fairtrack.people.raters.agreement import agreement_estimates, agreement_statistics
+from fairtrack.stats.agreement import agreement_estimates, agreement_statistics
 
 _ = np.nan
 SHROUT_AND_FLEISS = [[9, 2, 5, 8], [6, 1, 3, 2], [8, 4, 6, 8], [7, 1, 2, 6], [10, 5, 6, 9], [6, 2, 4, 7]]

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import fairtrack
-from fairtrack.demo.corpus import synthetic_posts
+from fairtrack.commands.demo.corpus import synthetic_posts
 
 SCRIPT = "<script>document.title='run'</script><img src=x>"
 

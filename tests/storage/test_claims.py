@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.storage import claims
 from fairtrack.storage.claims import claimed
 from fairtrack.storage.manifest import writing_to

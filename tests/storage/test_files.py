@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.storage.files import absolute, file_system, is_uri, opened, read_bytes
 
 

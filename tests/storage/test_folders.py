@@ -5,7 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.storage.files import LocalFiles, sizes_under
 from fairtrack.storage.folders import remove_output, replace_files
 from fairtrack.storage.small_tables import read_small, write_small

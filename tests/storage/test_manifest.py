@@ -3,7 +3,7 @@ import json
 import pyspark
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.storage.manifest import FORMAT_VERSION, Manifest
 
 

@@ -3,9 +3,10 @@ import json
 import pandas as pd
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
+from fairtrack.core.schemas import schema_of
 from fairtrack.storage.stores import Folder
-from fairtrack.storage.tables import read_table, schema_of
+from fairtrack.storage.tables import read_table
 
 BIG = 1234567890123456789
 VERSION = schema_of("tags")["format_version"]

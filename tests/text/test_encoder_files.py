@@ -3,7 +3,7 @@ import json
 import huggingface_hub
 import pytest
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.text.encoder_files import find_files, names_a_hub_model
 
 MARKS = ["[PAD]", "[UNK]", "[CLS]", "[SEP]"]

@@ -15,14 +15,14 @@ from sparknlp.base import DocumentAssembler, Finisher
 from tokenizers import Tokenizer as WordPieces
 from tokenizers import Truncation
 
-from fairtrack import session
-from fairtrack.auditing.pipeline import open_pipeline
-from fairtrack.auditing.pipeline_folder import check_folder, load_folder
-from fairtrack.auditing.settings import AuditSettings
-from fairtrack.demo.corpus import MINORITY, REFERENCE, synthetic_posts
-from fairtrack.errors import InputError
-from fairtrack.reading.rows import open_rows
-from fairtrack.storage.engines import SparkEngine
+from fairtrack.classifiers.pipeline.folder import check_folder, load_folder
+from fairtrack.classifiers.pipeline.model import open_pipeline
+from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, synthetic_posts
+from fairtrack.core.errors import InputError
+from fairtrack.inputs.rows import open_rows
+from fairtrack.runtime import session
+from fairtrack.runtime.engines import SparkEngine
 from fairtrack.text import spark_nlp
 from fairtrack.text.encoder import DEFAULT_ENCODER, MAX_PIECES, open_encoder
 from fairtrack.text.encoder_files import find_files

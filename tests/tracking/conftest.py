@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import fairtrack
-from fairtrack.demo.corpus import DIALECTS, synthetic_posts
+from fairtrack.commands.demo.corpus import DIALECTS, synthetic_posts
 
 
 @pytest.fixture(scope="session")
@@ -16,7 +16,7 @@ def labelled():
             text=posts["text"] + np.where(off, " grumbix", " plenth"),
             topic=np.where(off, "no", "yes"),
             sick=posts["sick"].mask(off),
-            # Labelled for only the posts that sound sick.
+            # Examples for only the posts that sound sick.
             quovil=posts["text"]
             .str.contains("quovil")
             .map({True: "yes", False: "no"})

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import fairtrack
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 
 # Its groups are in the column `dialect`.
 BY_COLUMN = Path(__file__).parent / "format-1"

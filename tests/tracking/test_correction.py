@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
-from fairtrack.tracking import correction
-from fairtrack.tracking.periods import periods_of
+from fairtrack.commands.track.periods import periods_of
+from fairtrack.stats import correction
 
 
 def corrected(flagged, posts, false_positives, misses, labelled=1000):

@@ -9,10 +9,10 @@ import pandas as pd
 import pytest
 
 import fairtrack
-from fairtrack.deploying.holding_out import cascade_labels
-from fairtrack.deploying.packing import unpack
-from fairtrack.deploying.saved import check_is_ours, folder_name, load_cascade
-from fairtrack.errors import InputError
+from fairtrack.classifiers.packing import unpack
+from fairtrack.classifiers.saved import check_is_ours, folder_name, load_cascade
+from fairtrack.commands.run.holding_out import cascade_labels
+from fairtrack.core.errors import InputError
 
 
 def card(run, task):

@@ -12,10 +12,16 @@ from typing import Annotated, Any, NoReturn
 import typer
 
 import fairtrack
-from fairtrack import session
 from fairtrack.cli import audits, features, init, intervals, raters, results, studies, taggers, track
-from fairtrack.errors import InputError, advice_on_spark, cause_of, input_errors_of_executors, require_extras
-from fairtrack.experiment.failures import FitsFailed
+from fairtrack.commands.run.failures import FitsFailed
+from fairtrack.core.errors import (
+    InputError,
+    advice_on_spark,
+    cause_of,
+    input_errors_of_executors,
+    require_extras,
+)
+from fairtrack.runtime import session
 
 FAILED, BAD_INPUT = 1, 2
 

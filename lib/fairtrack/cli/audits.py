@@ -20,7 +20,7 @@ from fairtrack.cli.options import (
     Sheet,
     Verbose,
 )
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.storage.files import absolute, file_system
 
 Prediction = Annotated[str | None, Option(metavar="COL", help="The classifier's answers.")]
@@ -110,7 +110,7 @@ def audit(
     """Say whether any classifier's predictions fail one group more than another."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.auditing import audit as auditing
+    from fairtrack.commands.audit import job as auditing
     from fairtrack.report import terminal
 
     given = {
@@ -174,8 +174,8 @@ def sample(
         raise InputError(f"--out is {out!r}. The sheet is a CSV file: give a name that ends in .csv.")
     if file_system(path).exists(path):
         raise InputError(f"--out {path} exists, and may hold labels. Give another name.")
-    from fairtrack.auditing import sample as sampling
-    from fairtrack.auditing.settings import SampleSettings
+    from fairtrack.commands.audit.settings import SampleSettings
+    from fairtrack.commands.sample import job as sampling
     from fairtrack.storage.sheets import sheet_bytes
 
     settings = SampleSettings.given(

@@ -82,9 +82,9 @@ def features(
     """Turn posts into one row of features for each author, with no text."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.people.features.job import extract_features
-    from fairtrack.people.features.pseudonyms import Pseudonyms
-    from fairtrack.people.features.settings import FeatureSettings
+    from fairtrack.commands.features.job import extract_features
+    from fairtrack.commands.features.pseudonyms import Pseudonyms
+    from fairtrack.features.settings import FeatureSettings
 
     settings = FeatureSettings.given(
         author=author,

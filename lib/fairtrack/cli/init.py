@@ -39,7 +39,7 @@ def init(
     """Write a commented study for the columns of your data."""
     configure_spark(master, verbose)
     source = source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.experiment.draft import write_draft
+    from fairtrack.commands.init.job import write_draft
 
     # The defaults are also the first guesses, and need not be there.
     draft = write_draft(

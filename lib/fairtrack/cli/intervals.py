@@ -5,7 +5,7 @@ from typing import Annotated, Any
 from typer import Argument, Context, Exit, Option
 
 from fairtrack.cli import options
-from fairtrack.errors import InputError, choices
+from fairtrack.core.errors import InputError, choices
 from fairtrack.storage.files import absolute
 
 _STEPS = ("tag", "track", "audit", "report", "gate")
@@ -37,8 +37,8 @@ def interval(
     ] = None,
 ) -> None:
     """Run one step of one interval, for a scheduler. Exits with 5 if the interval has nothing to read."""
-    from fairtrack.monitoring import steps
-    from fairtrack.monitoring.layout import interval_between
+    from fairtrack.commands.interval import steps
+    from fairtrack.commands.interval.layout import interval_between
 
     def runner(arguments: list[str]) -> int:
         commands: Any = context.find_root().command

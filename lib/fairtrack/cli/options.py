@@ -4,12 +4,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from fairtrack import session
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
+from fairtrack.runtime import session
 from fairtrack.storage.files import absolute
 
 if TYPE_CHECKING:
-    from fairtrack.reading.source import Source
+    from fairtrack.inputs.source import Source
 
 Inputs = Annotated[
     list[str], Argument(metavar="INPUT...", help="Files, folders or quoted patterns of posts.")
@@ -71,7 +71,7 @@ def out_folder(out: str) -> str:
 def source_of(
     inputs: list[str], file_format: str | None, columns: str | None, encoding: str, sheet: str | None
 ) -> "Source":
-    from fairtrack.reading.source import Source
+    from fairtrack.inputs.source import Source
 
     paths = [absolute(path) for path in inputs]
     return Source.given(path=paths, format=file_format, columns=columns, encoding=encoding, sheet=sheet)

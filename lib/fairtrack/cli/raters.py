@@ -63,8 +63,8 @@ def raters(
     """Say how far raters agree, and whether they depart from the majority more for one group."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.people.raters.job import measure_raters
-    from fairtrack.people.raters.settings import RaterSettings
+    from fairtrack.commands.raters.job import measure_raters
+    from fairtrack.commands.raters.settings import RaterSettings
     from fairtrack.report.raters_terminal import print_raters
 
     settings = RaterSettings.given(

@@ -27,13 +27,13 @@ def report(
     ] = False,
 ) -> None:
     """Write report.html, and its tables as CSV, Markdown and LaTeX."""
-    from fairtrack.monitoring.layout import holds_intervals
-    from fairtrack.people.raters.results import load_rater_results
+    from fairtrack.commands.interval.layout import holds_intervals
+    from fairtrack.commands.raters.results import load_rater_results
     from fairtrack.report.history_page import print_history, write_history_report
     from fairtrack.report.page import write_report
     from fairtrack.report.raters_page import write_raters_report
     from fairtrack.report.signal_page import is_tracked, write_signal_report
-    from fairtrack.results import load_results
+    from fairtrack.storage.results import load_results
 
     folder = absolute(folder)
     if holds_intervals(folder):
@@ -59,13 +59,13 @@ def gate(
     mitigation: Chosen = None,
 ) -> None:
     """Exit with 0 if all gaps are within a limit, 3 if one is beyond it, or 4 with too little evidence."""
-    from fairtrack.fairness import gate as gating
-    from fairtrack.people.raters.results import refuse_raters
-    from fairtrack.report import terminal
-    from fairtrack.results import load_results
+    from fairtrack.commands.gate.job import print_gate
+    from fairtrack.commands.raters.results import refuse_raters
+    from fairtrack.stats import gate as gating
+    from fairtrack.storage.results import load_results
 
     refuse_raters(absolute(folder), "gate")
     chosen = {"task": task, "model": model, "condition": condition, "mitigation": mitigation}
     judged = gating.gate(load_results(absolute(folder)), max_gap, chosen)
-    terminal.print_gate(judged, max_gap)
+    print_gate(judged, max_gap)
     raise Exit(_STATUS[judged.outcome])

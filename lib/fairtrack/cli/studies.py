@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from fairtrack.cli.options import Master, Out, Verbose, configure_spark, out_folder
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 
 if TYPE_CHECKING:
-    from fairtrack.experiment.study import Study
+    from fairtrack.commands.study.model import Study
 
 StudyFile = Annotated[str, Argument(metavar="STUDY", help="The study's YAML file.")]
 Set = Annotated[
@@ -18,7 +18,7 @@ Set = Annotated[
 
 
 def _load(study: str, assignments: list[str] | None) -> "Study":
-    from fairtrack.experiment.study_file import load_study, parse_overrides
+    from fairtrack.commands.study.file import load_study, parse_overrides
 
     return load_study(study, parse_overrides(assignments or []))
 
@@ -27,10 +27,9 @@ def plan(study: StudyFile, assignments: Set = None, master: Master = None, verbo
     """Check a study, and print its examples by group and the runs to come."""
     configure_spark(master, verbose)
     loaded = _load(study, assignments)
-    from fairtrack.experiment.pipeline import plan_study
-    from fairtrack.report import terminal
+    from fairtrack.commands.run.plan import plan_study, print_plan
 
-    terminal.print_plan(plan_study(loaded))
+    print_plan(plan_study(loaded))
 
 
 def run(
@@ -50,8 +49,8 @@ def run(
     """Run a study: tag, join labels, fit, judge the gaps, save models and write the report."""
     configure_spark(master, verbose)
     loaded = _load(study, assignments)
-    from fairtrack.experiment.failures import FitsFailed
-    from fairtrack.experiment.pipeline import run_study
+    from fairtrack.commands.run.failures import FitsFailed
+    from fairtrack.commands.run.job import run_study
     from fairtrack.report import terminal
 
     try:
@@ -76,7 +75,7 @@ def demo(
     if not 0 <= gap <= 0.3:
         raise InputError(f"--gap is {gap:g}. Allowed: 0 to 0.3.")
     configure_spark(master, verbose)
-    from fairtrack.demo.flow import print_planted_and_measured, run_demo
+    from fairtrack.commands.demo.job import print_planted_and_measured, run_demo
     from fairtrack.report import terminal
 
     results = run_demo(out_folder(out), gap)

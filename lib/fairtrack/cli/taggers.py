@@ -57,9 +57,9 @@ def train_tagger(
     """Train the dialect CNN, from --label, from --teacher, or from --format twitteraae."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.dialect import training
-    from fairtrack.dialect.fitting import TaggerSettings
-    from fairtrack.reading.options import ReadingOptions
+    from fairtrack.commands.options import ReadingOptions
+    from fairtrack.commands.train_tagger import job
+    from fairtrack.commands.train_tagger.fitting import TaggerSettings
     from fairtrack.report import terminal
 
     settings = TaggerSettings.given(
@@ -72,12 +72,10 @@ def train_tagger(
         score_class=score_class,
         seed=seed,
     )
-    labelling = training.Labelling(
-        label, teacher, release=file_format == "twitteraae" and not (label or teacher)
-    )
+    labelling = job.Labelling(label, teacher, release=file_format == "twitteraae" and not (label or teacher))
     folder, reading = options.out_folder(out), ReadingOptions.given(missing=missing, max_rejects=max_rejects)
     terminal.print_tagger(
-        training.train_tagger(source, {"id": id_column, "text": text}, labelling, settings, folder, reading)
+        job.train_tagger(source, {"id": id_column, "text": text}, labelling, settings, folder, reading)
     )
     print(f"The tagger is in {folder}")
 
@@ -99,8 +97,8 @@ def tag(
     """Tag posts by dialect, and write the `tags` table."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.dialect.tag_job import tag_files
-    from fairtrack.reading.options import ReadingOptions
+    from fairtrack.commands.options import ReadingOptions
+    from fairtrack.commands.tag.job import tag_files
     from fairtrack.report import terminal
 
     folder, limit = options.out_folder(out), ReadingOptions.given(max_rejects=max_rejects).max_rejects
@@ -132,12 +130,10 @@ def validate_tagger(
     """Measure how much more often a dialect's known features occur in the posts tagged with it."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
-    from fairtrack.dialect import validation
+    from fairtrack.commands.validate_tagger import job
     from fairtrack.report import terminal
 
     folder = None if out is None else options.out_folder(out)
     terminal.print_markers(
-        validation.validate_tagger(
-            source, text, absolute(tagger), markers and absolute(markers), group, folder
-        )
+        job.validate_tagger(source, text, absolute(tagger), markers and absolute(markers), group, folder)
     )

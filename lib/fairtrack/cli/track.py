@@ -66,9 +66,9 @@ def track(
     """Classify new posts, and give each period's share of positives, corrected for each group's errors."""
     options.configure_spark(master, verbose)
     source = options.source_of(inputs, file_format, columns, encoding, sheet)
+    from fairtrack.commands.track import job
+    from fairtrack.commands.track.settings import TrackSettings
     from fairtrack.report.signal_page import print_signal
-    from fairtrack.tracking import job
-    from fairtrack.tracking.settings import TrackSettings
 
     settings = TrackSettings.given(
         run=absolute(run),

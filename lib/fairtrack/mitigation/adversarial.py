@@ -8,11 +8,11 @@ import pandas as pd
 from pydantic import NonNegativeFloat
 
 from fairtrack.mitigation.group_balanced import balancing
-from fairtrack.mitigation.interface import Classifier, Mitigation, groups_of
+from fairtrack.mitigation.interface import Mitigation, Predictor, groups_of
 from fairtrack.mitigation.training import Trainer
-from fairtrack.models.backend import load_keras
-from fairtrack.models.interface import Labelled, Model
+from fairtrack.models.interface import Examples, Model
 from fairtrack.models.network import Network, Step, compile_for_training
+from fairtrack.runtime.keras_backend import load_keras
 
 _UNITS = 32
 
@@ -27,17 +27,17 @@ class Adversarial(Mitigation):
             return "it trains a network's features, and needs a cnn, bilstm, char-cnn or transformer"
         return super().why_not(model, condition)
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         model = trainer.model
         assert isinstance(model, Network)
 
-        def step_for(network: Any, train: Labelled) -> Step:
+        def step_for(network: Any, train: Examples) -> Step:
             return self._step(network, train, model.learning_rate)
 
         fitted = model.fit(trainer.train, trainer.validation, trainer.seed, trainer.vectors, step_for)
-        return Classifier(model, {None: fitted}, self)
+        return Predictor(model, {None: fitted}, self)
 
-    def _step(self, network: Any, train: Labelled, learning_rate: float) -> Step:
+    def _step(self, network: Any, train: Examples, learning_rate: float) -> Step:
         keras = load_keras()
         layers, ops = keras.layers, keras.ops
         groups, names = pd.factorize(groups_of(train), sort=True)

@@ -8,7 +8,7 @@ from scipy.special import expit
 from fairtrack.mitigation.interface import NoSolution, PostProcessing, coins, comparable, left_alone
 from fairtrack.mitigation.thresholds import centred
 from fairtrack.mitigation.training import HeldOut, Trainer
-from fairtrack.models.interface import THRESHOLD, Labelled, Model, State
+from fairtrack.models.interface import THRESHOLD, Examples, Model, State
 
 Cost = Literal["fnr", "fpr", "weighted"]
 
@@ -62,7 +62,7 @@ class CalibratedOdds(PostProcessing):
         told = ", ".join(f"{name} {rate:.3f}" for name, rate in zip(known, rates, strict=True))
         return rule, f"mixing rates: {told}{left_alone(groups, known)}"
 
-    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+    def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         scores, tosses = _calibrated(rule, model, scores), coins(rule["seed"], examples)
         for name, rate, base_rate in zip(rule["groups"], rule["rates"], rule["base_rates"], strict=True):
             scores = np.where((examples.groups == name) & (tosses < rate), base_rate, scores)

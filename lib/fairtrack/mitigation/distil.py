@@ -11,13 +11,13 @@ import numpy as np
 from pydantic import Field
 from scipy.special import expit, logit
 
-from fairtrack.experiment.splits import PER_GROUP
 from fairtrack.mitigation.interface import PostProcessing, comparable, groups_of, left_alone
 from fairtrack.mitigation.judging import Rates, counts_by_group, gap_of, quality_of
 from fairtrack.mitigation.thresholds import best_threshold, equalising
 from fairtrack.mitigation.training import HeldOut, Trainer
-from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.models.interface import Examples, Model, State
 from fairtrack.models.tabular import Standardiser, standardise
+from fairtrack.stats.splits import PER_GROUP
 from fairtrack.text.tfidf import Tfidf
 
 # How much of the teacher's offsets the student takes on.
@@ -52,7 +52,7 @@ def _fit_guesser(features: Any, groups: np.ndarray, names: list[str], of_text: b
     return {"weights": weights, "biases": biases}
 
 
-def _reading(rule: State, examples: Labelled) -> Any:
+def _reading(rule: State, examples: Examples) -> Any:
     if "tfidf" in rule:
         return Tfidf.restore(rule["tfidf"])(examples.tokens)
     assert examples.features
@@ -124,5 +124,5 @@ class Distil(PostProcessing):
         told = f"strength {_STRENGTHS[best - 1]:.1f}" if best else "no offset helps"
         return guesser | {"offsets": students[best]}, told + left_alone(groups, names)
 
-    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+    def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         return expit(_log_odds(scores) - _guesses(rule, _reading(rule, examples)) @ rule["offsets"])

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from fairtrack.mitigation.interface import Classifier, Mitigation, groups_of
+from fairtrack.mitigation.interface import Mitigation, Predictor, groups_of
 from fairtrack.mitigation.judging import FEWEST
 from fairtrack.mitigation.reweigh import sizes_of
 from fairtrack.mitigation.training import Trainer
@@ -24,6 +24,6 @@ def balancing(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
 class GroupBalanced(Mitigation):
     kind: Literal["group-balanced"] = "group-balanced"
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         weights = balancing(groups_of(trainer.train), trainer.train.labels)
-        return Classifier(trainer.model, trainer.fit(replace(trainer.train, weights=weights)), self)
+        return Predictor(trainer.model, trainer.fit(replace(trainer.train, weights=weights)), self)

@@ -7,11 +7,11 @@ from typing import ClassVar, Literal
 
 import numpy as np
 
-from fairtrack.experiment.splits import PER_GROUP, REFERENCE_ONLY
+from fairtrack.core.settings import Settings
 from fairtrack.mitigation.judging import FEWEST
 from fairtrack.mitigation.training import HeldOut, Parts, Trainer, scores_of
-from fairtrack.models.interface import Labelled, Model, State
-from fairtrack.settings import Settings
+from fairtrack.models.interface import Examples, Model, State
+from fairtrack.stats.splits import PER_GROUP, REFERENCE_ONLY
 
 
 class NoSolution(Exception):
@@ -19,7 +19,7 @@ class NoSolution(Exception):
 
 
 @dataclass(frozen=True)
-class Classifier:
+class Predictor:
     """A fitted model, with all that a mitigation puts before it and after it."""
 
     model: Model
@@ -31,7 +31,7 @@ class Classifier:
     # Why the mitigation that was asked for is not applied.
     unsolved: str | None = None
 
-    def score(self, examples: Labelled) -> np.ndarray:
+    def score(self, examples: Examples) -> np.ndarray:
         if not len(examples.labels):
             return np.empty(0)
         inputs = self.mitigation.before(self.rule, self.model, examples)
@@ -57,25 +57,25 @@ class Mitigation(Settings):
         return None
 
     @abstractmethod
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         """May raise NoSolution."""
 
-    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+    def before(self, rule: State, model: Model, examples: Examples) -> Examples:
         return examples
 
-    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+    def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         return scores
 
-    def validation_scores(self, trainer: Trainer, classifier: Classifier) -> np.ndarray:
+    def validation_scores(self, trainer: Trainer, classifier: Predictor) -> np.ndarray:
         """What a recommendation judges it by."""
         return classifier.score(trainer.validation)
 
-    def classifier(self, trainer: Trainer) -> Classifier:
+    def classifier(self, trainer: Trainer) -> Predictor:
         """Where there is no solution it is the plain one, and says so."""
         try:
             return self.learn(trainer)
         except NoSolution as why:
-            return Classifier(trainer.model, trainer.plain, NoMitigation(), unsolved=str(why))
+            return Predictor(trainer.model, trainer.plain, NoMitigation(), unsolved=str(why))
 
 
 class NoMitigation(Mitigation):
@@ -86,8 +86,8 @@ class NoMitigation(Mitigation):
     def why_not(self, model: Model, condition: str) -> str | None:
         return None
 
-    def learn(self, trainer: Trainer) -> Classifier:
-        return Classifier(trainer.model, trainer.plain, self)
+    def learn(self, trainer: Trainer) -> Predictor:
+        return Predictor(trainer.model, trainer.plain, self)
 
 
 class PostProcessing(Mitigation):
@@ -111,10 +111,10 @@ class PostProcessing(Mitigation):
             return trainer.plain_out_of_fold
         return trainer.held_out(trainer.plain, trainer.train, out_of_fold=False)
 
-    def learn(self, trainer: Trainer) -> Classifier:
-        return Classifier(trainer.model, trainer.plain, self, *self.rule(trainer, self.held_out(trainer)))
+    def learn(self, trainer: Trainer) -> Predictor:
+        return Predictor(trainer.model, trainer.plain, self, *self.rule(trainer, self.held_out(trainer)))
 
-    def validation_scores(self, trainer: Trainer, classifier: Classifier) -> np.ndarray:
+    def validation_scores(self, trainer: Trainer, classifier: Predictor) -> np.ndarray:
         """Each fold by a rule that has not seen it. On its own rows, any rule looks fair."""
         held_out, scores = self.held_out(trainer), scores_of(trainer.model, trainer.plain, trainer.validation)
         for fold in trainer.folds(trainer.validation_rows):
@@ -128,7 +128,7 @@ class PostProcessing(Mitigation):
         return scores
 
 
-def groups_of(examples: Labelled) -> np.ndarray:
+def groups_of(examples: Examples) -> np.ndarray:
     assert examples.groups is not None
     return examples.groups
 
@@ -153,7 +153,7 @@ def left_alone(groups: np.ndarray, known: list[str]) -> str:
     return f"; too few to treat apart: {', '.join(others)}" * bool(others)
 
 
-def coins(seed: int, examples: Labelled) -> np.ndarray:
+def coins(seed: int, examples: Examples) -> np.ndarray:
     """From 0 up to 1, by the seed and the id alone, so that the order of rows plays no part."""
     assert examples.ids is not None
     digests = (hashlib.blake2b(f"{seed}:{each}".encode(), digest_size=4).digest() for each in examples.ids)

@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fairtrack.fairness.rates import equality_difference, run_figures
+from fairtrack.stats.rates import equality_difference, run_figures
 
 # A group with fewer examples of a label than this shows too little to be treated apart.
 FEWEST = 10

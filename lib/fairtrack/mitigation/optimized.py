@@ -11,9 +11,9 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat
 
 from fairtrack.mitigation.interface import (
-    Classifier,
     Mitigation,
     NoSolution,
+    Predictor,
     coins,
     comparable,
     groups_of,
@@ -21,7 +21,7 @@ from fairtrack.mitigation.interface import (
 )
 from fairtrack.mitigation.repair import numbers_of, with_numbers
 from fairtrack.mitigation.training import Trainer
-from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.models.interface import Examples, Model, State
 from fairtrack.models.tabular import Standardiser
 
 BINS = 3
@@ -96,7 +96,7 @@ def _places(bins: np.ndarray) -> np.ndarray:
     return np.ravel_multi_index(tuple(bins.T), (BINS,) * bins.shape[1])
 
 
-def _drawn(rule: State, chances: np.ndarray, examples: Labelled, old: np.ndarray) -> np.ndarray:
+def _drawn(rule: State, chances: np.ndarray, examples: Examples, old: np.ndarray) -> np.ndarray:
     new, tosses = old.copy(), coins(rule["seed"], examples)
     for name, own in zip(rule["groups"], chances, strict=True):
         rows = examples.groups == name
@@ -104,7 +104,7 @@ def _drawn(rule: State, chances: np.ndarray, examples: Labelled, old: np.ndarray
     return new
 
 
-def _moved(rule: State, model: Model, examples: Labelled, places: np.ndarray) -> Labelled:
+def _moved(rule: State, model: Model, examples: Examples, places: np.ndarray) -> Examples:
     """A value that changes its bin takes that bin's middle. All others stay as they are."""
     values, columns = numbers_of(model, examples).copy(), rule["columns"]
     bins = np.column_stack(np.unravel_index(places, (BINS,) * len(columns)))
@@ -127,7 +127,7 @@ class Optimized(Mitigation):
             return "it is a program over a few discretised features, and this model reads text"
         return super().why_not(model, condition)
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         model, train = trainer.model, trainer.train
         groups, values = groups_of(train), numbers_of(model, train)
         known = comparable(groups, train.labels, "training")
@@ -147,7 +147,7 @@ class Optimized(Mitigation):
         assert train.features
         names = ", ".join(train.features.names[column] for column in rule["columns"])
         chosen = f"on {names}; {(new % 2 != train.labels).sum():,} labels changed{left_alone(groups, known)}"
-        return Classifier(model, parts, self, rule, chosen)
+        return Predictor(model, parts, self, rule, chosen)
 
     def _binning(self, values: np.ndarray, labels: np.ndarray) -> State:
         standardised = Standardiser(values)
@@ -165,7 +165,7 @@ class Optimized(Mitigation):
         ]
         return rule | {"middles": np.array(middles)}
 
-    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+    def before(self, rule: State, model: Model, examples: Examples) -> Examples:
         places = _places(_bins(rule, numbers_of(model, examples)))
         return _moved(rule, model, examples, _drawn(rule, rule["chances"], examples, places))
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from fairtrack.fairness.rates import CELL, COUNTS
+from fairtrack.core.words import CELL, COUNTS
 from fairtrack.mitigation.judging import Quality, gap_of, quality_of
 from fairtrack.mitigation.settings import Recommend
 

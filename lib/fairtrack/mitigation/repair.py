@@ -7,22 +7,22 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from fairtrack.mitigation.interface import Classifier, Mitigation, NoSolution, groups_of, left_alone
+from fairtrack.mitigation.interface import Mitigation, NoSolution, Predictor, groups_of, left_alone
 from fairtrack.mitigation.judging import FEWEST
 from fairtrack.mitigation.training import Trainer
-from fairtrack.models.interface import Labelled, Model, State
+from fairtrack.models.interface import Examples, Model, State
 
 _RANKS = np.linspace(0, 1, 201)
 
 
-def numbers_of(model: Model, examples: Labelled) -> np.ndarray:
+def numbers_of(model: Model, examples: Examples) -> np.ndarray:
     if model.encoder:
         return examples.embeddings[model.encoder]
     assert examples.features
     return examples.features.values
 
 
-def with_numbers(model: Model, examples: Labelled, values: np.ndarray) -> Labelled:
+def with_numbers(model: Model, examples: Examples, values: np.ndarray) -> Examples:
     if model.encoder:
         return replace(examples, embeddings={model.encoder: values})
     assert examples.features
@@ -46,7 +46,7 @@ class Repair(Mitigation):
             return "it moves the values of features or embeddings, and this model reads the text itself"
         return super().why_not(model, condition)
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         model, groups = trainer.model, groups_of(trainer.train)
         values = numbers_of(model, trainer.train)
         known = [name for name in sorted(set(groups)) if (groups == name).sum() >= FEWEST]
@@ -57,9 +57,9 @@ class Repair(Mitigation):
             quantiles = np.stack([np.nanquantile(values[groups == name], _RANKS, axis=0) for name in known])
             rule = {"groups": known, "quantiles": quantiles, "target": np.nanmedian(quantiles, axis=0)}
         parts = trainer.fit(*(self.before(rule, model, each) for each in (trainer.train, trainer.validation)))
-        return Classifier(model, parts, self, rule, left_alone(groups, known).removeprefix("; "))
+        return Predictor(model, parts, self, rule, left_alone(groups, known).removeprefix("; "))
 
-    def before(self, rule: State, model: Model, examples: Labelled) -> Labelled:
+    def before(self, rule: State, model: Model, examples: Examples) -> Examples:
         values = numbers_of(model, examples).astype(float)
         for name, quantiles in zip(rule["groups"], rule["quantiles"], strict=True):
             rows = examples.groups == name

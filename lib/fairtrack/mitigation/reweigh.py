@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from fairtrack.mitigation.interface import Classifier, Mitigation, groups_of
+from fairtrack.mitigation.interface import Mitigation, Predictor, groups_of
 from fairtrack.mitigation.training import Trainer
 
 
@@ -23,6 +23,6 @@ def reweighing(groups: np.ndarray, labels: np.ndarray) -> np.ndarray:
 class Reweigh(Mitigation):
     kind: Literal["reweigh"] = "reweigh"
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         weights = reweighing(groups_of(trainer.train), trainer.train.labels)
-        return Classifier(trainer.model, trainer.fit(replace(trainer.train, weights=weights)), self)
+        return Predictor(trainer.model, trainer.fit(replace(trainer.train, weights=weights)), self)

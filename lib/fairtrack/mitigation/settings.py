@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
+from fairtrack.core.settings import Settings
 from fairtrack.mitigation.judging import Quality, Rates
-from fairtrack.settings import Settings
 
 
 class Recommend(Settings):

@@ -13,7 +13,7 @@ from pydantic import Field, model_validator
 from fairtrack.mitigation.interface import PostProcessing, comparable, left_alone
 from fairtrack.mitigation.judging import LABELS_OF, Quality, Rates, quality_of
 from fairtrack.mitigation.training import HeldOut, Trainer
-from fairtrack.models.interface import THRESHOLD, Labelled, Model, State
+from fairtrack.models.interface import THRESHOLD, Examples, Model, State
 
 _MOST_CANDIDATES = 1000
 
@@ -108,7 +108,7 @@ class Thresholds(PostProcessing):
         rule = {"groups": known, "thresholds": thresholds, "default": default}
         return rule, f"thresholds: {told}{left_alone(groups, known)}"
 
-    def after(self, rule: State, model: Model, examples: Labelled, scores: np.ndarray) -> np.ndarray:
+    def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         thresholds = np.full(len(scores), rule["default"])
         for name, threshold in zip(rule["groups"], rule["thresholds"], strict=True):
             thresholds[examples.groups == name] = threshold

@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from fairtrack.experiment.splits import PER_GROUP, Population, folds_of
 from fairtrack.mitigation.judging import Quality
-from fairtrack.models.interface import Fitted, Labelled, Model
-from fairtrack.text.vectors import WordVectors
+from fairtrack.models.interface import Examples, Fitted, Model
+from fairtrack.stats.splits import PER_GROUP, Population, folds_of
+from fairtrack.text.tokens import WordVectors
 
 FOLDS = 5
 # One fit for everyone, under None, or else one for each group.
 Parts = dict[str | None, Fitted]
 
 
-def scores_of(model: Model, parts: Parts, examples: Labelled) -> np.ndarray:
+def scores_of(model: Model, parts: Parts, examples: Examples) -> np.ndarray:
     """NaN for an example whose group has no fit."""
     scores = np.full(len(examples.labels), np.nan)
     for group, fitted in parts.items():
@@ -43,7 +43,7 @@ class Trainer:
     """Is not told which rows are tested. Of `examples`, only `train` and `validation` may be read."""
 
     model: Model
-    examples: Labelled
+    examples: Examples
     population: Population
     condition: str
     train_rows: np.ndarray
@@ -55,21 +55,21 @@ class Trainer:
     remembered: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
-    def train(self) -> Labelled:
+    def train(self) -> Examples:
         return self.examples.take(self.train_rows)
 
     @cached_property
-    def validation(self) -> Labelled:
+    def validation(self) -> Examples:
         return self.examples.take(self.validation_rows)
 
-    def fit(self, train: Labelled, validation: Labelled | None = None) -> Parts:
+    def fit(self, train: Examples, validation: Examples | None = None) -> Parts:
         return self._fit(lambda group: self.model, train, validation or self.validation)
 
     @cached_property
     def plain(self) -> Parts:
         return self.fit(self.train)
 
-    def _fit(self, model_for: Callable[[str | None], Model], train: Labelled, validation: Labelled) -> Parts:
+    def _fit(self, model_for: Callable[[str | None], Model], train: Examples, validation: Examples) -> Parts:
         parts: Parts = {}
         for group in np.unique(self.population.groups) if self.condition == PER_GROUP else [None]:
             own, held_out = (
@@ -84,7 +84,7 @@ class Trainer:
         found = folds_of(self.population, rows, FOLDS, np.random.default_rng(self.seed))
         return [fold for fold in found if len(fold)]
 
-    def held_out(self, parts: Parts, train: Labelled, out_of_fold: bool) -> HeldOut:
+    def held_out(self, parts: Parts, train: Examples, out_of_fold: bool) -> HeldOut:
         """Of the validation set, by `parts`, which were fitted on `train`; and if asked of that too."""
         rows, scores = [self.validation_rows], [scores_of(self.model, parts, self.validation)]
 

@@ -11,7 +11,7 @@ import numpy as np
 from pydantic import PositiveFloat, PositiveInt
 
 from fairtrack.mitigation.group_balanced import keeping_base_rate
-from fairtrack.mitigation.interface import Classifier, Mitigation, comparable, groups_of, left_alone
+from fairtrack.mitigation.interface import Mitigation, Predictor, comparable, groups_of, left_alone
 from fairtrack.mitigation.judging import counts_by_group, gap_of
 from fairtrack.mitigation.training import Trainer
 from fairtrack.models.interface import THRESHOLD
@@ -24,7 +24,7 @@ class WorstGroup(Mitigation):
     # In each round, a weight's logarithm moves by this times its error rate's distance from everyone's.
     step: PositiveFloat = 6
 
-    def learn(self, trainer: Trainer) -> Classifier:
+    def learn(self, trainer: Trainer) -> Predictor:
         train, out_of_fold = trainer.train, trainer.model.refits_cheaply
         shifts, tried = np.zeros(len(train.labels)), []
         for _ in range(self.rounds + 1):
@@ -45,6 +45,6 @@ class WorstGroup(Mitigation):
                 for name, excess in zip(names, errors / sizes - errors.sum() / sizes.sum(), strict=True):
                     shifts[(groups_of(train) == name) & (train.labels == label)] += self.step * excess
         best = int(np.argmin([gap for gap, _ in tried]))
-        return Classifier(
+        return Predictor(
             trainer.model, tried[best][1], self, chosen=f"round {best}{left_alone(groups, names)}"
         )

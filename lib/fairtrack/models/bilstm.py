@@ -4,8 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PositiveInt
 
-from fairtrack.models.backend import load_keras
 from fairtrack.models.sequences import WordNetwork, twin_on_cpu
+from fairtrack.runtime.keras_backend import load_keras
 
 
 class BiLstm(WordNetwork):

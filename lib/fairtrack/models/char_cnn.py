@@ -6,7 +6,7 @@ import pyarrow as pa
 from pydantic import PositiveFloat, PositiveInt
 
 from fairtrack.models.cnn import cnn_learner, kim_cnn
-from fairtrack.models.interface import Labelled
+from fairtrack.models.interface import Examples
 from fairtrack.models.sequences import TokenNetwork
 from fairtrack.text.tokens import as_token_lists
 
@@ -24,7 +24,7 @@ class CharCnn(TokenNetwork):
     # Its tokens are characters.
     max_tokens: PositiveInt = 1024
 
-    def inputs_of(self, examples: Labelled) -> pa.ListArray:
+    def inputs_of(self, examples: Examples) -> pa.ListArray:
         return as_token_lists(" ".join(words)[: self.max_tokens] for words in examples.tokens.to_pylist())
 
     def build(self, words: int, dimensions: int) -> Any:

@@ -2,14 +2,14 @@
 
 from abc import abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
 
-from fairtrack.settings import Settings
-from fairtrack.text.vectors import WordVectors
+from fairtrack.core.settings import Settings
+from fairtrack.text.tokens import WordVectors
 
 # A score at or above this is a positive prediction.
 THRESHOLD = 0.5
@@ -45,7 +45,7 @@ class Features:
 
 
 @dataclass(frozen=True)
-class Labelled:
+class Examples:
     """Posts or people. Those that are only to be scored have zeros for labels."""
 
     tokens: pa.ListArray
@@ -58,14 +58,17 @@ class Labelled:
     weights: np.ndarray | None = None
     # A row a post, by the name of the transformer that gave them.
     embeddings: dict[str, np.ndarray] = field(default_factory=dict)
+    # The posts as they were written, and the tagger's score for each.
+    texts: np.ndarray | None = None
+    tag_scores: np.ndarray | None = None
 
-    def take(self, rows: np.ndarray) -> "Labelled":
-        ids, groups, weights = (
-            None if each is None else each[rows] for each in (self.ids, self.groups, self.weights)
-        )
+    def take(self, rows: np.ndarray) -> "Examples":
+        arrays = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
         features = self.features and self.features.take(rows)
         embeddings = {name: matrix[rows] for name, matrix in self.embeddings.items()}
-        return Labelled(self.tokens.take(rows), self.labels[rows], features, ids, groups, weights, embeddings)
+        return replace(
+            self, tokens=self.tokens.take(rows), features=features, embeddings=embeddings, **arrays
+        )
 
 
 @dataclass(frozen=True)
@@ -111,7 +114,7 @@ class Model(Settings):
     def check_installed(self) -> None:
         """Raise InputError if a library that `fit` needs is missing."""
 
-    def inputs_of(self, examples: Labelled) -> Any:
+    def inputs_of(self, examples: Examples) -> Any:
         return examples.tokens
 
     def margin(self, scores: np.ndarray) -> np.ndarray:
@@ -120,7 +123,7 @@ class Model(Settings):
         return np.log(inside / (1 - inside))
 
     @abstractmethod
-    def fit(self, train: Labelled, validation: Labelled, seed: int, vectors: WordVectors | None) -> Fitted:
+    def fit(self, train: Examples, validation: Examples, seed: int, vectors: WordVectors | None) -> Fitted:
         """Learn from `train`, and make every choice on `validation`."""
 
     @abstractmethod

@@ -7,20 +7,20 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from fairtrack.models import backend
-from fairtrack.models.interface import Fitted, Labelled, Model, Scorer, State, f1_of
-from fairtrack.text.vectors import WordVectors
+from fairtrack.models.interface import Examples, Fitted, Model, Scorer, State, f1_of
+from fairtrack.runtime import keras_backend
+from fairtrack.text.tokens import WordVectors
 
 # Trains on a batch of inputs, which are those rows of the training set.
 Step = Callable[[np.ndarray, np.ndarray], object]
 
 
 def compile_for_training(network: Any, learning_rate: float) -> None:
-    optimizer = backend.load_keras().optimizers.Adam(learning_rate)
+    optimizer = keras_backend.load_keras().optimizers.Adam(learning_rate)
     network.compile(optimizer=optimizer, loss=["sparse_categorical_crossentropy"] * len(network.outputs))
 
 
-def _plain_step(learner: Any, train: Labelled) -> Step:
+def _plain_step(learner: Any, train: Examples) -> Step:
     return lambda inputs, rows: learner.train_on_batch(
         inputs, train.labels[rows], None if train.weights is None else train.weights[rows].astype("f4")
     )
@@ -38,7 +38,7 @@ class Network(Model):
     learning_rate: PositiveFloat = 0.001
 
     def check_installed(self) -> None:
-        backend.check_installed(f"A {self.kind} model")
+        keras_backend.check_installed(f"A {self.kind} model")
 
     @abstractmethod
     def start(
@@ -67,13 +67,13 @@ class Network(Model):
 
     def fit(
         self,
-        train: Labelled,
-        validation: Labelled,
+        train: Examples,
+        validation: Examples,
         seed: int,
         vectors: WordVectors | None,
-        step_for: Callable[[Any, Labelled], Step] | None = None,
+        step_for: Callable[[Any, Examples], Step] | None = None,
     ) -> Fitted:
-        keras = backend.load_keras()
+        keras = keras_backend.load_keras()
         keras.utils.clear_session()
         keras.utils.set_random_seed(seed)
         random = np.random.default_rng(seed)
@@ -94,7 +94,7 @@ class Network(Model):
                 break
         network.set_weights(best_weights)
         state, score = {"layout": layout, "weights": best_weights}, self._scorer(network, layout)
-        return Fitted(score, best[0], f"epoch={best_epoch}", backend.device_of(network), lambda: state)
+        return Fitted(score, best[0], f"epoch={best_epoch}", keras_backend.device_of(network), lambda: state)
 
     def scorer(self, state: State) -> Scorer:
         network = self.rebuild(state["layout"])

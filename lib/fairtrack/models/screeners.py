@@ -6,10 +6,10 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import expit
 
+from fairtrack.core.settings import OneOrMore
 from fairtrack.models.interface import State
 from fairtrack.models.tabular import ClassWeight, Tabular
 from fairtrack.models.trees import leaf_values, tree_of
-from fairtrack.settings import OneOrMore
 
 
 class Logistic(Tabular):

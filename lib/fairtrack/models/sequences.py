@@ -9,12 +9,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import PositiveInt
 
-from fairtrack.models.backend import device_of
 from fairtrack.models.batches import probabilities, training_batches
 from fairtrack.models.interface import State
 from fairtrack.models.network import Network, compile_for_training
-from fairtrack.text.tokens import FIRST_WORD, Encoded, Vocabulary
-from fairtrack.text.vectors import WordVectors
+from fairtrack.runtime.keras_backend import device_of
+from fairtrack.text.tokens import FIRST_WORD, Encoded, Vocabulary, WordVectors
 
 # Words seen less often stay unknown, which also teaches the network what an unknown word means.
 MIN_WORD_COUNT = 2

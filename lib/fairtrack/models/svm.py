@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from pydantic import Field, PositiveFloat
 
-from fairtrack.models.interface import Fitted, Labelled, Model, Scorer, State, f1_of
-from fairtrack.settings import OneOrMore
+from fairtrack.core.settings import OneOrMore
+from fairtrack.models.interface import Examples, Fitted, Model, Scorer, State, f1_of
 from fairtrack.text.tfidf import Tfidf
-from fairtrack.text.vectors import WordVectors
+from fairtrack.text.tokens import WordVectors
 
 
 class Svm(Model):
@@ -22,7 +22,7 @@ class Svm(Model):
     # Also the runs of 3 to 5 characters within each word, which variant spellings share.
     characters: bool = False
 
-    def fit(self, train: Labelled, validation: Labelled, seed: int, vectors: WordVectors | None) -> Fitted:
+    def fit(self, train: Examples, validation: Examples, seed: int, vectors: WordVectors | None) -> Fitted:
         from scipy.special import expit
         from sklearn.svm import LinearSVC
 

@@ -6,8 +6,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from fairtrack.models.interface import Fitted, Labelled, Model, Scorer, State
-from fairtrack.text.vectors import WordVectors
+from fairtrack.models.interface import Examples, Fitted, Model, Scorer, State
+from fairtrack.text.tokens import WordVectors
 
 ClassWeight = Literal["balanced"] | None
 
@@ -61,11 +61,11 @@ class Tabular(Model):
     def apply(self, learnt: State, standardised: np.ndarray) -> np.ndarray:
         """The scores, from those arrays."""
 
-    def inputs_of(self, examples: Labelled) -> np.ndarray:
+    def inputs_of(self, examples: Examples) -> np.ndarray:
         assert examples.features is not None
         return examples.features.with_groups if self.group_feature else examples.features.values
 
-    def fit(self, train: Labelled, validation: Labelled, seed: int, vectors: WordVectors | None) -> Fitted:
+    def fit(self, train: Examples, validation: Examples, seed: int, vectors: WordVectors | None) -> Fitted:
         from scipy.special import expit
         from sklearn.exceptions import ConvergenceWarning
 

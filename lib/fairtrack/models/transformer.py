@@ -6,13 +6,13 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import PositiveInt
 
-from fairtrack.models.backend import load_keras
+from fairtrack.core.values import DEFAULT_ENCODER
 from fairtrack.models.batches import checked
-from fairtrack.models.interface import Labelled, State
+from fairtrack.models.interface import Examples, State
 from fairtrack.models.network import Network
 from fairtrack.models.tabular import Standardiser, standardise
-from fairtrack.text.encoder import DEFAULT_ENCODER
-from fairtrack.text.vectors import WordVectors
+from fairtrack.runtime.keras_backend import load_keras
+from fairtrack.text.tokens import WordVectors
 
 
 class Transformer(Network):
@@ -28,7 +28,7 @@ class Transformer(Network):
     def encoder(self) -> str:
         return self.embeddings
 
-    def inputs_of(self, examples: Labelled) -> np.ndarray:
+    def inputs_of(self, examples: Examples) -> np.ndarray:
         return examples.embeddings[self.embeddings]
 
     def start(

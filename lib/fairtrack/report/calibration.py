@@ -8,7 +8,7 @@ from fairtrack.report import charts, phrases
 from fairtrack.report.grids import grid_of, names_of
 from fairtrack.report.phrases import percent
 from fairtrack.report.sections import EVERYONE, Section, everyone_first, ordered_by
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 _METHODS = {"none": "uncalibrated", "isotonic": "isotonic", "sigmoid": "sigmoid"}
 _MODEL = ["task", "model", "condition"]

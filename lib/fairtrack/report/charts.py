@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.report import phrases
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 MOST_MODELS = 30
 _MOST_BANDS = 4

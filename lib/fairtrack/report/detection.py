@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from fairtrack.fairness.evidence import GROUP
-from fairtrack.fairness.gaps import ALPHA, GAP
+from fairtrack.core.words import ALPHA, GAP, GROUP
 from fairtrack.report import phrases
 from fairtrack.report.grids import Cell, Grid, grid_of, names_of
 from fairtrack.report.sections import Section
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 _METRICS = {"balanced_accuracy": "bal. acc.", "fnr": "FNR"}
 _POOLING = {"balanced_accuracy": "balanced accuracy", "fped": "FPED", "fned": "FNED"}

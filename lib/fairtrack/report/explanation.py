@@ -5,14 +5,13 @@ from typing import Any
 import pandas as pd
 import scipy
 
-from fairtrack.errors import listing
-from fairtrack.fairness.gaps import ALPHA, GAP
-from fairtrack.fairness.rates import CELL
-from fairtrack.people.effects import FEWEST_FOR_AUC
+from fairtrack.core.errors import listing
+from fairtrack.core.words import ALPHA, CELL, GAP
 from fairtrack.report import charts, phrases
 from fairtrack.report.grids import Cell, Grid, grid_of, names_of
 from fairtrack.report.sections import EVERYONE, Boxes, Section, everyone_first, ordered_by
-from fairtrack.results import Results
+from fairtrack.stats.feature_effects import FEWEST_FOR_AUC
+from fairtrack.storage.results import Results
 
 _METHODS = {"rfe": "elimination", "shap": "SHAP", "mi": "mutual information"}
 _AGREEMENT = {

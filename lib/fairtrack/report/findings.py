@@ -6,13 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtrack.experiment.failures import describe
-from fairtrack.fairness.evidence import GROUP
-from fairtrack.fairness.gaps import ALPHA, GAP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
-from fairtrack.fairness.rates import CELL
+from fairtrack.core.failures import describe
+from fairtrack.core.words import ALPHA, CELL, GAP, GROUP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
 from fairtrack.report import phrases
 from fairtrack.report.phrases import counted, percent, points, span, using
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 _FAILURES = {
     "fpr": "are wrongly flagged more often than",

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairtrack.fairness.gaps import GAP
+from fairtrack.core.words import GAP
 from fairtrack.report import phrases
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 MOST_ROWS = 100
 _REACHES = (0.02, 0.04, 0.1, 0.2, 0.3, 0.4, 0.6, 0.8, 1.0)

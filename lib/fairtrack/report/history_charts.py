@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from fairtrack.monitoring.history import DONE, History
+from fairtrack.commands.report.history import DONE, History
 from fairtrack.report import charts, phrases
 
 MOST_LINES, MOST_CHARTS = 7, 24

@@ -4,11 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.fairness.gaps import GAP, NO_EVIDENCE, UNDEFINED
-from fairtrack.monitoring.changes import FLAGGED
-from fairtrack.monitoring.history import MISSING, NOT_RUN, UNFINISHED, History
-from fairtrack.monitoring.layout import NOTHING
+from fairtrack.commands.report.history import MISSING, NOT_RUN, UNFINISHED, History
+from fairtrack.core.words import GAP, NO_EVIDENCE, NOTHING, UNDEFINED
 from fairtrack.report.phrases import SHORT_NAMES, counted, percent, points, span
+from fairtrack.stats.changes import FLAGGED
 
 _MOST_CLAIMS, _MOST_NAMED = 8, 4
 _STEPS = {"track": "signal", "audit": "audit"}

@@ -2,15 +2,15 @@
 
 import pandas as pd
 
-from fairtrack.monitoring.changes import FLAGGED
-from fairtrack.monitoring.history import TABLES, History, load_history
-from fairtrack.monitoring.layout import COMMAND
+from fairtrack.commands.interval.layout import COMMAND
+from fairtrack.commands.report.history import TABLES, History, load_history
 from fairtrack.report import history_charts, history_findings, phrases
 from fairtrack.report.grids import Grid, grid_of
 from fairtrack.report.page import templates, write_page
 from fairtrack.report.terminal import print_sentences
-from fairtrack.results import REPORT_FILES
+from fairtrack.stats.changes import FLAGGED
 from fairtrack.storage.manifest import writing_to
+from fairtrack.storage.results import REPORT_FILES
 from fairtrack.storage.small_tables import write_small
 
 _INTERVAL = {"ci_low": "95% low", "ci_high": "95% high"}

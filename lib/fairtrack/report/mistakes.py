@@ -2,11 +2,11 @@
 
 import pandas as pd
 
-from fairtrack.errors import InputError
-from fairtrack.fairness.error_analysis import MIN_UNITS, NEARLY_ALL
+from fairtrack.commands.measuring.error_analysis import MIN_UNITS, NEARLY_ALL
+from fairtrack.core.errors import InputError
 from fairtrack.report import phrases
 from fairtrack.report.grids import Grid, grid_of
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 from fairtrack.text.tweets import masked
 
 _KINDS = {0: "false positive", 1: "false negative"}

@@ -4,15 +4,14 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.fairness.effects import POSSIBLY, YES
-from fairtrack.fairness.gaps import LABEL_OF
-from fairtrack.fairness.rates import CELL
+from fairtrack.core.words import CELL, LABEL_OF
 from fairtrack.mitigation.judging import FEWEST
 from fairtrack.report import charts, phrases
 from fairtrack.report.grids import RATES, Grid, grid_of, names_of
 from fairtrack.report.phrases import SHORT_NAMES, percent, points, span
 from fairtrack.report.sections import Section
-from fairtrack.results import Results
+from fairtrack.stats.effects import POSSIBLY, YES
+from fairtrack.storage.results import Results
 
 _NAMES = SHORT_NAMES | {"f1": "F1"}
 _MOST_TOLD = 3

@@ -13,10 +13,10 @@ from fairtrack.report.forest import forests_of
 from fairtrack.report.grids import Cell, Grid
 from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.sections import Section
-from fairtrack.results import REPORT_FILES, Results
 from fairtrack.storage.claims import claimed
 from fairtrack.storage.files import file_system
 from fairtrack.storage.folders import replace_files
+from fairtrack.storage.results import REPORT_FILES, Results
 
 _PAGE, _TABLES = REPORT_FILES
 _ROWS_READ = {"read": "rows of posts", "groups": "posts", "examples": "labels", "audit": "rows"}

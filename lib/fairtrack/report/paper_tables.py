@@ -2,12 +2,11 @@
 
 import pandas as pd
 
-from fairtrack.fairness.comparisons import QUALITY
-from fairtrack.fairness.gaps import ALPHA
-from fairtrack.fairness.rates import CELL
+from fairtrack.core.words import ALPHA, CELL
 from fairtrack.report import phrases
 from fairtrack.report.grids import Cell, Grid, grid_of, names_of
-from fairtrack.results import Results
+from fairtrack.stats.comparisons import QUALITY
+from fairtrack.storage.results import Results
 
 _FIGURES = {
     "precision": "P",
@@ -47,7 +46,7 @@ def examples_grid(results: Results) -> Grid:
         )
     table = pd.concat(parts)[[*keys, "group", *figures, "share"]]
     names = names_of(table, ["task", "group"] if study else ["attribute", "group"], keys)
-    return grid_of("examples", "Labelled examples", table, names, figures | {"share": "share"})
+    return grid_of("examples", "Examples examples", table, names, figures | {"share": "share"})
 
 
 def model_grids(results: Results) -> list[Grid]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.results import Results
+from fairtrack.storage.results import Results
 
 DIALECT_NOTE = "Dialect is not race. A tag is an estimate about a text, never a fact about its author."
 METRIC_NAMES = {

@@ -5,13 +5,13 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.fairness.gaps import GAP, UNDEFINED
-from fairtrack.people.raters.agreement import JACKKNIFE_ITEMS, UNUSUAL_ITEMS
-from fairtrack.people.raters.consensus import ALL, OTHERS
-from fairtrack.people.raters.pairs import SHARED_ITEMS
-from fairtrack.people.raters.results import RaterResults
+from fairtrack.commands.raters.consensus import ALL, OTHERS
+from fairtrack.commands.raters.pairs import SHARED_ITEMS
+from fairtrack.commands.raters.results import RaterResults
+from fairtrack.core.words import GAP, UNDEFINED
 from fairtrack.report.phrases import METRIC_NAMES, counted, percent, points, span
 from fairtrack.report.raters_grids import MAJORITIES, STATISTICS, overall, shown, stage_of
+from fairtrack.stats.agreement import JACKKNIFE_ITEMS, UNUSUAL_ITEMS
 
 _MOST_GAPS = 5
 

@@ -4,10 +4,10 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.fairness.gaps import GAP
-from fairtrack.people.raters.consensus import ALL, OTHERS
-from fairtrack.people.raters.pairs import SHARED_ITEMS, telling
-from fairtrack.people.raters.results import RaterResults
+from fairtrack.commands.raters.consensus import ALL, OTHERS
+from fairtrack.commands.raters.pairs import SHARED_ITEMS, telling
+from fairtrack.commands.raters.results import RaterResults
+from fairtrack.core.words import GAP
 from fairtrack.report.grids import Cell, Grid, grid_of
 
 ALL_ITEMS, TOGETHER = "(all)", "(all raters)"

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from fairtrack.errors import InputError
-from fairtrack.fairness.gaps import GAP
-from fairtrack.people.raters.results import RaterResults
+from fairtrack.commands.raters.results import RaterResults
+from fairtrack.core.errors import InputError
+from fairtrack.core.words import GAP
 from fairtrack.report import phrases, raters_grids
 from fairtrack.report.forest import Forest
 from fairtrack.report.grids import Grid

@@ -1,6 +1,6 @@
 """What `raters` prints on standard output."""
 
-from fairtrack.people.raters.results import RaterResults
+from fairtrack.commands.raters.results import RaterResults
 from fairtrack.report.raters_findings import rater_findings
 from fairtrack.report.raters_grids import agreement_grid, groups_grid
 from fairtrack.report.terminal import print_sentences, print_table

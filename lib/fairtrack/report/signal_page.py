@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 from fairtrack.report import charts, phrases
 from fairtrack.report.grids import RATES, Grid, grid_of
 from fairtrack.report.page import templates

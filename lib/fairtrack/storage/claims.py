@@ -19,8 +19,8 @@ from uuid import uuid4
 
 from filelock import FileLock, Timeout
 
-from fairtrack import progress
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
+from fairtrack.runtime import progress
 from fairtrack.storage.files import file_system
 
 CLAIMS = ".claims"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Protocol
 
-from fairtrack.errors import InputError
+from fairtrack.core.errors import InputError
 
 
 @dataclass(frozen=True)

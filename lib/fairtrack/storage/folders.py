@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from posixpath import basename, dirname, splitext
 from uuid import uuid4
 
-from fairtrack.errors import InputError, listing
+from fairtrack.core.errors import InputError, listing
 from fairtrack.storage.claims import check_still_claimed
 from fairtrack.storage.files import file_system, read_bytes, sizes_under
 

@@ -10,8 +10,8 @@ from py4j.java_gateway import is_instance_of
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import PySparkException
 
-from fairtrack.errors import InputError
-from fairtrack.session import spark_session
+from fairtrack.core.errors import InputError
+from fairtrack.runtime.session import spark_session
 from fairtrack.storage.files import File
 
 _CHUNK_BYTES = 1 << 20

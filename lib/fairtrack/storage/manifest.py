@@ -9,11 +9,11 @@ from importlib.metadata import PackageNotFoundError, version
 from typing import Any, overload
 
 import fairtrack
-from fairtrack.errors import InputError, listing
+from fairtrack.core.errors import InputError, listing
+from fairtrack.core.schemas import is_table
 from fairtrack.storage.claims import check_still_claimed, claimed
 from fairtrack.storage.files import file_system, read_bytes
 from fairtrack.storage.folders import check_only_ours
-from fairtrack.storage.tables import is_table
 
 FORMAT_VERSION = 1
 _LIBRARIES = (

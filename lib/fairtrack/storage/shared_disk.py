@@ -8,8 +8,8 @@ from posixpath import dirname
 from typing import TYPE_CHECKING
 from uuid import uuid4
 
-from fairtrack.errors import InputError, listing
-from fairtrack.session import spark_session
+from fairtrack.core.errors import InputError, listing
+from fairtrack.runtime.session import spark_session
 from fairtrack.storage.files import LocalFiles, is_uri, literal_uri
 
 if TYPE_CHECKING:

@@ -6,28 +6,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from fairtrack.core.schemas import _as_arrow, conformed
 from fairtrack.storage.files import file_system, read_bytes, sizes_under
 from fairtrack.storage.folders import is_seen, own_files, replacing_table
-from fairtrack.storage.tables import check_version, mark_whole, schema_of
-
-_TYPES = {"string": pa.string(), "integer": pa.int32(), "long": pa.int64(), "double": pa.float64()}
-
-
-def _as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
-    """The table's columns, in its order and types, with NaN as null. A nullable one may be lacking."""
-    columns = {}
-    for column in schema_of(table)["columns"]:
-        name, kind = column["name"], _TYPES[column["type"]]
-        lacking = frame.empty or (column["nullable"] and name not in frame)
-        columns[name] = (
-            pa.nulls(len(frame), kind) if lacking else pa.Array.from_pandas(frame[name]).cast(kind)
-        )
-    return pa.table(columns)
-
-
-def conformed(frame: pd.DataFrame, table: str) -> pd.DataFrame:
-    """`frame` as it would be read back."""
-    return _as_arrow(frame, table).to_pandas()
+from fairtrack.storage.tables import check_version, mark_whole
 
 
 def write_small(frame: pd.DataFrame, table: str, path: str) -> None:

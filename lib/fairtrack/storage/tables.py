@@ -1,31 +1,17 @@
 """Tables as `schemas/` defines them, written to and read from Parquet."""
 
 import json
-from functools import cache
-from importlib.resources import files
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from fairtrack.errors import InputError
-from fairtrack.session import spark_session
+from fairtrack.core.errors import InputError
+from fairtrack.core.schemas import ddl_of, schema_of
+from fairtrack.runtime.session import spark_session
 from fairtrack.storage.files import file_system, literal_uri, read_bytes, sizes_under, uri
 from fairtrack.storage.folders import MARKER, UNFINISHED, is_seen, replacing_table, written_in
 from fairtrack.storage.shared_disk import all_rows_arriving
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-
-@cache
-def schema_of(table: str) -> dict[str, Any]:
-    return json.loads(files("fairtrack.schemas").joinpath(f"{table}.json").read_text(encoding="utf-8"))
-
-
-def is_table(name: str) -> bool:
-    return files("fairtrack.schemas").joinpath(f"{name}.json").is_file()
-
-
-def ddl_of(table: str) -> str:
-    return ", ".join(f"`{column['name']}` {column['type']}" for column in schema_of(table)["columns"])
 
 
 def conform(frame: "DataFrame", table: str) -> "DataFrame":

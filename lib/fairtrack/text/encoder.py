@@ -4,28 +4,23 @@ import hashlib
 import json
 import os
 import shutil
+from collections.abc import Iterable
 from dataclasses import dataclass
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from fairtrack.errors import InputError, listing
-from fairtrack.session import spark_session
+from fairtrack.core.errors import InputError, listing
+from fairtrack.runtime.session import spark_session
 from fairtrack.storage.files import is_uri, opened
 from fairtrack.text import spark_nlp
-from fairtrack.text.encoder_files import (
-    DEFAULT_ENCODER,
-    EncoderFiles,
-    find_files,
-    how_to_export,
-    names_a_hub_model,
-)
+from fairtrack.text.encoder_files import EncoderFiles, find_files, how_to_export, names_a_hub_model
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
     from pyspark.sql import DataFrame
 
-__all__ = ["DEFAULT_ENCODER", "MAX_PIECES", "Encoder", "names_a_hub_model", "open_encoder"]
+__all__ = ["MAX_PIECES", "Encoder", "names_a_hub_model", "open_encoder"]
 
 # A longer text is cut to this many word pieces, with [CLS] and [SEP] among them.
 MAX_PIECES = 256
@@ -154,3 +149,7 @@ def _check_graph(jvm: Any, path: str, name: str, files: EncoderFiles) -> int:
             f"The encoder {name} does not state its size. Add its config.json, with hidden_size."
         )
     return dimensions
+
+
+def embedding_columns(encoders: Iterable[str]) -> dict[str, str]:
+    return {name: f"embedding{place}" for place, name in enumerate(encoders)}

@@ -6,11 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from fairtrack import progress
-from fairtrack.errors import InputError, listing, require_extra
+from fairtrack.core.errors import InputError, listing, require_extra
+from fairtrack.core.values import DEFAULT_ENCODER
+from fairtrack.runtime import progress
 from fairtrack.storage.files import absolute, file_system, read_bytes
-
-DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 
 _HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*", re.ASCII)
 _WEIGHTS = ("onnx/model.onnx", "model.onnx")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from typing import TYPE_CHECKING, Any
 
-from fairtrack.errors import InputError, require_extra
-from fairtrack.session import spark_session
+from fairtrack.core.errors import InputError, require_extra
+from fairtrack.runtime.session import spark_session
 from fairtrack.text.tokens import URL, USER
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
@@ -10,8 +10,6 @@ from fairtrack.text import spark_nlp, tweets
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-TokenizerName = Literal["tweet", "spark-nlp"]
 
 
 @dataclass(frozen=True)

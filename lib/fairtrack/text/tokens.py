@@ -78,3 +78,9 @@ class Vocabulary:
     def _numbers(self, tokens: pa.Array) -> pa.Array:
         found = pc.index_in(tokens.cast(pa.string()), self._lookup)
         return pc.add(found, pa.scalar(FIRST_WORD, pa.int32())).fill_null(UNKNOWN)
+
+
+@dataclass(frozen=True)
+class WordVectors:
+    words: list[str]
+    matrix: np.ndarray

@@ -13,17 +13,12 @@ from typing import IO
 
 import numpy as np
 
-from fairtrack.errors import InputError, listing
+from fairtrack.core.errors import InputError, listing
 from fairtrack.storage.files import File, file_system, opened
+from fairtrack.text.tokens import WordVectors
 
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
 _FORMATS = "Allowed: GloVe text, word2vec text or binary, or fastText .vec; plain, .gz or .zip."
-
-
-@dataclass(frozen=True)
-class WordVectors:
-    words: list[str]
-    matrix: np.ndarray
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,0 @@
-"""`audit` and `sample`: for the predictions of anyone's classifier."""

@@ -1,0 +1,46 @@
+"""A classifier as one archive of plain arrays and JSON, so that loading it runs no code."""
+
+import io
+import json
+from typing import Any
+
+import numpy as np
+from pydantic import TypeAdapter
+
+from fairtrack.mitigation.interface import Predictor
+from fairtrack.mitigation.kinds import AnyMitigation
+from fairtrack.models.interface import Fitted
+from fairtrack.models.kinds import AnyModel
+
+_OUTLINE, _ARRAY = "outline", "$array"
+
+
+def pack(classifier: Predictor) -> bytes:
+    arrays: dict[str, Any] = {}
+
+    def set_aside(array: np.ndarray) -> dict[str, str]:
+        arrays[name := str(len(arrays))] = array
+        return {_ARRAY: name}
+
+    outline = {
+        "model": classifier.model.model_dump(),
+        "parts": [[group, fitted.state()] for group, fitted in classifier.parts.items()],
+        "mitigation": classifier.mitigation.model_dump(),
+        "rule": classifier.rule,
+    }
+    arrays[_OUTLINE] = np.frombuffer(json.dumps(outline, default=set_aside).encode(), np.uint8)
+    archive = io.BytesIO()
+    np.savez_compressed(archive, **arrays)
+    return archive.getvalue()
+
+
+def unpack(content: bytes) -> Predictor:
+    with np.load(io.BytesIO(content), allow_pickle=False) as arrays:
+        outline = json.loads(
+            arrays[_OUTLINE].tobytes(),
+            object_hook=lambda each: arrays[each[_ARRAY]] if _ARRAY in each else each,
+        )
+    model = TypeAdapter[Any](AnyModel).validate_python(outline["model"])
+    mitigation = TypeAdapter[Any](AnyMitigation).validate_python(outline["mitigation"])
+    parts = {group: Fitted(model.scorer(state), None, "") for group, state in outline["parts"]}
+    return Predictor(model, parts, mitigation, outline["rule"])

@@ -1,0 +1,1 @@
+"""Anyone's Spark ML or Spark NLP pipeline."""

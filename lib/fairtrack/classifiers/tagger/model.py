@@ -1,0 +1,145 @@
+"""A trained tagger, and its folder: JSON and plain arrays, so that loading it runs no code."""
+
+import hashlib
+import io
+import json
+import zipfile
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from fairtrack.core.errors import InputError
+from fairtrack.models.cnn import WIDTHS, kim_cnn
+from fairtrack.storage.files import file_system, read_bytes
+from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
+from fairtrack.text.tokens import FIRST_WORD, Vocabulary
+
+FORMAT_VERSION = 1
+CARD, VOCABULARY, WEIGHTS = FILES = ("tagger.json", "vocabulary.json", "weights.npz")
+
+# Each Keras layer, and the names of its arrays in the folder.
+_LAYERS = {
+    "embedding": ["embedding"],
+    **{f"width{width}": [f"kernel{width}", f"bias{width}"] for width in WIDTHS},
+    "output": ["output_kernel", "output_bias"],
+}
+
+
+@dataclass(frozen=True)
+class Tagger:
+    classes: list[str]
+    # The class whose probability is a post's `score`.
+    score_class: str
+    tokenizer_name: str
+    words: list[str]
+    weights: dict[str, np.ndarray]
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return TOKENIZERS[self.tokenizer_name]
+
+    @cached_property
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(self.words)
+
+    @cached_property
+    def checksum(self) -> str:
+        digest = hashlib.sha256(json.dumps([self.classes, self.words]).encode())
+        for name in sorted(self.weights):
+            digest.update(np.ascontiguousarray(self.weights[name]).data)
+        return digest.hexdigest()
+
+    @property
+    def fingerprint(self) -> dict[str, str]:
+        """All that its tags depend on."""
+        return {"checksum": self.checksum, "score_class": self.score_class, "tokenizer": self.tokenizer_name}
+
+    def network(self) -> Any:
+        """The Keras model that the folded kernel stands in for."""
+        words, dimensions = self.weights["embedding"].shape
+        network = kim_cnn(words, dimensions, len(self.weights["bias3"]), len(self.classes), dropout=0)
+        for layer, names in _LAYERS.items():
+            network.get_layer(layer).set_weights([self.weights[name] for name in names])
+        return network
+
+    def save(self, folder: str, notes: dict[str, Any]) -> dict[str, Any]:
+        """Write the folder, and return its card."""
+        contents = self.files(notes)
+        for name, content in contents.items():
+            file_system(folder).write(f"{folder}/{name}", content)
+        return json.loads(contents[CARD])
+
+    def files(self, notes: dict[str, Any]) -> dict[str, bytes]:
+        card = {
+            "format_version": FORMAT_VERSION,
+            "classes": self.classes,
+            "score_class": self.score_class,
+            "tokenizer": {"name": self.tokenizer_name, "version": self.tokenizer.version},
+            "checksum": self.checksum,
+            **notes,
+        }
+        arrays = io.BytesIO()
+        np.savez(arrays, **self.weights)  # type: ignore[arg-type]
+        return {
+            WEIGHTS: arrays.getvalue(),
+            VOCABULARY: json.dumps(self.words).encode(),
+            CARD: json.dumps(card, indent=2).encode(),
+        }
+
+
+def weights_of(network: Any) -> dict[str, np.ndarray]:
+    return {
+        name: np.asarray(array, np.float32)
+        for layer, names in _LAYERS.items()
+        for name, array in zip(names, network.get_layer(layer).get_weights(), strict=True)
+    }
+
+
+def load_tagger(folder: str) -> Tagger:
+    if not file_system(folder).exists(f"{folder}/{CARD}"):
+        found = f"has no {CARD}" if file_system(folder).exists(folder) else "does not exist"
+        raise InputError(f"{folder} {found}. A tagger is a folder that `fairtrack train-tagger` wrote.")
+    try:
+        card = json.loads(read_bytes(f"{folder}/{CARD}"))
+        _check_versions(card, folder)
+        with np.load(io.BytesIO(read_bytes(f"{folder}/{WEIGHTS}")), allow_pickle=False) as arrays:
+            weights = {name: arrays[name] for names in _LAYERS.values() for name in names}
+        words = json.loads(read_bytes(f"{folder}/{VOCABULARY}"))
+        tagger = Tagger(card["classes"], card["score_class"], card["tokenizer"]["name"], words, weights)
+        # The kernel does not check its bounds, so the files must be the ones that were saved together.
+        if tagger.checksum != card["checksum"] or not _is_consistent(tagger):
+            raise ValueError("its files do not belong together")
+    except InputError:
+        raise
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile) as error:
+        raise InputError(f"The tagger in {folder} is damaged ({error}). Copy or train it again.") from None
+    return tagger
+
+
+def _is_consistent(tagger: Tagger) -> bool:
+    """What the checksum does not cover: the score's class, and the arrays' shapes and type."""
+    weights, classes = tagger.weights, len(tagger.classes)
+    (_, dimensions), filters = weights["embedding"].shape, len(weights["bias3"])
+    shapes = {
+        "embedding": (FIRST_WORD + len(tagger.words), dimensions),
+        **{f"kernel{width}": (width, dimensions, filters) for width in WIDTHS},
+        **{f"bias{width}": (filters,) for width in WIDTHS},
+        "output_kernel": (len(WIDTHS) * filters, classes),
+        "output_bias": (classes,),
+    }
+    return tagger.score_class in tagger.classes and all(
+        weights[name].shape == shape and weights[name].dtype == np.float32 for name, shape in shapes.items()
+    )
+
+
+def _check_versions(card: dict[str, Any], folder: str) -> None:
+    if card["format_version"] != FORMAT_VERSION:
+        raise InputError(
+            f"{folder} has format version {card['format_version']}, and this fairtrack reads version "
+            f"{FORMAT_VERSION}. Upgrade fairtrack."
+        )
+    name, version = card["tokenizer"]["name"], card["tokenizer"]["version"]
+    if name not in TOKENIZERS or TOKENIZERS[name].version != version:
+        raise InputError(f"{folder} needs version {version} of the tokenizer {name!r}. Upgrade fairtrack.")

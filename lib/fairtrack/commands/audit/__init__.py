@@ -1,0 +1,1 @@
+"""`audit`: whether anyone's classifier fails one group more than another."""

@@ -1,0 +1,1 @@
+"""`demo`: the whole flow on a synthetic corpus with a planted gap."""

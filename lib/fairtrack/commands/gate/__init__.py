@@ -1,0 +1,1 @@
+"""`gate`: whether all gaps are within a limit."""

@@ -1,0 +1,1 @@
+"""`init`: drafts a study for the columns of an input."""

@@ -1,0 +1,1 @@
+"""`interval`: one step of one interval, for a scheduler."""

@@ -1,0 +1,1 @@
+"""From predictions to the tables of gaps, for every command that has both."""

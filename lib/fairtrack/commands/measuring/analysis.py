@@ -1,0 +1,73 @@
+"""From predictions to every small table that `run` and `audit` have in common."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from fairtrack.commands.measuring import sums
+from fairtrack.core.errors import InputError, listing
+from fairtrack.core.values import TaggerAccuracy
+from fairtrack.core.words import CELL, GROUP
+from fairtrack.inputs.labels import missing_words
+from fairtrack.runtime.engines import Engine
+from fairtrack.stats import inferred
+from fairtrack.stats.evidence import evidence_of
+from fairtrack.stats.gaps import gaps_of, rates_of
+from fairtrack.stats.rates import fairness_of
+
+Tables = dict[str, pd.DataFrame]
+MAX_REPORTED_GROUPS = 20
+
+
+def measure(
+    engine: Engine,
+    predictions: str,
+    examples: str,
+    references: Mapping[str, str],
+    scored: bool,
+    groups: pd.DataFrame | None = None,
+    copies: str = "1",
+) -> Tables:
+    """`predictions`, `examples`, `groups` and `copies` are as in `sums`. A scored row has no copies."""
+    confusion = sums.confusion_of(engine, predictions, groups, copies)
+    evidence = evidence_of(sums.moments_of(engine, examples, copies=copies), confusion)
+    rates = rates_of(evidence)
+    pooled = {
+        "evidence": evidence,
+        "rates": rates.merge(sums.auc_of(engine, predictions, confusion), "left", GROUP) if scored else rates,
+        "gaps": gaps_of(evidence, references),
+    }
+    fairness = fairness_of(confusion)
+    runs = fairness[[*CELL, "attribute", "runs"]]
+    pooled = {name: table.merge(runs, "left", [*CELL, "attribute"]) for name, table in pooled.items()}
+    return {"confusion": confusion, "fairness": fairness, **pooled}
+
+
+def check_reported(values: list[str], reference: str, place: str) -> None:
+    if unknown := missing_words([value for value in values if value != reference]):
+        raise InputError(
+            f"{place} holds {listing(unknown)}, which would count as a group. Leave it empty, or name it as "
+            "missing."
+        )
+    if reference not in values or not 2 <= len(values) <= MAX_REPORTED_GROUPS:
+        raise InputError(
+            f"{place} holds {listing(sorted(values))}. Self-reported groups must include the reference, "
+            f"{reference!r}, and from 1 to {MAX_REPORTED_GROUPS - 1} more. Leave the unknown ones empty."
+        )
+
+
+def allow_for_inference(
+    engine: Engine, examples: str | None, tables: Tables, attribute: str, doubt: TaggerAccuracy
+) -> Tables:
+    """For an attribute whose groups are estimates. `examples` has a `reported` group where one is known."""
+    gaps, evidence = (tables[name][tables[name]["attribute"] == attribute] for name in ("gaps", "evidence"))
+    found = {
+        "true_gap_ranges": inferred.true_gap_ranges(
+            gaps, evidence, doubt.tagger_precision, doubt.tagger_recall
+        )
+    }
+    if examples:
+        known = engine.view(f"SELECT * FROM {examples} WHERE reported IS NOT NULL")
+        sample = sums.moments_of(engine, known, ("reported",))
+        found["corrected_gaps"] = inferred.corrected_gaps(evidence, sample, gaps["reference"].iloc[0])
+    return found

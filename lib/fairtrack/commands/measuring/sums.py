@@ -1,0 +1,98 @@
+"""Reduces predictions, however many, to small tables of sums. `run` and `audit` share these queries.
+
+`predictions` has a run's columns and `attribute, group, label, prediction, score, weight`.
+`examples` has a cell's columns and `attribute, group, label, error, weight, unit`, a row an example.
+`copies` is SQL for the number of equal rows that one row stands for.
+"""
+
+import pandas as pd
+
+from fairtrack.core.words import COUNTS, GROUP, RUN, WEIGHTED
+from fairtrack.runtime.engines import Engine, names
+from fairtrack.stats.evidence import MOMENTS
+
+_RUN_GROUP = [*RUN, "attribute", "group"]
+_LABEL_AND_PREDICTION = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}
+
+
+def _collect(engine: Engine, query: str) -> pd.DataFrame:
+    """The last digits of a sum depend on its order, and so on the partitioning. They are rounded off."""
+    sums = engine.collect(query)
+    for name in sums.select_dtypes("float"):
+        sums[name] = [float(f"{value:.12g}") for value in sums[name]]
+    return sums
+
+
+def confusion_of(
+    engine: Engine, predictions: str, groups: pd.DataFrame | None = None, copies: str = "1"
+) -> pd.DataFrame:
+    """A group of the task that a run did not test gets zeros, so that its FPED is undefined and not 0.
+
+    `groups` has `task, attribute, group`; by default, those that any run tested.
+    """
+    sums = ", ".join(
+        f"sum(CASE WHEN {case} THEN {copies} ELSE 0 END) AS {name}, "
+        f"sum(CASE WHEN {case} THEN {copies} * weight ELSE 0e0 END) AS weighted_{name}"
+        for name, (label, prediction) in _LABEL_AND_PREDICTION.items()
+        for case in [f"label = {label} AND prediction = {prediction}"]
+    )
+    keys = names(_RUN_GROUP)
+    counts = _collect(engine, f"SELECT {keys}, {sums} FROM {predictions} GROUP BY {keys}")
+    groups = (counts if groups is None else groups)[["task", "attribute", "group"]].drop_duplicates()
+    complete = counts[RUN].drop_duplicates().merge(groups, on="task").merge(counts, "left", _RUN_GROUP)
+    complete = complete.fillna(dict.fromkeys(COUNTS + WEIGHTED, 0)).astype(dict.fromkeys(COUNTS, int))
+    return complete.sort_values(_RUN_GROUP, ignore_index=True)
+
+
+def examples_of(engine: Engine, predictions: str) -> str:
+    """A row for each cell and distinct example, with its mean error over the `runs` that tested it."""
+    keys = names([*GROUP, "id", "label", "unit", "weight"])
+    errors = "count(*) AS runs, avg(abs(prediction - label)) AS error"
+    return engine.view(f"SELECT {keys}, {errors} FROM {predictions} GROUP BY {keys}", keep=True)
+
+
+def moments_of(
+    engine: Engine, examples: str, also_by: tuple[str, ...] = (), copies: str = "1"
+) -> pd.DataFrame:
+    keys = names([*GROUP, "label", *also_by])
+    # The examples that have no unit are summed together, and each counts as a unit of its own.
+    units = f"""
+        SELECT {keys}, unit, sum({copies}) AS n, sum({copies} * weight) AS w,
+            sum({copies} * weight * error) AS we, sum({copies} * weight * weight) AS ww,
+            sum({copies} * weight * weight * error) AS wwe,
+            sum({copies} * weight * weight * error * error) AS wwee
+        FROM {examples} GROUP BY {keys}, unit"""
+    of_unit = {"uww": ("ww", "w * w"), "uwe": ("wwe", "w * we"), "uee": ("wwee", "we * we")}
+    terms = {
+        name: "CASE WHEN unit IS NULL THEN {} ELSE {} END".format(*both) for name, both in of_unit.items()
+    }
+    sums = ", ".join(f"CAST(sum({terms.get(name, name)}) AS double) AS {name}" for name in MOMENTS)
+    return _collect(engine, f"SELECT {keys}, {sums} FROM ({units}) AS units GROUP BY {keys}")
+
+
+def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.DataFrame:
+    """Exact, with ties as halves. Scores are ranked within narrow bands, so no task sorts a whole group."""
+    # One number is far quicker to shuffle and sort than the names that it stands for.
+    places = confusion[_RUN_GROUP].assign(place=range(len(confusion)))
+    scores = f"""
+        SELECT /*+ BROADCAST(places) */ place, floor(1000 * asinh(score)) AS band, score,
+            sum(weight * label) AS positive, sum(weight * (1 - label)) AS negative
+        FROM {predictions} JOIN {engine.add(places)} AS places USING ({names(_RUN_GROUP)})
+        GROUP BY place, score"""
+    ranked = f"""
+        SELECT *, sum(negative) OVER (PARTITION BY place, band ORDER BY score ROWS UNBOUNDED PRECEDING)
+            - negative / 2 AS beaten
+        FROM ({scores}) AS scores"""
+    bands = f"""
+        SELECT place, band, sum(positive) AS positive, sum(negative) AS negative,
+            sum(positive * beaten) AS wins
+        FROM ({ranked}) AS ranked GROUP BY place, band"""
+    stacked = f"""
+        SELECT *, sum(negative) OVER (PARTITION BY place ORDER BY band) - negative AS beaten
+        FROM ({bands}) AS bands"""
+    aucs = _collect(
+        engine,
+        f"""SELECT place, sum(wins + positive * beaten) / nullif(sum(positive) * sum(negative), 0) AS auc
+        FROM ({stacked}) AS stacked GROUP BY place""",
+    )
+    return places.merge(aucs, on="place").groupby(GROUP, as_index=False)["auc"].mean()

@@ -1,0 +1,83 @@
+"""Each rater against the majority, audited as a classifier would be against its labels."""
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.commands.measuring import sums
+from fairtrack.core.words import ALPHA, GAP, GROUP, NO_EVIDENCE, UNDEFINED
+from fairtrack.runtime.engines import LocalEngine
+from fairtrack.stats.evidence import evidence_of
+from fairtrack.stats.exact import holm
+from fairtrack.stats.gaps import gaps_of, rates_of
+
+OTHERS, ALL = "others", "all"
+# Stands for all raters, or all items, where the audit's arithmetic needs a name. No real one is empty.
+_EVERY = ""
+
+
+def score_raters(engine: LocalEngine, votes: pd.DataFrame, reference: str | None) -> dict[str, pd.DataFrame]:
+    """`rater_rates`, and with a reference group `rater_gaps`. `votes` has `item, rater, group, positive`."""
+    examples = _examples(engine, votes)
+    # An example with no majority has the label -1, which `evidence_of` passes over.
+    moments = sums.moments_of(engine, examples)
+    seen = moments[GROUP].drop_duplicates()
+    undecided = moments[moments["label"] == -1][[*GROUP, "n"]].rename(columns={"n": "undecided"})
+    rates = rates_of(evidence_of(moments, seen)).merge(undecided, "left", GROUP).fillna({"undecided": 0})
+    tables = {"rater_rates": _renamed(rates)}
+    if reference is not None:
+        grouped = seen[seen["attribute"] == "group"]
+        evidence = evidence_of(moments, pd.concat([grouped, grouped.assign(group=reference)]))
+        tables["rater_gaps"] = _judged(_renamed(gaps_of(evidence, {"group": reference})))
+    return tables
+
+
+def _examples(engine: LocalEngine, votes: pd.DataFrame) -> str:
+    """As `sums` takes them: the consensus is the task, and the rater is the model."""
+    vote = 2 * votes["positive"].astype(int) - 1
+    by_item = vote.groupby(votes["item"])
+    lead, size = by_item.transform("sum"), by_item.transform("size")
+    # Two raters make no majority: counting both, neither is ever wrong, and one's slips would be the other's.
+    majorities = {"of_all": np.sign(lead) * (size > 2), "of_others": np.sign(lead - vote) * (size > 2)}
+    rows = engine.add(votes.assign(**majorities)[size > 1])
+    return engine.view(
+        f"""SELECT task, 'audit' AS condition, 'none' AS mitigation, attribute, 1e0 AS weight,
+            CASE WHEN together THEN '{_EVERY}' ELSE rater::string END AS model,
+            CASE WHEN together THEN item END AS unit,
+            CASE WHEN attribute = 'group' THEN `group`::string ELSE '{_EVERY}' END AS `group`,
+            CASE (CASE WHEN task = '{ALL}' THEN of_all ELSE of_others END)
+                WHEN 1 THEN 1 WHEN -1 THEN 0 ELSE -1 END AS label,
+            (label <> positive::int)::double AS error
+        FROM {rows} AS votes, (VALUES ('{ALL}'), ('{OTHERS}')) AS t(task),
+            (VALUES (true), (false)) AS r(together), (VALUES ('group'), ('none')) AS a(attribute)
+        WHERE attribute = 'none' OR votes.`group` IS NOT NULL"""
+    )
+
+
+def _renamed(table: pd.DataFrame) -> pd.DataFrame:
+    table = table.rename(columns={"task": "consensus", "model": "rater"})
+    return table.assign(**{name: table[name].mask(table[name] == _EVERY) for name in ("rater", "group")})
+
+
+def _judged(gaps: pd.DataFrame) -> pd.DataFrame:
+    """Corrects over the whole table, or among hundreds of fair raters some would always be blamed.
+
+    The raters together get half of the 5%, so that the many weak tests of single raters don't drown theirs.
+    """
+    families = gaps["p_value"].groupby(gaps["rater"].isna())
+    adjusted = (2 * families.transform(lambda p_values: holm(p_values.to_numpy()))).clip(upper=1)
+    cases = [gaps["gap"].isna(), adjusted < ALPHA]
+    test = "the exact test, corrected for the number of comparisons,"
+    reasons = [
+        gaps["reason"],
+        f"By {test} this is more than chance would give.",
+        f"The interval excludes zero, but by {test} this could be chance.",
+    ]
+    return gaps.assign(
+        p_adjusted=adjusted,
+        verdict=np.select(cases, [UNDEFINED, GAP], NO_EVIDENCE),
+        reason=np.select(
+            [*cases, gaps["ci_low"] * gaps["ci_high"] > 0],
+            reasons,
+            "This could be chance, yet no gap within the interval is ruled out.",
+        ),
+    )

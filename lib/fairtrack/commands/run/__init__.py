@@ -1,0 +1,1 @@
+"""`run` and `plan`: a study's stages, from posts to saved models."""

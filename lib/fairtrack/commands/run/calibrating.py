@@ -1,0 +1,56 @@
+"""Calibrates one run inside its training set: the mean of five classifiers, each with its own calibrator."""
+
+from collections.abc import Iterator
+from dataclasses import asdict
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.commands.run.fitting import fit_split
+from fairtrack.commands.run.runs import TaskData, seed_of
+from fairtrack.core.words import Run
+from fairtrack.models.interface import Model
+from fairtrack.stats.calibrators import CALIBRATORS
+from fairtrack.stats.splits import Population, Split, folds_of, parts_of, split_off
+from fairtrack.text.tokens import WordVectors
+
+FOLDS = 5
+# Of each label, in a fold.
+FEWEST_TO_CALIBRATE = 10
+
+
+def is_thin(population: Population, part: Split) -> bool:
+    labels = population.labels[np.union1d(part.train, part.validation)]
+    return np.bincount(labels, minlength=2).min() < FOLDS * FEWEST_TO_CALIBRATE
+
+
+def inner_splits(population: Population, part: Split, seed: int) -> Iterator[Split]:
+    """Each tests one fold of the training set. One that leaves too little to learn from is passed over."""
+    rows, random = np.union1d(part.train, part.validation), np.random.default_rng(seed)
+    for fold in folds_of(population, rows, FOLDS, random):
+        inner = split_off(population, rows, fold, random)
+        if len(fold) and len(inner.validation) and len(set(population.labels[inner.train])) == 2:
+            yield inner
+
+
+def calibrate_run(
+    methods: list[str], run: Run, model: Model, data: TaskData, vectors: WordVectors | None, study_seed: int
+) -> pd.DataFrame:
+    """Rows of `calibrated`."""
+    seed, labels, frames = seed_of(run, study_seed), data.examples.labels, []
+    for part in parts_of(run.condition, data.splits[run.condition, run.split], data.groups).values():
+        scores: dict[str, list[np.ndarray]] = {method: [] for method in methods}
+        for inner in inner_splits(data.population, part, seed):
+            fitted = fit_split(model, data, inner, seed, vectors)
+            held_out, tested = (
+                model.margin(fitted.score(model.inputs_of(data.examples.take(rows))))
+                for rows in (inner.test, part.test)
+            )
+            for method in methods:
+                scores[method].append(CALIBRATORS[method](held_out, labels[inner.test])(tested))
+        examples = {"id": data.ids[part.test], "group": data.groups[part.test], "label": labels[part.test]}
+        frames += [
+            pd.DataFrame(asdict(run) | examples | {"method": method, "score": np.mean(each, axis=0)})
+            for method, each in scores.items()
+        ]
+    return pd.concat(frames)

@@ -1,0 +1,103 @@
+"""A saved model's card: what it is, and its error rates by group. As data, and as a page to read."""
+
+import json
+from typing import Any
+
+import pandas as pd
+
+from fairtrack.commands.measuring.analysis import Tables
+from fairtrack.commands.run.runs import TaskData
+from fairtrack.commands.study.inputs import Inputs
+from fairtrack.core.words import LABEL_OF, Run
+from fairtrack.report.grids import RATES, grid_of, markdown_text
+from fairtrack.report.phrases import DIALECT_NOTE
+from fairtrack.storage.manifest import library_versions
+from fairtrack.text.tokenizers import TOKENIZERS
+
+_GAP_NAMES = {"group": "group", "reference": "minus", "metric": "rate", "verdict": "verdict"}
+_GAPS = {"gap": "gap", "ci_low": "95% low", "ci_high": "95% high"}
+_SCOPES = {"task": "this task alone", "cascade": "the whole cascade"}
+
+
+def described(inputs: Inputs, run: Run, data: TaskData) -> dict[str, Any]:
+    study, features = inputs.study, data.examples.features
+    model, task = study.models[run.model], study.tasks[run.task]
+    return {
+        "study": study.name,
+        "task": run.task,
+        "label": {"column": task.label, "positive": task.positive, "negative": task.negative},
+        "within": study.ancestors(run.task),
+        "model": {"name": run.model, "settings": model.model_dump()},
+        "condition": run.condition,
+        "mitigation": {"name": run.mitigation, "settings": study.mitigation(run.mitigation).model_dump()},
+        "named_by_study": study.deploy.choice(run.task),
+        "needs_group": study.needs_group(run.model, run.condition, run.mitigation),
+        "groups": {
+            "attribute": study.groups.attribute,
+            "column": study.groups.column,
+            "tagger": inputs.tagger and inputs.tagger.checksum,
+            "reference": data.population.reference,
+            "keep": study.groups.keep,
+            "map": study.groups.map,
+            "bands": study.groups.bands,
+        },
+        "inputs": {
+            "text": study.reads_text,
+            "missing": study.posts.missing,
+            "tokenizer": [study.tokenizer, TOKENIZERS[study.tokenizer].version],
+            "encoder": inputs.encoders[model.encoder].checksum if model.encoder else None,
+            "features": features.names if features else [],
+            "other_groups": features.groups if features else [],
+        },
+        "versions": library_versions(),
+    }
+
+
+def records(table: pd.DataFrame, columns: list[str]) -> list[dict]:
+    return json.loads(table[columns].to_json(orient="records", double_precision=15))
+
+
+def figures_of(tables: Tables) -> dict[str, Any]:
+    gaps = tables["gaps"][tables["gaps"]["metric"].isin(LABEL_OF)]
+    return records(tables["fairness"], ["precision", "recall", "f1", "balanced_accuracy"])[0] | {
+        "rates": records(tables["rates"], ["group", *RATES]),
+        "gaps": records(gaps, [*_GAP_NAMES, *_GAPS]),
+    }
+
+
+def as_markdown(card: dict[str, Any]) -> str:
+    label, training, groups = card["label"], card["training"], card["groups"]
+    within = " and ".join(f"“{name}”" for name in card["within"])
+    why = "The study names it." if card["named_by_study"] else "It was picked on validation data."
+    needs = "needs" if card["needs_group"] else "does not need"
+    paragraphs = [
+        f"It tells {label['positive']!r} from {label['negative']!r} in {label['column']}, for the study "
+        f"“{card['study']}”." + f" It runs only on what the model of {within} calls positive." * bool(within),
+        f"It is “{card['model']['name']}”, of the kind {card['model']['settings']['kind']}, with the "
+        f"mitigation “{card['mitigation']['name']}”. {why} It was trained as “{card['condition']}” on "
+        f"{training['train']:,} examples, with {training['validation']:,} more for validation."
+        + f" The fit reports: {training['chosen']}."
+        * bool(training["chosen"]),
+        f"It {needs} the group ({groups['attribute']}) to predict.",
+        *card["warnings"],
+    ]
+    page = [f"# Model card: {markdown_text(card['task'])}", *map(markdown_text, paragraphs)]
+    for scope, test in card["tests"].items():
+        overall = pd.DataFrame([test])[["precision", "recall", "f1", "balanced_accuracy"]]
+        grids = [
+            grid_of("", "Everyone", overall, {}, {name: name.replace("_", " ") for name in overall}),
+            grid_of("", "By group", pd.DataFrame(test["rates"]), {"group": "group"}, RATES),
+            grid_of("", "Gaps", pd.DataFrame(test["gaps"]), _GAP_NAMES, _GAPS),
+        ]
+        page += [
+            f"## Held-out results for {_SCOPES[scope]}",
+            *(grid.as_markdown().decode().strip() for grid in grids),
+        ]
+    limits = [
+        "These rates are of this very model, on labelled examples that it was not trained on. They may not "
+        "hold for another time, place or topic. Where no gap is found, one may still be there.",
+        "The weights hold words of the training posts, or for some kinds people's features. Share them as "
+        "you would the data.",
+        *[DIALECT_NOTE] * bool(groups["tagger"]),
+    ]
+    return "\n\n".join([*page, "## Limits", *limits]) + "\n"

@@ -1,0 +1,201 @@
+"""A study's `deploy` stage: fits the chosen model of each task on an executor, and saves it with its card."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from fairtrack.classifiers import saved
+from fairtrack.classifiers.likeness import DIFFERENT, likeness, profile_of
+from fairtrack.classifiers.packing import pack, unpack
+from fairtrack.commands.run import cards, fan_out
+from fairtrack.commands.run.failures import recorded
+from fairtrack.commands.run.finished import Finished, Keys
+from fairtrack.commands.run.fitting import trainer_for, what_was_chosen
+from fairtrack.commands.run.holding_out import (
+    cascade_labels,
+    family_of,
+    labelled_posts,
+    measured,
+    rates_by_kind,
+    shared_splits,
+)
+from fairtrack.commands.run.runs import TaskData
+from fairtrack.commands.study.inputs import Inputs
+from fairtrack.commands.study.model import Study
+from fairtrack.core.errors import InputError
+from fairtrack.core.words import CELL, Run
+from fairtrack.mitigation.recommending import choose
+from fairtrack.models.interface import Examples, Features
+from fairtrack.runtime import progress
+from fairtrack.runtime.scheduling import Job
+from fairtrack.stats.splits import Split
+from fairtrack.storage.small_tables import read_small
+from fairtrack.storage.stores import Folder
+from fairtrack.text.tokens import WordVectors
+
+# A cascade's rates are doubted if less of a task's positives are labelled for the one within it.
+_WELL_LABELLED = 0.9
+
+
+@dataclass(frozen=True)
+class _Fit:
+    weights: bytes
+    # By id, for the tested posts of the whole family.
+    scores: pd.Series
+    facts: dict[str, Any]
+
+    def as_row(self) -> pa.Table:
+        scores = {"id": self.scores.index.tolist(), "score": self.scores.tolist()}
+        return pa.Table.from_pylist([{"weights": self.weights, "facts": json.dumps(self.facts), **scores}])
+
+    @classmethod
+    def of(cls, table: pa.Table) -> "_Fit":
+        [row] = table.to_pylist()
+        return cls(row["weights"], pd.Series(row["score"], row["id"], float), json.loads(row["facts"]))
+
+
+def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> dict[str, Any]:
+    """Write `models` and `deployed`, and return what the manifest says of them."""
+    study, models, warnings = inputs.study, f"{store.path}/{saved.MODELS}", []
+    splits: dict[str, Split] = {}
+    for root in [task for task in tasks if not study.ancestors(task)]:
+        try:
+            splits |= shared_splits(study, {name: tasks[name] for name in family_of(study, root)})
+        except InputError as error:
+            warnings.append(f"No model is saved for {root}, or for any task within it: {error}")
+    candidates = read_small("recommendations", f"{store.path}/recommendations")
+    runs = [_chosen(study, candidates, task) for task in splits]
+    finished = _fit_all(study, runs, tasks, splits, store.path)
+    if finished.failures:
+        return recorded(finished.failures)
+    fits = {run.task: _Fit.of(finished.rows_of(run)) for run in runs}
+
+    files = {saved.TAGGER: inputs.tagger.files({})} if inputs.tagger else {}
+    folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
+    for asked in runs:
+        run = replace(asked, mitigation="none") if fits[asked.task].facts["unsolved"] else asked
+        card = cards.described(inputs, run, tasks[run.task]) | _tested(study, run.task, tasks, fits)
+        if card["needs_group"] and not study.recommend.use_group:
+            card["warnings"].append(
+                f"The saved model of {run.task} needs the group, although recommend.use_group is false: the "
+                "study leaves it no other choice."
+            )
+        files[folders[run.task]] = saved.files_of(card, fits[run.task].weights, cards.as_markdown(card))
+        cell = {name: getattr(run, name) for name in CELL}
+        rates += [
+            cell | {"scope": scope} | row for scope, test in card["tests"].items() for row in test["rates"]
+        ]
+        warnings += card["warnings"]
+    saved.write_models(models, files, folders)
+    store.put_small("deployed", pd.DataFrame(rates))
+    for warning in warnings:
+        progress.warn(warning)
+    return {"models": folders, "warnings": warnings}
+
+
+def _chosen(study: Study, candidates: pd.DataFrame, task: str) -> Run:
+    wanted = {"task": task, "condition": study.deployed_condition} | study.deploy.choice(task)
+    rows = candidates[(candidates[list(wanted)] == pd.Series(wanted)).all(axis=1)]
+    return Run(**choose(rows, study.recommend)[CELL].to_dict(), split=0, seed=0)
+
+
+def _fit_all(
+    study: Study, runs: list[Run], tasks: dict[str, TaskData], splits: dict[str, Split], out: str
+) -> Finished:
+    vectors = fan_out.load_study_vectors(study, runs, tasks)
+    keys, named = Keys(study, tasks, vectors), {}
+    for run in runs:
+        # A saved model keeps the vectors of every task's words, and scores the posts of its whole family.
+        read = [keys.of_inputs(name, run.model) for name in tasks]
+        tested = [splits[name].test for name in family_of(study, run.task)]
+        settings = study.models[run.model].model_dump(mode="json")
+        named[run] = keys.of(run, splits[run.task], read, family_of(study, run.task), settings, *tested)
+    finished = Finished(out, "models", named)
+    with fan_out.shared(tasks) as shared_tasks, fan_out.shared(vectors) as shared_vectors:
+        arguments = (study, shared_tasks, splits, shared_vectors)
+        finished.complete([Job([run], _fitter, arguments, study.models[run.model].uses_gpu) for run in runs])
+    return finished
+
+
+def _fitter(
+    study: Study, tasks: dict[str, TaskData], splits: dict[str, Split], vectors: dict[str, WordVectors]
+) -> Callable[[Run], pa.Table]:
+    def fit(run: Run) -> pa.Table:
+        tested = [tasks[name].examples.take(splits[name].test) for name in family_of(study, run.task)]
+        words = vectors.get(study.models[run.model].vectors_path or "")
+        return _fit(run, study, tasks[run.task], splits[run.task], words, tested).as_row()
+
+    return fit
+
+
+def _fit(
+    run: Run, study: Study, data: TaskData, split: Split, vectors: WordVectors | None, tested: list[Examples]
+) -> _Fit:
+    trainer = trainer_for(run, study, data, split, vectors)
+    classifier = study.mitigation(run.mitigation).classifier(trainer)
+    weights = pack(classifier)
+    # The card is of the model as it will be loaded.
+    loaded, own = unpack(weights), data.examples.features
+    if own:
+        tested = [
+            replace(each, features=Features.of(own.names, each.features.values, own.groups, each.groups))
+            for each in tested
+            if each.features and each.groups is not None
+        ]
+    scores = pd.concat(pd.Series(loaded.score(each), each.ids) for each in tested)
+    facts = {key: what_was_chosen(classifier)[key] for key in ("chosen", "unsolved")}
+    facts |= {"train": len(trainer.train_rows), "validation": len(trainer.validation_rows)}
+    return _Fit(weights, scores[~scores.index.duplicated()], facts)
+
+
+def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str, _Fit]) -> dict[str, Any]:
+    """The part of a card that was measured."""
+    posts, labels = labelled_posts({name: tasks[name] for name in family_of(study, task)})
+    chain, reference = [task, *study.ancestors(task)][::-1], tasks[task].population.reference
+    tests, warnings = {}, []
+    for scope, names in {"task": [task], **({"cascade": chain} if chain[1:] else {})}.items():
+        scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
+        known = cascade_labels(labels[names], posts["group"])
+        tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
+    if chain[1:]:
+        kinds = rates_by_kind(labels[chain], pd.DataFrame({name: fits[name].scores for name in chain}), posts)
+        tests["cascade"]["kinds"] = cards.records(kinds.reset_index(names="group"), ["group", *kinds])
+    representative = True
+    for outer, inner in pairwise(chain):
+        positives = tasks[outer].examples.take(np.flatnonzero(tasks[outer].examples.labels))
+        rest = positives.take(np.flatnonzero(~pd.Series(positives.ids).isin(tasks[inner].ids)))
+        if (share := 1 - len(rest.labels) / len(positives.labels)) >= _WELL_LABELLED:
+            continue
+        found = likeness(profile_of([tasks[inner].examples], study.reads_text), rest)
+        told = f"Only {share:.0%} of the positives of {outer} have a label for {inner}"
+        if found and found.distance > DIFFERENT:
+            representative = False
+            warnings.append(
+                f"{told}, and the rest look different. The model of {task} never met their kind, so its raw "
+                f"shares may be far off, and `track` gives no corrected ones. Label the rest, or put {inner} "
+                "within the task that picked its examples."
+            )
+        else:
+            warnings.append(f"{told}. The corrected shares of {task} hold only if the rest are like those.")
+    if why := fits[task].facts["unsolved"]:
+        warnings.append(f"The model of {task} is saved without its mitigation, which had no solution: {why}.")
+    ends = [
+        tasks[name].examples.take(np.flatnonzero(tasks[name].examples.labels == 0)) for name in chain[:-1]
+    ]
+    return {
+        "training": fits[task].facts,
+        "tests": tests,
+        "representative": representative,
+        "warnings": warnings,
+        "within_checksums": [
+            hashlib.sha256(fits[name].weights).hexdigest() for name in study.ancestors(task)
+        ],
+        "profile": profile_of([*ends, tasks[task].examples], study.reads_text),
+    }

@@ -1,0 +1,139 @@
+"""Spreads a study's runs over the executors: one Spark task a fit, or a few short ones."""
+
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import reduce
+from itertools import chain
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+from pyspark import Broadcast
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+from pyspark.sql.pandas.types import to_arrow_schema
+
+from fairtrack.commands.run.estimate import job_seconds
+from fairtrack.commands.run.finished import FINISHED, Finished, Keys, digest
+from fairtrack.commands.run.runs import TaskData, split_task
+from fairtrack.commands.study.inputs import Inputs
+from fairtrack.commands.study.model import Study
+from fairtrack.core.errors import Problems
+from fairtrack.core.schemas import ddl_of
+from fairtrack.core.words import RUN, Run
+from fairtrack.models.interface import THRESHOLD
+from fairtrack.runtime.scheduling import Job
+from fairtrack.runtime.session import spark_session
+from fairtrack.storage.stores import Folder
+from fairtrack.text.encoder import embedding_columns
+from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.text.tokens import WordVectors
+from fairtrack.text.vectors import load_vectors
+
+_PER_EXAMPLE = ("id", "group", "label", "score", "unit")
+# Takes the first of a job's runs, and gives the function that fits any of them.
+Work = Callable[[Run, Study, TaskData, WordVectors | None], Callable[[Run], pd.DataFrame]]
+
+
+def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, store: Folder) -> DataFrame:
+    """The `embeddings` table. Each encoder's rows are kept, for when another is added."""
+    labelled = posts.select("id", "text").join(examples, "id", "left_semi")
+    texts = labelled.agg(F.count("*"), F.sum(F.xxhash64("id", "text").cast("decimal(38)"))).collect()[0]
+    labelled = labelled.repartition(spark_session().sparkContext.defaultParallelism)
+    frames = []
+    for name, encoder in inputs.encoders.items():
+        kept = f"{FINISHED}/encoded/{digest(list(map(str, texts)), encoder.checksum)}/embeddings"
+        if not store.has(kept):
+            store.put(kept, encoder.with_embeddings(labelled, "embedding").withColumn("encoder", F.lit(name)))
+        frames.append(store.get(kept).withColumn("encoder", F.lit(name)))
+    return reduce(DataFrame.unionByName, frames)
+
+
+def collect_tasks(
+    inputs: Inputs, examples: DataFrame, posts: DataFrame, reference: str, embeddings: DataFrame | None
+) -> dict[str, TaskData]:
+    """Tokenize the labelled posts once for the whole study, bring them to the driver, and split them."""
+    study = inputs.study
+    labelled = posts.select("id", "text", "author").join(examples, "id", "left_semi")
+    if study.reads_text:
+        tokens = TOKENIZERS[study.tokenizer].with_tokens(labelled).toPandas()
+    else:
+        tokens = labelled.toPandas().assign(tokens=lambda rows: [()] * len(rows))
+    if inputs.features:
+        values = posts.select("id", "features").join(examples, "id", "left_semi").toPandas()
+        tokens = tokens.merge(values, on="id", how="inner")
+    if embeddings:
+        for name, column in embedding_columns(study.encoders).items():
+            own = embeddings.where(F.col("encoder") == name).select("id", F.col("embedding").alias(column))
+            tokens = tokens.merge(own.toPandas(), on="id", how="inner")
+    joined = examples.toPandas().merge(tokens, on="id", how="inner", validate="many_to_one")
+    problems, tasks = Problems(), {}
+    for task in study.tasks:
+        with problems.at(f"tasks.{task}"):
+            tasks[task] = split_task(study, task, joined[joined["task"] == task], reference, inputs.features)
+    problems.raise_any()
+    return tasks
+
+
+def load_study_vectors(study: Study, runs: list[Run], tasks: dict[str, TaskData]) -> dict[str, WordVectors]:
+    """Each file is read once, for only the words that occur."""
+    words = set(
+        chain.from_iterable(data.examples.tokens.flatten().unique().to_pylist() for data in tasks.values())
+    )
+    paths = {study.models[run.model].vectors_path for run in runs}
+    return {path: load_vectors(path, words) for path in paths if path}
+
+
+def fit_all(
+    study: Study,
+    jobs: list[list[Run]],
+    tasks: dict[str, TaskData],
+    vectors: dict[str, WordVectors],
+    work: Work,
+    table: str,
+    out: str,
+    settings: object = None,
+) -> Finished:
+    """The rows of `table` for each run. `settings` are those that only this `work` depends on."""
+    spark, keys = spark_session(), Keys(study, tasks, vectors)
+    named = {
+        run: keys.of(run, tasks[run.task].splits[run.condition, run.split], settings)
+        for run in chain.from_iterable(jobs)
+    }
+    schema = to_arrow_schema(spark.createDataFrame([], ddl_of(table)).drop("gpu").schema)
+    with ExitStack() as cleanup:
+        # One broadcast each, so that a worker loads only what its fits use.
+        shared_tasks = {name: cleanup.enter_context(shared(data)) for name, data in tasks.items()}
+        shared_vectors = {path: cleanup.enter_context(shared(each)) for path, each in vectors.items()}
+
+        def job_of(runs: list[Run], seconds: float) -> Job:
+            model = study.models[runs[0].model]
+            words = shared_vectors.get(model.vectors_path or "")
+            arguments = (work, schema, runs[0], study, shared_tasks[runs[0].task], words)
+            return Job(runs, _as_arrow, arguments, model.uses_gpu, seconds)
+
+        finished = Finished(out, table, named)
+        dimensions = {path: each.matrix.shape[1] for path, each in vectors.items()}
+        finished.complete(list(map(job_of, jobs, job_seconds(study, tasks, jobs, dimensions))))
+    return finished
+
+
+@contextmanager
+def shared(value: object) -> Iterator[Broadcast]:
+    broadcast = spark_session().sparkContext.broadcast(value)
+    yield broadcast
+    broadcast.destroy()
+
+
+def _as_arrow(work: Work, schema: pa.Schema, *arguments: Any) -> Callable[[Run], pa.Table]:
+    fit = work(*arguments)
+    return lambda run: pa.Table.from_pandas(fit(run), schema, preserve_index=False)
+
+
+def predictions_of(fits: DataFrame) -> DataFrame:
+    rows = fits.select(*RUN, F.inline(F.arrays_zip(*_PER_EXAMPLE)))
+    return rows.withColumn("prediction", F.col("score") >= THRESHOLD)
+
+
+def validations_of(fits: DataFrame) -> DataFrame:
+    return fits.select(*RUN, F.inline("validated"))

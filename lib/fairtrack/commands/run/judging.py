@@ -1,0 +1,128 @@
+"""A study's last stage: from `predictions` to the tables that say whether a gap is real."""
+
+from dataclasses import asdict
+from itertools import product
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairtrack.commands.measuring import analysis, sums
+from fairtrack.commands.measuring.error_analysis import error_words, hard_examples_query
+from fairtrack.commands.run.runs import list_runs
+from fairtrack.commands.study.inputs import Inputs
+from fairtrack.commands.study.model import Study
+from fairtrack.core.schemas import conformed, ddl_of
+from fairtrack.core.words import CELL
+from fairtrack.mitigation.recommending import recommendations_of
+from fairtrack.runtime.engines import LocalEngine, SparkEngine
+from fairtrack.stats.comparisons import EQUALITY, METRICS, compare_models
+from fairtrack.stats.effects import effects_of
+from fairtrack.stats.exact import holm
+from fairtrack.stats.splits import TEST_EVERYONE
+from fairtrack.storage.stores import Folder
+from fairtrack.text.tokenizers import TOKENIZERS
+
+_SETTING = ["task", "condition", "mitigation"]
+# Up to this many predictions are summed on the driver, in less time than Spark takes to plan the queries.
+ON_DRIVER = 500_000
+
+
+def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Tables:
+    """Write `hard_examples`, and return the small tables."""
+    study, attribute = inputs.study, inputs.study.groups.attribute
+    tested = store.get("predictions").withColumns({"attribute": F.lit(attribute), "weight": F.lit(1.0)})
+    groups = store.get("examples").select("task", "group").distinct().toPandas().assign(attribute=attribute)
+
+    def labelled(frame: DataFrame) -> DataFrame:
+        """Only these rows are sure to fit on the driver."""
+        return frame.join(store.get("examples"), "id", "left_semi")
+
+    with LocalEngine() if tested.count() <= ON_DRIVER else SparkEngine() as engine:
+        predictions = engine.add(tested)
+        examples = sums.examples_of(engine, predictions)
+
+        def joined_with(frame: DataFrame) -> str:
+            return engine.view(f"SELECT * FROM {examples} JOIN {engine.add(frame)} USING (id)")
+
+        tables = analysis.measure(engine, predictions, examples, {attribute: reference}, True, groups)
+        if study.groups.inferred:
+            reports = joined_with(labelled(inputs.known_groups(reference))) if inputs.self_reports else None
+            tables |= analysis.allow_for_inference(engine, reports, tables, attribute, study.groups)
+        if study.reads_text:
+            posts = labelled(store.get("work/posts").select("id", "text"))
+            tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
+            tables["error_words"] = error_words(engine, joined_with(tokenized))
+        engine.write(hard_examples_query(examples), "hard_examples", f"{store.path}/hard_examples")
+    predicted, runs = store.get("predictions"), store.get("runs")
+    if len(study.models) > 1:
+        tables["comparisons"] = _comparisons(predicted, runs, study.baseline, groups, METRICS)
+    if set(TEST_EVERYONE) <= set(study.design.conditions) and "none" in study.design.mitigations:
+        tables["pooling"] = _pooling(predicted, runs, groups)
+    if len(study.design.mitigations) > 1:
+        tables["effects"] = _effects(predicted, reference)
+    planned = pd.DataFrame(map(asdict, list_runs(study))).groupby(CELL).size().rename("planned").reset_index()
+    fairness = tables["fairness"].merge(planned, "left", CELL)
+    tables["fairness"] = fairness.assign(failed_runs=fairness["planned"] - fairness["runs"])
+    validations = store.get("validations").toPandas()
+    tables["recommendations"] = _recommendations(study, runs.toPandas(), planned, validations)
+    return tables
+
+
+def _effects(predictions: DataFrame, reference: str) -> pd.DataFrame:
+    by_model = predictions.groupBy("task", "model", "condition")
+    found = by_model.applyInPandas(
+        lambda rows: conformed(effects_of(rows, reference), "effects"), ddl_of("effects")
+    )
+    return found.toPandas().sort_values([*CELL, "metric", "group"], na_position="first")
+
+
+def _recommendations(
+    study: Study, runs: pd.DataFrame, planned: pd.DataFrame, validations: pd.DataFrame
+) -> pd.DataFrame:
+    design = study.design
+    in_order = pd.DataFrame(
+        product(study.tasks, study.models, design.conditions, design.mitigations), columns=CELL
+    )
+    cells = in_order.merge(
+        runs.groupby(CELL, as_index=False).agg(unsolved=("unsolved", "count"), runs=("seed", "size"))
+    )
+    cells["needs_group"] = [study.needs_group(*cell) for cell in cells[CELL[1:]].itertuples(index=False)]
+    table = recommendations_of(validations, cells, study.recommend, study.quality)
+    # Candidates that were judged on different splits cannot be ranked.
+    counts = planned.merge(cells, "left", CELL).fillna({"runs": 0})
+    short = counts.loc[counts["runs"] < counts["planned"], ["task", "condition"]]
+    waiting = pd.MultiIndex.from_frame(table[list(short)]).isin(pd.MultiIndex.from_frame(short))
+    table.loc[waiting, ["recommended", "ruled_out"]] = [False, "awaits failed runs"]
+    return table
+
+
+def _pooling(predictions: DataFrame, runs: DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+    """`per-group` against `natural`. They test the same examples, and so compare as two models do."""
+    swapped = (
+        table.where(F.col("condition").isin(*TEST_EVERYONE) & (F.col("mitigation") == "none")).withColumns(
+            {"model": F.col("condition"), "condition": F.col("model")}
+        )
+        for table in (predictions, runs)
+    )
+    table = _comparisons(next(swapped), next(swapped), "natural", groups, ("balanced_accuracy", *EQUALITY))
+    adjusted = table.groupby("task")["p_corrected"].transform(lambda p_values: holm(p_values.to_numpy()))
+    return table.assign(model=table["condition"], p_adjusted=adjusted)
+
+
+def _comparisons(
+    predictions: DataFrame, runs: DataFrame, baseline: str, groups: pd.DataFrame, metrics: tuple[str, ...]
+) -> pd.DataFrame:
+    """On the executors, since resampling needs every prediction."""
+    sizes = runs.toPandas().groupby(_SETTING)[["test", "train", "validation"]].sum()
+    test_to_train = (sizes["test"] / (sizes["train"] + sizes["validation"])).to_dict()
+    groups_of = groups.groupby("task")["group"].agg(sorted).to_dict()
+
+    def compare(setting: tuple[str, ...], rows: pd.DataFrame) -> pd.DataFrame:
+        compared = compare_models(
+            rows, baseline, groups_of[setting[0]], test_to_train[setting], metrics=metrics
+        )
+        return conformed(compared, "comparisons")
+
+    by_setting = predictions.repartition(max(len(sizes), 1), *_SETTING).groupBy(*_SETTING)
+    return by_setting.applyInPandas(compare, ddl_of("comparisons")).toPandas().sort_values([*CELL, "metric"])

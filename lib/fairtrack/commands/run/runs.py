@@ -1,0 +1,180 @@
+"""The runs of a study, and the examples and splits that they share."""
+
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.commands.study.model import Study
+from fairtrack.core.errors import InputError, listing
+from fairtrack.core.words import Run
+from fairtrack.inputs.numbers import as_numbers
+from fairtrack.models.interface import Examples, Features
+from fairtrack.stats.feature_effects import leaking_features
+from fairtrack.stats.splits import CONDITIONS, Population, Split, folds_of, linked_units, parts_of
+from fairtrack.text.encoder import embedding_columns
+from fairtrack.text.tokens import as_token_lists
+
+_TIED = "Equal texts and one author's posts stay together"
+_NOTABLE_LOSS = 0.1
+
+
+@dataclass(frozen=True)
+class TaskData:
+    ids: np.ndarray
+    population: Population
+    # Examples of one unit are no independent evidence, whether or not the splits keep them together.
+    units: np.ndarray
+    examples: Examples
+    # By condition and split number. Every model and seed gets the same ones.
+    splits: dict[tuple[str, int], Split]
+    warnings: list[str]
+
+    @property
+    def groups(self) -> np.ndarray:
+        return self.population.groups
+
+
+def list_runs(study: Study) -> list[Run]:
+    """The slowest kinds first, so that the short fits fill the gaps at the end."""
+    design = study.design
+    return [
+        Run(task, name, condition, mitigation, split, seed)
+        for name, model in sorted(study.models.items(), key=lambda entry: -entry[1].cost)
+        for task, condition, mitigation, split in product(
+            study.tasks, design.conditions, design.mitigations, design.split_numbers
+        )
+        if not study.why_not(name, condition, mitigation)
+        for seed in range(1 if model.deterministic else design.seeds)
+    ]
+
+
+def sharing_fits(study: Study, runs: list[Run]) -> list[list[Run]]:
+    """The runs that start from the same plain fit are done together."""
+    together = defaultdict(list)
+    for run in runs:
+        shares = study.mitigation(run.mitigation).reuses_plain
+        together[replace(run, mitigation="none") if shares else run].append(run)
+    return list(together.values())
+
+
+def left_out_pairings(study: Study) -> list[str]:
+    """A sentence for each reason."""
+    design, pairs_of, alike = study.design, defaultdict(list), defaultdict(list)
+    for mitigation, model, condition in product(design.mitigations, study.models, design.conditions):
+        if why := study.why_not(model, condition, mitigation):
+            pairs_of[mitigation, why].append((model, condition))
+    for (mitigation, why), pairs in pairs_of.items():
+        models, conditions = (listing(dict.fromkeys(names)) for names in zip(*pairs, strict=True))
+        alike[f"with {models} under {conditions}", why].append(mitigation)
+    return [
+        f"Not run {where}: {listing(names)}. {'Each' if names[1:] else 'It'} {why.removeprefix('it ')}."
+        for (where, why), names in alike.items()
+    ]
+
+
+def entropy(study_seed: int, task: str, *numbers: int) -> np.random.SeedSequence:
+    """By the task's name and not its place, so that adding a task or a model changes no other run."""
+    return np.random.SeedSequence(study_seed, spawn_key=(zlib.crc32(task.encode()), *numbers))
+
+
+def split_task(
+    study: Study, task: str, examples: pd.DataFrame, reference: str, features: Sequence[str] = ()
+) -> TaskData:
+    """`examples` has `id, label, group, author, tokens` and perhaps `features`, in any order."""
+    examples = examples.sort_values("id", ignore_index=True)
+    labels, groups = examples["label"].to_numpy(int), examples["group"].to_numpy()
+    present = sorted(set(groups))
+    if len(present) < 2 or reference not in present:
+        raise InputError(
+            f"its {len(examples):,} examples are of the groups {listing(present)}. There is nothing to "
+            f"compare without the reference group {reference!r} and one more."
+        )
+    texts = examples["tokens"].map(" ".join)
+    units = linked_units(len(examples), [texts.where(texts != ""), examples["author"]])
+    together = units if study.design.keep_together else np.arange(len(examples))
+    population = Population(labels, groups, together, reference)
+    splits = _draw_splits(study, task, population)
+    warnings = [
+        f"In {task} under `{condition}`, {loss}. {_TIED}; design.keep_together=false allows them apart."
+        for condition in study.design.conditions
+        for loss in _losses([split for key, split in splits.items() if key[0] == condition], population)
+    ]
+    measured = _features_of(examples, features, [name for name in present if name != reference])
+    if measured and (leaks := leaking_features(measured, labels)):
+        warnings.append(
+            f"In {task}, {listing(leaks)} alone tells the label almost without fail. If the label was "
+            "made from it, the results mean nothing: leave it out of the features."
+        )
+    ids, tokens = examples["id"].to_numpy(), as_token_lists(examples["tokens"])
+    columns = embedding_columns(study.encoders).items()
+    embeddings = {name: np.stack(examples[column]) for name, column in columns if column in examples}
+    labelled = Examples(tokens, labels, measured, ids, groups, embeddings=embeddings)
+    return TaskData(ids, population, units, labelled, splits, warnings)
+
+
+def _features_of(examples: pd.DataFrame, names: Sequence[str], others: list[str]) -> Features | None:
+    if not names:
+        return None
+    values = as_numbers(
+        pd.DataFrame(examples["features"].tolist(), columns=names),
+        [f"id {each!r}" for each in examples["id"]],
+        "To leave a column out of `features: all`, list it in posts.exclude.",
+    )
+    if not (np.fmax.reduce(values) > np.fmin.reduce(values)).any():
+        raise InputError("no feature differs between its examples.")
+    return Features.of(list(names), values, others, examples["group"].to_numpy())
+
+
+def _draw_splits(study: Study, task: str, population: Population) -> dict[tuple[str, int], Split]:
+    design, splits = study.design, {}
+    folds: Sequence[np.ndarray | None] = [None] * len(design.split_numbers)
+    if design.folds:
+        random = np.random.default_rng(entropy(study.seed, task))
+        folds = folds_of(population, np.arange(len(population.labels)), design.folds, random)
+    # Features are ranked for every group, so each must be in training, whatever the conditions.
+    for condition in dict.fromkeys(design.conditions + ["natural"] * bool(study.explaining)):
+        for number, fold in enumerate(folds):
+            random = np.random.default_rng(entropy(study.seed, task, number))
+            split = splits[condition, number] = CONDITIONS[condition](replace(population, fold=fold), random)
+            name = f"{'fold' if design.folds else 'split'} {number} of `{condition}`"
+            check_split(split, population, name)
+            for group, part in parts_of(condition, split, population.groups).items():
+                if group is not None:
+                    check_split(part, population, f"{name}, for the group {group!r},")
+    return splits
+
+
+def _losses(splits: list[Split], population: Population) -> Iterator[str]:
+    """What keeping units together costs, where that is enough to change the results."""
+    units, size = population.units, len(population.units)
+    withheld = np.mean([np.isin(units, units[split.test]).sum() - len(split.test) for split in splits])
+    if withheld > _NOTABLE_LOSS * size:
+        yield f"about {withheld:,.0f} of {size:,} examples are tied to a tested one, and are not trained on"
+    tested = np.isin(np.arange(size), np.concatenate([split.test for split in splits]))
+    for group in np.unique(population.groups):
+        untested = units[(population.groups == group) & ~tested]
+        largest = np.bincount(untested, minlength=1).max()
+        if largest > max(1, _NOTABLE_LOSS * (total := (population.groups == group).sum())):
+            yield f"{largest:,} of the {total:,} examples of {group} are tied together and never tested"
+
+
+def check_split(split: Split, population: Population, name: str) -> None:
+    positives = int(population.labels[split.train].sum())
+    if 0 < positives < len(split.train) and len(split.validation) and len(split.test):
+        return
+    largest = int(np.bincount(population.units).max())
+    tied = f" {_TIED}, here up to {largest:,} examples; design.keep_together=false allows them apart."
+    raise InputError(
+        f"{name} has {positives:,} positive and {len(split.train) - positives:,} negative examples "
+        f"to train on, {len(split.validation):,} for validation and {len(split.test):,} to test. "
+        "Each needs at least one." + (tied if largest > 1 else "")
+    )
+
+
+def seed_of(run: Run, study_seed: int) -> int:
+    return int(entropy(study_seed, run.task, run.split, run.seed).generate_state(1)[0] >> 1)

@@ -1,0 +1,1 @@
+"""`sample`: the posts to label next."""

@@ -1,0 +1,1 @@
+"""A study's file and its inputs, for `init`, `plan` and `run`."""

@@ -1,0 +1,180 @@
+"""Opens everything that a study names, and reports all that is wrong before any long work."""
+
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from fairtrack.classifiers.tagger.model import Tagger, load_tagger
+from fairtrack.commands.measuring.analysis import MAX_REPORTED_GROUPS, check_reported
+from fairtrack.commands.run.importance import families_of
+from fairtrack.commands.study.feature_columns import feature_columns, with_feature_tables
+from fairtrack.commands.study.input_checks import mistakes_in_posts
+from fairtrack.commands.study.model import Groups, Study
+from fairtrack.commands.study.survey import read_survey
+from fairtrack.core.errors import InputError, Problems, choices, errors_at, listing
+from fairtrack.inputs.groups import regrouped
+from fairtrack.inputs.labels import as_list, is_one_of
+from fairtrack.inputs.rows import Data, Rows, open_rows, open_with_features
+from fairtrack.runtime import progress
+from fairtrack.text.encoder import Encoder, open_encoder
+from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.text.vectors import check_vectors
+
+
+@dataclass(frozen=True)
+class Inputs:
+    study: Study
+    posts: Rows
+    # For each task, rows with `id` and `label`.
+    labels: dict[str, Rows]
+    tagger: Tagger | None
+    vector_files: dict[str, dict[str, Any]]
+    # Rows with `id` and `reported`.
+    self_reports: Rows | None
+    # The names of the values in the posts' `features`.
+    features: list[str]
+    # `rater, family, score`.
+    survey: pd.DataFrame | None
+    encoders: dict[str, Encoder]
+
+    @property
+    def fingerprints(self) -> dict[str, Any]:
+        return {
+            "posts": self.posts.fingerprint,
+            "labels": {task: rows.fingerprint for task, rows in self.labels.items()},
+            "tagger": self.tagger and self.tagger.fingerprint,
+            "embeddings": self.vector_files | {name: each.checksum for name, each in self.encoders.items()},
+            "self_reports": self.self_reports and self.self_reports.fingerprint,
+        }
+
+    def known_groups(self, reference: str) -> DataFrame:
+        """`id, reported`, for the posts whose reports agree."""
+        assert self.self_reports is not None
+        rows = self.self_reports.scan().where("broken IS NULL AND reported IS NOT NULL")
+        known = rows.groupBy("id").agg(F.min("reported").alias("reported"), F.max("reported").alias("last"))
+        known = known.where("reported = last").drop("last")
+        values = known.select("reported").distinct().take(MAX_REPORTED_GROUPS + 1)
+        check_reported([row.reported for row in values], reference, "groups.self_reported")
+        return known
+
+
+def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
+    if frame is None and not study.posts.path:
+        raise InputError("posts.path: this setting is required.")
+    problems, encoders = Problems(), {}
+    # First, since they start Spark with the most jars.
+    for name, model in study.models.items():
+        if model.encoder and model.encoder not in encoders:
+            with problems.at(f"models.{name}.embeddings"):
+                encoders[model.encoder] = open_encoder(model.encoder)
+    source = with_feature_tables(study.posts) if frame is None else frame
+    posts, tagger, self_reports, labels, vector_files = None, None, None, {}, {}
+    features: list[str] = []
+    survey = None
+    with problems.at("tokenizer"):
+        TOKENIZERS[study.tokenizer].prepare()
+    if study.groups.tagger:
+        with problems.at("groups"):
+            tagger = load_tagger(study.groups.tagger)
+            check_named_groups(study.groups, tagger.classes)
+            tagger.tokenizer.prepare()
+    try:
+        features = feature_columns(study, source)
+        posts = _open_posts(study, source, features)
+    except InputError as error:
+        # Opening stops at the first missing column.
+        problems.add((mistakes_in_posts(study) if frame is None else []) or [f"posts: {error}"])
+    if study.explaining and posts:
+        with problems.at("explain.families"):
+            families_of(features, study.groups.attribute, study.explaining.families)
+    if study.explaining and study.explaining.survey:
+        with problems.at("explain.survey"):
+            survey = read_survey(study.explaining.survey)
+    for name, task in study.tasks.items():
+        with problems.at(f"tasks.{name}"):
+            if task.labels:
+                labels[name] = open_rows(
+                    task.labels, {"id": task.labels.id, "label": task.label}, task.labels.missing
+                )
+            elif posts:
+                labels[name] = open_rows(
+                    source, {"id": study.posts.id, "label": task.label}, study.posts.missing
+                )
+    if study.groups.self_reported and posts:
+        with problems.at("groups.self_reported"):
+            file = study.groups.self_reports
+            columns = {"id": (file or study.posts).id, "reported": study.groups.self_reported}
+            self_reports = open_rows(file or source, columns, (file or study.posts).missing)
+            grouping = study.groups.grouping(study.groups.self_reported, tagger.classes if tagger else ())
+            self_reports = regrouped(self_reports, "reported", grouping, checks_map=bool(tagger))
+    for name, model in study.models.items():
+        with problems.at(f"models.{name}"):
+            model.check_installed()
+            if model.vectors_path:
+                vector_files[model.vectors_path] = asdict(check_vectors(model.vectors_path))
+    problems.raise_any()
+    assert posts is not None
+    return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
+
+
+def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:
+    text, cost = study.posts.text if study.reads_text else None, study.triage and study.triage.column
+    named = {"id": study.posts.id, "text": text, "author": study.posts.author, "group": study.groups.column}
+    fields = {field: column for field, column in named.items() if column}
+    if features or cost:
+        rows = open_with_features(
+            source, {"text": None, **fields, "cost": cost or None}, features, study.posts.missing
+        )
+    else:
+        rows = open_rows(source, fields, study.posts.missing)
+    return (
+        regrouped(rows, "group", study.groups.grouping(study.groups.column)) if study.groups.column else rows
+    )
+
+
+def check_named_groups(groups: Groups, present: list[str]) -> None:
+    for key, names in (("reference", [groups.reference]), ("keep", groups.keep or [])):
+        for name in names:
+            if name is not None and name not in present:
+                raise InputError(
+                    f"`{key}` names {name!r}, which is no group. {choices(name, present, 'The groups')}"
+                )
+
+
+def check_group_values(inputs: Inputs) -> None:
+    """The groups that a study names must be in its column. Each search stops at its first find."""
+    groups = inputs.study.groups
+    if not groups.column:
+        return
+    values = inputs.posts.scan().select("group").dropna()
+    if any(
+        values.where(values["group"] == name).isEmpty()
+        for name in {groups.reference, *(groups.keep or ())} - {None}
+    ):
+        commonest = values.groupBy("group").count().orderBy(F.desc("count"), "group").take(1000)
+        with errors_at("groups"):
+            check_named_groups(groups, [row.group for row in commonest])
+
+
+@progress.step("Checking the labels")
+def check_label_values(inputs: Inputs) -> None:
+    """Each search stops at its first find, so only a wrong value costs a whole pass."""
+    problems = Problems()
+    for name, task in inputs.study.tasks.items():
+        with problems.at(f"tasks.{name}"):
+            labels = inputs.labels[name].scan().where(F.col("label").isNotNull()).select("label")
+            for key, values in (("positive", as_list(task.positive)), ("negative", as_list(task.negative))):
+                unseen = [each for each in values if labels.where(is_one_of(F.col("label"), each)).isEmpty()]
+                if 0 < len(unseen) < len(values):
+                    progress.warn(f"No label of {name} is {listing(unseen)}, which `{key}` names.")
+                elif unseen:
+                    commonest = labels.groupBy("label").count().orderBy(F.desc("count"), "label").take(10)
+                    raise InputError(
+                        f"`{key}` is {listing(values)}, but column {task.label!r} of "
+                        f"{inputs.labels[name].name} never is. Its commonest values: "
+                        f"{listing(row.label for row in commonest)}."
+                    )
+    problems.raise_any()

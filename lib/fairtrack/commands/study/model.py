@@ -1,0 +1,278 @@
+"""What a study may say. `schemas/study.json` is made from these classes."""
+
+from collections.abc import Iterable
+from itertools import product
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+
+from fairtrack.commands.study.checks import mistakes_between_parts
+from fairtrack.commands.study.screening import Calibration, Explain, Triage
+from fairtrack.core.errors import choices
+from fairtrack.core.mistakes import Mistakes
+from fairtrack.core.settings import Names, Settings
+from fairtrack.core.values import MAX_REJECTS, Edges, Share, TaggerAccuracy, TokenizerName
+from fairtrack.inputs.groups import Grouping
+from fairtrack.inputs.labels import Labels, as_list, canonical_label, canonical_labels
+from fairtrack.inputs.source import Source
+from fairtrack.mitigation.interface import Mitigation
+from fairtrack.mitigation.judging import Quality
+from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
+from fairtrack.mitigation.settings import Deploy, Recommend
+from fairtrack.models.kinds import AnyModel
+from fairtrack.stats.splits import PER_GROUP, share_of_others
+
+
+class Posts(Source):
+    # Left out only where a DataFrame of posts is passed from Python.
+    path: Names = Field(default_factory=list)
+    id: str = "id"
+    text: str = "text"
+    author: str | None = None
+    # For rows that are people: the columns of numbers to learn from.
+    features: Literal["all"] | Names | None = None
+    # The columns that `features: all` leaves out.
+    exclude: Names = []
+    # The values that stand for none. Each is VALUE or COLUMN:VALUE.
+    missing: Names = []
+
+    @model_validator(mode="after")
+    def _excludes_from_all(self) -> Self:
+        if self.exclude and self.features != "all":
+            raise ValueError("`exclude` goes with `features: all`.")
+        return self
+
+
+class LabelsFile(Source):
+    id: str = "id"
+    missing: Names = []
+
+
+class Task(Settings):
+    label: str
+    positive: Labels
+    negative: Labels
+    labels: LabelsFile | None = None
+    within: str | None = None
+
+    @model_validator(mode="after")
+    def _two_values(self) -> Self:
+        if both := [
+            each
+            for each in as_list(self.positive)
+            if canonical_label(each) in canonical_labels(self.negative)
+        ]:
+            raise ValueError(f"positive and negative are both {both[0]!r}.")
+        return self
+
+
+class Groups(TaggerAccuracy):
+    tagger: str | None = None
+    column: str | None = None
+    reference: str | None = None
+    keep: Annotated[Names, Field(min_length=2)] | None = None
+    # A value -> its group, or nothing for a missing one.
+    map: dict[str, str | None] = {}
+    # The edges at which a column of numbers is cut.
+    bands: Edges = []
+    # The column of the groups that some authors gave themselves: in `self_reports`, or else in the posts.
+    self_reported: str | None = None
+    self_reports: LabelsFile | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_spelling_each(cls, values: Any) -> Any:
+        """`female` is `Female` in the data, and so it is in `keep` and `reference`."""
+        if not isinstance(values, dict) or not isinstance(keep := values.get("keep"), list):
+            return values
+        spellings = {canonical_label(str(name)): name for name in keep}
+        if (reference := values.get("reference")) and canonical_label(str(reference)) in spellings:
+            spellings[canonical_label(str(reference))] = reference
+        return values | {"keep": list(spellings.values())}
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if bool(self.tagger) == bool(self.column):
+            raise ValueError(
+                "give either `tagger`, a folder from `fairtrack train-tagger`, or `column`, and not both. "
+                "For instance: --set groups.tagger=MODEL"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _reports_have_a_column(self) -> Self:
+        if self.self_reports and not self.self_reported:
+            raise ValueError("`self_reports` needs `self_reported`, the column that holds the groups.")
+        return self
+
+    @model_validator(mode="after")
+    def _keeps_the_reference(self) -> Self:
+        if self.keep and self.reference and self.reference not in self.keep:
+            raise ValueError(
+                f"the reference {self.reference!r} is not in `keep`. {choices(self.reference, self.keep)}"
+            )
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_column_to_map(self) -> Self:
+        if (self.map or self.bands) and not (self.column or self.self_reported):
+            raise ValueError("`map` and `bands` go with `column`.")
+        return self
+
+    def grouping(self, column: str, known: Iterable[str] = ()) -> Grouping:
+        return Grouping(column, self.map, self.bands, [self.reference, *(self.keep or ()), *known])
+
+    @property
+    def attribute(self) -> str:
+        return self.column or "dialect"
+
+    @property
+    def inferred(self) -> bool:
+        return bool(self.tagger or self.self_reported or self.accuracy_given)
+
+
+class Design(Settings):
+    # Monte Carlo splits, ten by default, or else stratified folds.
+    splits: PositiveInt | None = None
+    folds: Annotated[int, Field(ge=2)] | None = None
+    seeds: PositiveInt = 10
+    conditions: Annotated[Names, Field(min_length=1)] = ["natural"]
+    # Kinds, or names from the study's `mitigations`. By default `none` and all of those names.
+    mitigations: Annotated[Names, Field(min_length=1)] = ["none"]
+    # Equal texts, and one author's posts, stay on one side of a split.
+    keep_together: bool = True
+    # The model that the others are tested against. By default the first.
+    baseline: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _splits_or_folds(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        given = [key for key in ("splits", "folds") if values.get(key) is not None]
+        if len(given) > 1:
+            raise ValueError("give `splits` or `folds`, and not both.")
+        return values if given else values | {"splits": 10}
+
+    @property
+    def split_numbers(self) -> range:
+        return range(self.folds or self.splits or 0)
+
+    @field_validator("conditions", "mitigations")
+    @classmethod
+    def _each_once(cls, names: list[str]) -> list[str]:
+        return list(dict.fromkeys(names))
+
+
+class Study(Settings):
+    name: str = "study"
+    seed: NonNegativeInt = 0
+    tokenizer: TokenizerName = "tweet"
+    # The share of a stage's rows that may be faulty.
+    max_rejects: Share = MAX_REJECTS
+    posts: Posts = Posts()
+    tasks: Annotated[dict[str, Task], Field(min_length=1)]
+    groups: Groups
+    models: Annotated[dict[str, AnyModel], Field(min_length=1)]
+    # Settings for a kind of mitigation, under its own name or another.
+    mitigations: dict[str, AnyMitigation] = {}
+    design: Design = Design()
+    recommend: Recommend = Recommend()
+    deploy: Deploy = Deploy()
+    # A study of features has the next two unless their `methods` are empty.
+    explain: Explain | None = None
+    calibration: Calibration | None = None
+    triage: Triage | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_groups(cls, values: Any) -> Any:
+        """So that the message is about the missing tagger or column."""
+        return values | {"groups": values.get("groups") or {}} if isinstance(values, dict) else values
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete_mitigations(cls, values: Any) -> Any:
+        if not isinstance(values, dict) or not isinstance(named := values.get("mitigations"), dict):
+            return values
+        named = {name: {} if each is None else each for name, each in named.items()}
+        named = {
+            name: {"kind": name} | each if isinstance(each, dict) else each for name, each in named.items()
+        }
+        design = values.get("design", {})
+        design = {"mitigations": ["none", *named]} | design if isinstance(design, dict) else design
+        return values | {"mitigations": named, "design": design}
+
+    @model_validator(mode="after")
+    def _parts_agree(self) -> Self:
+        if found := list(mistakes_between_parts(self)):
+            raise Mistakes(found)
+        return self
+
+    @property
+    def reads_text(self) -> bool:
+        return bool(self.groups.tagger) or any(model.reads_text for model in self.models.values())
+
+    @property
+    def explaining(self) -> Explain | None:
+        explain = self.explain or Explain()
+        return explain if self.posts.features is not None and explain.methods else None
+
+    @property
+    def calibrators(self) -> list[str]:
+        wanted = self.calibration or self.triage or not self.models[self.baseline].reads_text
+        return (
+            list((self.calibration or Calibration()).methods)
+            if wanted and "none" in self.design.mitigations
+            else []
+        )
+
+    @property
+    def calibrated_models(self) -> list[str]:
+        return (self.calibration and self.calibration.models) or [self.baseline]
+
+    @property
+    def baseline(self) -> str:
+        return self.design.baseline or next(iter(self.models))
+
+    @property
+    def encoders(self) -> list[str]:
+        return list(dict.fromkeys(model.encoder for model in self.models.values() if model.encoder))
+
+    @property
+    def quality(self) -> Quality:
+        return self.recommend.quality or (
+            "f1" if self.models[self.baseline].reads_text else "balanced_accuracy"
+        )
+
+    @property
+    def deployed_condition(self) -> str:
+        run = [
+            condition
+            for condition in self.design.conditions
+            if not all(
+                self.why_not(*cell) for cell in product(self.models, [condition], self.design.mitigations)
+            )
+        ]
+        return self.deploy.condition or max(run, key=share_of_others)
+
+    def mitigation(self, name: str) -> Mitigation:
+        return self.mitigations.get(name) or MITIGATIONS[name].model_validate({})
+
+    def why_not(self, model: str, condition: str, mitigation: str) -> str | None:
+        return self.mitigation(mitigation).why_not(self.models[model], condition)
+
+    def needs_group(self, model: str, condition: str, mitigation: str) -> bool:
+        """Whether a prediction takes the group as an input."""
+        return (
+            self.mitigation(mitigation).needs_group
+            or self.models[model].reads_group
+            or condition == PER_GROUP
+        )
+
+    def ancestors(self, task: str) -> list[str]:
+        """The task that `task` is within, the one that that is within, and so on."""
+        chain = [task]
+        while (parent := self.tasks[chain[-1]].within) is not None:
+            chain.append(parent)
+        return chain[1:]

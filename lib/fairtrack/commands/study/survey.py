@@ -1,0 +1,54 @@
+"""A survey of experts: how much each thinks that each family of features matters."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from fairtrack.commands.run.importance import scaled
+from fairtrack.commands.study.screening import Survey
+from fairtrack.core.errors import InputError, listing
+from fairtrack.inputs.numbers import as_numbers
+from fairtrack.inputs.rows import open_rows
+from fairtrack.inputs.source import plain_name
+from fairtrack.stats.agreement import agreement_statistics
+
+
+def read_survey(survey: Survey) -> pd.DataFrame:
+    """`rater, family, score`, a row for each pair that has a score."""
+    rows = open_rows(survey, {"rater": survey.rater, "family": survey.family, "score": survey.score})
+    table = rows.load().to_pandas() if rows.load else rows.scan().toPandas()
+    if len(broken := table["broken"].dropna()):
+        raise InputError(f"{rows.name} has a broken record: {broken.iloc[0][:200]!r}.")
+    places = [f"the rater {rater!r}" for rater in table["rater"]]
+    table["score"] = as_numbers(table[["score"]].set_axis([survey.score], axis=1), places)[:, 0]
+    table = table[["rater", "family", "score"]].dropna(subset="score")
+    if table.empty:
+        raise InputError(f"{rows.name} has no score in the column {survey.score!r}.")
+    if len(partial := table[table.isna().any(axis=1)]):
+        raise InputError(
+            f"In {rows.name}, each score needs its rater and its family, but one row has only "
+            f"{listing(map(str, partial.iloc[0].dropna()))}."
+        )
+    for name in ("family", "rater"):
+        table[name] = table[name].groupby(table[name].map(plain_name)).transform("min")
+    table = table.drop_duplicates().sort_values(["family", "rater"], ignore_index=True)
+    for twice in table[table.duplicated(["rater", "family"])].itertuples():
+        raise InputError(f"In {rows.name}, {twice.rater!r} gives {twice.family!r} two different scores.")
+    return table
+
+
+def survey_tables(scores: pd.DataFrame, families: Iterable[str]) -> dict[str, pd.DataFrame]:
+    """A family is spelt as the features' family is, whatever its letter case in the survey."""
+    spelling = {family.casefold(): family for family in families}
+    items = scores["family"].map(lambda family: spelling.get(family.casefold(), family))
+    ratings = pd.DataFrame({"item": items, "rater": scores["rater"], "rating": scores["score"]})
+    by_family = ratings.groupby("item")
+    table = by_family["rating"].agg(raters="size", mean="mean", median="median", sd="std")
+    agreeing = {family: agreement_statistics(rows)["percent_agreement"] for family, rows in by_family}
+    table = table.assign(percent_agreement=pd.Series(agreeing), scaled=scaled(table["mean"]))
+    return {
+        "survey": table.rename_axis("family").reset_index(),
+        "survey_agreement": pd.DataFrame(
+            agreement_statistics(ratings).items(), columns=["statistic", "value"]
+        ),
+    }

@@ -1,0 +1,1 @@
+"""`tag`: from posts to their dialects."""

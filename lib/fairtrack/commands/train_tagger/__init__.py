@@ -1,0 +1,1 @@
+"""`train-tagger`: from posts and a source of labels to a tagger."""

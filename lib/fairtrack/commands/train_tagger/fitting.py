@@ -1,0 +1,111 @@
+"""Fits the tagger's CNN from blocks on disk, so that memory does not grow with the number of posts."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+
+from fairtrack.classifiers.tagger.model import weights_of
+from fairtrack.core.settings import Settings
+from fairtrack.core.values import TokenizerName
+from fairtrack.models.batches import probabilities, training_batches
+from fairtrack.models.cnn import WIDTHS, cnn_learner, kim_cnn
+from fairtrack.models.sequences import starting_table
+from fairtrack.runtime.keras_backend import load_keras
+from fairtrack.text.tokens import Encoded, Vocabulary, WordVectors, as_token_lists
+
+BLOCK_POSTS = 20_000
+_MAX_TRAINING_TOKENS = 256
+_MAX_BATCH = 256
+# A small corpus gets smaller batches and more epochs, or it would see too few updates to learn.
+_MIN_BATCH = 16
+_BATCHES_AN_EPOCH = 200
+_POSTS_TO_SEE = 50_000
+_EPOCHS = (2, 10)
+_DROPOUT = 0.5
+
+
+class TaggerSettings(Settings):
+    tokenizer: TokenizerName = "tweet"
+    # Over the three widths together.
+    filters: int = Field(900, gt=0, multiple_of=len(WIDTHS))
+    embeddings: str | None = None
+    dimensions: PositiveInt = 300
+    vocabulary: PositiveInt = 50_000
+    epochs: PositiveInt | None = None
+    learning_rate: PositiveFloat = 0.001
+    score_class: str | None = None
+    seed: NonNegativeInt = Field(0, lt=2**31)
+
+
+@dataclass
+class Blocks:
+    """Encoded posts with their classes, a file for every `BLOCK_POSTS`."""
+
+    folder: Path
+    paths: list[Path] = field(default_factory=list)
+    posts: int = 0
+
+    def fill(self, labelled: Iterable[tuple[list[str], int]], vocabulary: Vocabulary) -> "Blocks":
+        self.folder.mkdir()
+        remaining = iter(labelled)
+        while block := list(islice(remaining, BLOCK_POSTS)):
+            tokens, labels = zip(*block, strict=True)
+            encoded = vocabulary.encode(as_token_lists(tokens))
+            self.paths.append(self.folder / f"{len(self.paths)}.npz")
+            np.savez(self.paths[-1], words=encoded.words, offsets=encoded.offsets, labels=np.array(labels))
+            self.posts += len(block)
+        return self
+
+    def read(self, order: Iterable[int] | None = None) -> Iterator[tuple[Encoded, np.ndarray]]:
+        for index in range(len(self.paths)) if order is None else order:
+            with np.load(self.paths[index]) as block:
+                yield Encoded(block["words"], block["offsets"]), block["labels"]
+
+
+def _log_loss(network: Any, validation: Blocks) -> float:
+    total = 0.0
+    for posts, labels in validation.read():
+        right = probabilities(network, posts, _MAX_TRAINING_TOKENS)[np.arange(len(labels)), labels]
+        total -= float(np.log(np.maximum(right, 1e-12)).sum())
+    return total / validation.posts
+
+
+def fit_tagger(
+    train: Blocks,
+    validation: Blocks,
+    vocabulary: Vocabulary,
+    vectors: WordVectors | None,
+    classes: int,
+    settings: TaggerSettings,
+    report: Callable[[str], None],
+) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
+    """The weights of the epoch with the least validation loss, and a record of the training."""
+    load_keras().utils.set_random_seed(settings.seed)
+    random = np.random.default_rng(settings.seed)
+    table = starting_table(vocabulary, vectors, settings.dimensions, random)
+    network = kim_cnn(len(table), table.shape[1], settings.filters // len(WIDTHS), classes, dropout=_DROPOUT)
+    network.get_layer("embedding").set_weights([table])
+    learner = cnn_learner(network, settings.learning_rate, _DROPOUT, settings.seed)
+    batch_size = int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
+    epochs = settings.epochs or int(np.clip(_POSTS_TO_SEE // train.posts, *_EPOCHS))
+
+    losses: list[float] = []
+    for epoch in range(1, epochs + 1):
+        seen = 0
+        for posts, labels in train.read(random.permutation(len(train.paths))):
+            for words, batch_labels in training_batches(
+                posts, labels, batch_size, _MAX_TRAINING_TOKENS, random
+            ):
+                learner.train_on_batch(words, batch_labels)
+                seen += len(words)
+                report(f"epoch {epoch} of {epochs}, {seen:,} of {train.posts:,} posts")
+        losses.append(_log_loss(learner, validation))
+        if losses[-1] == min(losses):
+            network.set_weights(learner.get_weights())
+            weights, best_epoch = weights_of(network), epoch
+    return weights, {"batch_size": batch_size, "validation_loss": losses, "best_epoch": best_epoch}

@@ -1,0 +1,1 @@
+"""Errors, the shared words as types, and the schemas of tables."""

@@ -1,0 +1,42 @@
+"""Tables as `schemas/` defines them."""
+
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+
+@cache
+def schema_of(table: str) -> dict[str, Any]:
+    return json.loads(files("fairtrack.schemas").joinpath(f"{table}.json").read_text(encoding="utf-8"))
+
+
+def is_table(name: str) -> bool:
+    return files("fairtrack.schemas").joinpath(f"{name}.json").is_file()
+
+
+def ddl_of(table: str) -> str:
+    return ", ".join(f"`{column['name']}` {column['type']}" for column in schema_of(table)["columns"])
+
+
+_TYPES = {"string": pa.string(), "integer": pa.int32(), "long": pa.int64(), "double": pa.float64()}
+
+
+def _as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
+    """The table's columns, in its order and types, with NaN as null. A nullable one may be lacking."""
+    columns = {}
+    for column in schema_of(table)["columns"]:
+        name, kind = column["name"], _TYPES[column["type"]]
+        lacking = frame.empty or (column["nullable"] and name not in frame)
+        columns[name] = (
+            pa.nulls(len(frame), kind) if lacking else pa.Array.from_pandas(frame[name]).cast(kind)
+        )
+    return pa.table(columns)
+
+
+def conformed(frame: pd.DataFrame, table: str) -> pd.DataFrame:
+    """`frame` as it would be read back."""
+    return _as_arrow(frame, table).to_pandas()

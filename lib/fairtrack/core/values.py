@@ -1,0 +1,55 @@
+"""The kinds of value that options and studies share. Nothing heavy is imported, so that `--help` is quick."""
+
+from itertools import pairwise
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BeforeValidator, Field
+
+from fairtrack.core.settings import OneOrMore, Settings
+
+
+def _rising(edges: list[float]) -> list[float]:
+    if any(low >= high for low, high in pairwise(edges)):
+        raise ValueError(f"the edges must rise, as in 30, 50, but got {', '.join(f'{x:g}' for x in edges)}.")
+    return edges
+
+
+Edges = Annotated[list[float], OneOrMore, AfterValidator(_rising)]
+
+MAX_REJECTS = 0.5
+
+Share = Annotated[float, Field(ge=0, le=1)]
+
+DateOrder = Literal["day-first", "month-first"]
+
+TokenizerName = Literal["tweet", "spark-nlp"]
+
+
+def _two_ends(value: object) -> object:
+    ends = (
+        value.split(",") if isinstance(value, str) else [value] if isinstance(value, int | float) else value
+    )
+    return [*ends, *ends] if isinstance(ends, list) and len(ends) == 1 else ends
+
+
+_Share = Annotated[float, Field(gt=0, le=1)]
+Plausible = Annotated[
+    tuple[_Share, _Share], BeforeValidator(_two_ends), AfterValidator(lambda ends: tuple(sorted(ends)))
+]
+# The paper's tagger has a precision of .91 where a quarter of posts are AAE, and so about .6 where 5% are.
+PLAUSIBLE = (0.5, 1.0)
+
+
+class TaggerAccuracy(Settings):
+    """How good the tagger plausibly is at finding its rarer tag, on these very posts."""
+
+    tagger_precision: Plausible = PLAUSIBLE
+    tagger_recall: Plausible = PLAUSIBLE
+
+    @property
+    def accuracy_given(self) -> bool:
+        """Giving either says that a column's groups are estimates too."""
+        return bool(self.model_fields_set & TaggerAccuracy.model_fields.keys())
+
+
+DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"

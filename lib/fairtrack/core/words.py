@@ -1,0 +1,34 @@
+"""The words that the tables share: run, cell, group and verdict."""
+
+from dataclasses import dataclass
+
+CELL = ["task", "model", "condition", "mitigation"]
+RUN = [*CELL, "split", "seed"]
+COUNTS = ["tp", "fp", "fn", "tn"]
+WEIGHTED = [f"weighted_{name}" for name in COUNTS]
+
+GROUP = [*CELL, "attribute", "group"]
+
+ALPHA = 0.05
+GAP, NO_EVIDENCE, UNDEFINED = "gap", "no-evidence", "undefined"
+# The label whose examples each rate is about.
+LABEL_OF = {"fpr": 0, "fnr": 1}
+LABEL_NAMES = ("negative", "positive")
+
+
+@dataclass(frozen=True)
+class Run:
+    task: str
+    model: str
+    condition: str
+    mitigation: str
+    split: int
+    seed: int
+
+    @property
+    def described(self) -> str:
+        return ", ".join(f"{name} {value}" for name, value in vars(self).items())
+
+
+# The only stage in the manifest of a step that had nothing to read.
+NOTHING = "nothing"

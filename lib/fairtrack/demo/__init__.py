@@ -1,1 +1,0 @@
-"""The whole flow on a synthetic corpus with a planted gap."""

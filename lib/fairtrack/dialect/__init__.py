@@ -1,1 +1,0 @@
-"""The dialect tagger: its labels, its training and its fast kernel."""

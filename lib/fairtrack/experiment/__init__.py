@@ -1,1 +1,0 @@
-"""A study: its file, its splits, and the stages that run it."""

@@ -1,0 +1,66 @@
+"""How an author deals with others: from the text, and from columns of counts."""
+
+import numpy as np
+import pyarrow.compute as pc
+from scipy import sparse
+
+from fairtrack.features.batch import Batch, side_by_side
+from fairtrack.features.measure import MILLIONTHS, Feature, Measure, ratio
+from fairtrack.inputs.numbers import flags, plain_numbers
+from fairtrack.text.tokens import URL, USER
+
+ALLOWED_COUNTS = "Allowed: a number from 0 to 10^12 with no thousands separator, such as 1200 or 0.5."
+_LARGEST = 10**12
+_THOUSANDS = r"^[1-9][0-9]{0,2}([.,'\pZ][0-9]{3})+$"
+
+
+class Interaction(Measure):
+    features = [
+        Feature("social", "mentions", "text", "Handles, per post."),
+        Feature("social", "hashtags", "text", "Hashtags, per post."),
+        Feature("social", "links", "text", "Links, per post."),
+        Feature("social", "replies", "text", "The share of posts that start with a handle."),
+        Feature("social", "retweets", "text", "The share of posts that start with RT and a handle."),
+    ]
+
+    def sums(self, batch: Batch) -> sparse.csr_array:
+        is_handle = batch.among([USER])
+        place = np.arange(len(batch.token)) - batch.offsets[batch.post]
+        kinds = [
+            is_handle,
+            batch.matching("^#."),
+            batch.among([URL]),
+            is_handle & (place == 0),
+            is_handle & (place == 1) & np.roll(batch.matching("^rt$"), 1),
+        ]
+        return side_by_side([*map(batch.per_post, kinds), np.ones(batch.size)])
+
+
+class MeanCount(Measure):
+    """Sums the whole part and the fraction apart, so that neither overflows."""
+
+    width = 3
+
+    def __init__(self, field: str, column: str) -> None:
+        self._field = field
+        parents, _, name = column.rpartition(".")
+        self.features = [
+            Feature("social", name, column, "The mean over the posts that have a value.", parents)
+        ]
+
+    def sums(self, batch: Batch) -> sparse.csr_array:
+        values = batch.columns[self._field]
+        numbers = plain_numbers(values)
+        is_read = numbers <= _LARGEST
+        batch.note_faults(self._field, is_read)
+        # Only the rest of the column can tell whether 1.200 is a fraction.
+        is_grouped = flags(pc.match_substring_regex(values, _THOUSANDS))
+        batch.note_values(f"{self._field} thousands", values.filter(is_grouped))
+        has_point = is_read & flags(pc.match_substring(values, "."))
+        batch.notes[f"{self._field} decimals"] = int((has_point & ~is_grouped).sum())
+        whole, fraction = np.divmod(np.where(is_read, numbers, 0), 1)
+        return side_by_side([whole, np.rint(fraction * MILLIONTHS), is_read])
+
+    def values(self, sums: sparse.csr_array) -> np.ndarray:
+        whole, fraction, posts = sums.toarray().T
+        return ratio(whole + fraction / MILLIONTHS, posts)[:, None]

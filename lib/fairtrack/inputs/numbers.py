@@ -1,0 +1,80 @@
+"""Columns of text, as numbers."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtrack.core.errors import InputError, listing
+from fairtrack.inputs.labels import MISSING_WORDS
+
+_WORDS = {"true": "1", "false": "0"} | dict.fromkeys(("", ".", *MISSING_WORDS), "")
+_LARGEST = 1e30
+# The ways to write a number with marks. The first that fits counts. Python, Spark and DuckDB read them alike.
+MARKS = {
+    "comma or thousands": "[-+]?[1-9][0-9]{0,2},[0-9]{3}",
+    "point or thousands": "[-+]?[1-9][0-9]{0,2}[.][0-9]{3}",
+    "comma": "[-+]?[0-9]*,[0-9]+([eE][-+]?[0-9]+)?",
+    "point": "[-+]?[0-9]*[.][0-9]+([eE][-+]?[0-9]+)?",
+    "thousands": "[-+]?[0-9]{1,3}([., \u00a0\u202f\u2019][0-9]{3})+([.,][0-9]+)?",
+}
+_PATTERNS = {kind: re.compile(pattern) for kind, pattern in MARKS.items()}
+
+
+def check_marks(values: Iterable[tuple[str, str]]) -> None:
+    """Refuses the values of a table, each with its column, unless every comma in them is a decimal one."""
+    found: dict[str | None, str] = {}
+    for column, value in values:
+        kind = next((kind for kind, pattern in _PATTERNS.items() if pattern.fullmatch(value)), None)
+        found.setdefault(kind, f"{column} holds {value!r}")
+    has_points = "point" in found or "point or thousands" in found
+    doubtful = [
+        "thousands",
+        *["comma or thousands"] * (has_points or "comma" not in found),
+        *["point or thousands"] * ("comma" in found),
+    ]
+    if kind := next((kind for kind in doubtful if kind in found), None):
+        raise InputError(
+            f"{found[kind]}, where a mark may part thousands or decimals. Save the numbers with no "
+            "thousands separator, and with a decimal point."
+        )
+
+
+def with_point(value: str) -> str:
+    return value.replace(",", ".") if _PATTERNS["comma"].fullmatch(value) else value
+
+
+def as_numbers(values: pd.DataFrame, places: Sequence[str] | None, hint: str = "") -> np.ndarray:
+    """NaN where a value is missing. One that is no number is refused, since imputing it would hide it."""
+    numbers, faults = np.empty(values.shape), {}
+    columns = [(name, *pd.factorize(column.fillna(""))) for name, column in values.items()]
+    if has_commas := any("," in "".join(distinct) for *_, distinct in columns):
+        check_marks((f"column {name!r}", each.strip()) for name, _, distinct in columns for each in distinct)
+    for place, (name, codes, distinct) in enumerate(columns):
+        words = [_WORDS.get(word, word) for word in (each.strip().lower() for each in distinct)]
+        plain = pd.Series(list(map(with_point, words)) if has_commas else words, dtype=object)
+        parsed = pd.to_numeric(plain, errors="coerce").to_numpy(float)
+        numbers[:, place] = parsed[codes]
+        wrong = np.flatnonzero(((plain != "").to_numpy() & ~(np.abs(parsed) < _LARGEST))[codes])
+        if len(wrong):
+            whose = f" for {places[wrong[0]]}" if places is not None else ""
+            faults[name] = f"column {name!r} holds {distinct[codes[wrong[0]]][:40]!r}{whose}"
+    if faults:
+        first, *rest = faults
+        allowed = "Allowed: finite numbers with no thousands separator, true, false, or nothing."
+        also = f" The same goes for {listing(rest, 10)}." * bool(rest)
+        raise InputError(f"{faults[first]}. {allowed}{also} {hint}".strip())
+    return numbers
+
+
+def flags(values: pa.Array) -> np.ndarray:
+    return values.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def plain_numbers(values: pa.Array) -> np.ndarray:
+    """NaN for what is not a plain number of zero or more. Spark spells a large one as 1.5E9."""
+    is_number = pc.match_substring_regex(values, r"^[0-9]{1,20}(\.[0-9]+)?([eE][+-]?[0-9]{1,2})?$")
+    return pc.if_else(is_number, values, None).cast(pa.float64()).to_numpy(zero_copy_only=False)

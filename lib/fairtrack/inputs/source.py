@@ -1,0 +1,123 @@
+"""The description of an input, and the files that it stands for."""
+
+import codecs
+import os
+import unicodedata
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Literal
+
+from pydantic import Field, field_validator
+
+from fairtrack.core.errors import InputError, choices
+from fairtrack.core.settings import Names, Settings
+from fairtrack.inputs.sample import UNPACKERS
+from fairtrack.storage.files import File, absolute, file_system
+
+FormatName = Literal["jsonl", "json", "csv", "tsv", "xlsx", "text", "parquet", "twitteraae"]
+# fairtrack's name for a value -> the user's name for its column.
+Fields = Mapping[str, str]
+
+_DATA_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".pq")
+# Pasting brings these along: characters of no width, and marks of the direction of writing.
+INVISIBLE = "\ufeff\u200b\u2060\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
+_INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
+
+
+class Source(Settings):
+    path: Annotated[Names, Field(min_length=1)]
+    format: FormatName | None = None
+    # The names of the columns, for a file with no header.
+    columns: Names | None = None
+    encoding: str = "utf-8"
+    # Of a workbook. By default, the one that has the columns.
+    sheet: str | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str) -> str:
+        try:
+            "".encode(encoding)
+        except LookupError:
+            raise ValueError(f"{encoding!r} is no encoding. Try utf-8, windows-1252 or utf-16.") from None
+        return codecs.lookup(encoding).name.removesuffix("-sig")
+
+    @field_validator("columns")
+    @classmethod
+    def _split_at_commas(cls, columns: list[str] | None) -> list[str] | None:
+        return columns and [name.strip() for entry in columns for name in entry.split(",")]
+
+
+def find_files(source: Source) -> list[File]:
+    """Each file once, however many of the paths, folders and patterns name it."""
+    files: dict[str, File] = {}
+    for pattern in source.path:
+        system, named = file_system(pattern), set(absolute(pattern).split("/"))
+        try:
+            matches = system.matches(pattern)
+            found = [
+                file
+                for match in matches
+                for file in system.files_under(match)
+                if not _is_bookkeeping(file.path, named)
+            ]
+        except OSError as error:
+            raise InputError(f"{pattern} cannot be read: {error}.") from None
+        if not matches:
+            raise InputError(f"{pattern}: no such file or folder, and no file matches it.")
+        if not any(file.size for file in found):
+            raise InputError(f"{pattern} is empty.")
+        files |= {file.path: file for file in found if file.size}
+    for path in files:
+        name = os.path.basename(path)
+        if name.startswith(("_", ".")) or ":" in name:
+            raise InputError(
+                f"{path}: Spark cannot read a file whose name starts with _ or . or has a colon. Rename it."
+            )
+    return list(files.values())
+
+
+def _is_bookkeeping(path: str, named: set[str]) -> bool:
+    """_SUCCESS, checksums, .DS_Store, _temporary and the like. `_x.csv` is data, and must not vanish."""
+    # What the user spelt out is wanted, whatever it is called.
+    *folders, name = ("" if part in named else part for part in absolute(path).split("/"))
+    if any(folder.startswith(("_", ".")) and "=" not in folder for folder in folders):
+        return True
+    # Excel keeps ~$NAME beside a workbook while that is open.
+    if name.startswith((".", "~$")) or name == "_table.json":
+        return True
+    return name[:1] == "_" and suffix_of(name) not in _DATA_ENDINGS
+
+
+def suffix_of(path: str) -> str:
+    """The ending that tells the format: `.csv` for `posts.CSV.gz`."""
+    stem, suffix = os.path.splitext(path)
+    return (os.path.splitext(stem)[1] if suffix.lower() in UNPACKERS else suffix).lower()
+
+
+def plain_name(name: str) -> str:
+    """The same for names that differ only in letter case, spaces or Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).translate(_INVISIBLE).casefold().split())
+
+
+def for_column(entry: str, column: str, columns: Iterable[str]) -> str | None:
+    """The value of an option's VALUE or COLUMN:VALUE, unless it is meant for another of the `columns`."""
+    name, colon, value = entry.partition(":")
+    if not colon or plain_name(name) not in map(plain_name, columns):
+        return entry
+    return value.strip() if plain_name(name) == plain_name(column) else None
+
+
+def find_column(wanted: str, names: Iterable[str], place: str) -> str:
+    """The name as the file spells it. An exact match wins; the rest go by `plain_name`."""
+    names = list(names)
+    found = [name for name in names if name == wanted]
+    found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
+    if len(found) > 1:
+        raise InputError(f"{place} has {len(found)} columns named {wanted!r}. Rename all but one.")
+    if not found:
+        raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, names, 'Its columns')}")
+    return found[0]
+
+
+class MissingColumn(InputError):
+    pass

@@ -1,0 +1,92 @@
+"""Reads times as posts carry them. One that could mean two things, such as 01/02/2024, is not read."""
+
+from dataclasses import dataclass
+from datetime import tzinfo
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtrack.inputs.numbers import flags, plain_numbers
+from fairtrack.inputs.written_times import as_iso
+from fairtrack.inputs.zones import offset_of
+
+ALLOWED_TIMES = (
+    "Allowed, from 1990 to 2099: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 "
+    "2020), 31 Jan 2020 11:59 PM, time since 1970, and with --date-order 31/01/2020. Format a spreadsheet's "
+    "serial numbers as dates."
+)
+DAY = 86_400
+# The years 1990 to 2099. Outside them lie placeholders, such as 1970-01-01, and numbers that are no times.
+EARLIEST, LATEST = 7305 * DAY, 47_482 * DAY
+
+_ISO = (
+    r"(?i)^(?P<date>\d{4}[-/]\d\d[-/]\d\d)(?:[T ](?P<clock>\d\d:\d\d)(?P<seconds>:[0-5]\d)?(?:[.,]\d+)?"
+    r" ?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
+)
+_TWITTER = r"^[A-Z][a-z]{2} (?P<month>[A-Z][a-z]{2}) (?P<day>\d\d) (?P<clock>\S+ \S+) (?P<year>\d{4})$"
+_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+
+
+@dataclass(frozen=True)
+class Times:
+    # Seconds since 1970 on the clock that the value shows. NaN where it is absent or cannot be read.
+    shown: np.ndarray
+    # That clock's seconds east of UTC. NaN where the value does not say.
+    offset: np.ndarray
+    # False for a bare date.
+    has_hour: np.ndarray
+
+
+def _twitter_as_iso(values: pa.Array) -> pa.Array:
+    month, day, clock, year = pc.extract_regex(values, _TWITTER).flatten()
+    numbers = pa.array([f"{number:02}" for number in range(1, 13)])
+    date = pc.binary_join_element_wise(year, numbers.take(pc.index_in(month, pa.array(_MONTHS))), day, "-")
+    return pc.coalesce(pc.binary_join_element_wise(date, clock, " "), values)
+
+
+def _epoch_seconds(values: pa.Array) -> np.ndarray:
+    numbers = plain_numbers(values)
+    seconds = np.full(len(numbers), np.nan)
+    for per_second in (1, 10**3, 10**6, 10**9):
+        fits = (numbers >= float(EARLIEST * per_second)) & (numbers < float(LATEST * per_second))
+        seconds[fits] = numbers[fits] // per_second
+    return seconds
+
+
+def _parts(values: pa.Array, wanted: np.ndarray) -> pa.StructArray:
+    parts = pc.extract_regex(values, _ISO)
+    odd = pa.array(wanted & flags(parts.is_null()) & flags(values.is_valid()))
+    if not odd.true_count:
+        return parts
+    spellings = values.filter(odd).dictionary_encode()
+    iso = pa.array([as_iso(each) for each in spellings.dictionary.to_pylist()], values.type)
+    return pc.extract_regex(pc.replace_with_mask(values, odd, iso.take(spellings.indices)), _ISO)
+
+
+def read_times(values: pa.Array) -> Times:
+    epoch = _epoch_seconds(values)
+    is_epoch = ~np.isnan(epoch)
+    date, clock, seconds, offset = _parts(_twitter_as_iso(values), ~is_epoch).flatten()
+    date = pc.replace_substring(date, "/", "-")
+    has_hour = flags(pc.not_equal(clock, ""))
+    plain = pc.binary_join_element_wise(
+        date, " ", pc.if_else(has_hour, clock, "00:00"), pc.if_else(pc.equal(seconds, ""), ":00", seconds), ""
+    )
+    # Arrow's own parser would take 30 February for a day in March.
+    moments = pd.to_datetime(plain.to_pandas(), format="%Y-%m-%d %H:%M:%S", errors="coerce")
+    shown = ((moments - pd.Timestamp(0)) / pd.Timedelta(seconds=1)).to_numpy(float, copy=True)
+
+    spellings = pc.utf8_upper(offset.fill_null("")).dictionary_encode()
+    meanings = [0 if text.isalpha() else offset_of(text) for text in spellings.dictionary.to_pylist()]
+    east = np.array(meanings, float)[spellings.indices.to_numpy()]
+    impossible_offset = np.isnan(east) & flags(pc.not_equal(offset, ""))
+    shown[impossible_offset | (shown < EARLIEST) | (shown >= LATEST)] = np.nan
+
+    return Times(np.where(is_epoch, epoch, shown), np.where(is_epoch, 0, east), has_hour | is_epoch)
+
+
+def on_the_clock_of(zone: tzinfo, utc: np.ndarray) -> np.ndarray:
+    moments = pd.DatetimeIndex(utc.astype(np.int64).astype("datetime64[s]"), tz="UTC")
+    return moments.tz_convert(zone).tz_localize(None).to_numpy("datetime64[s]").astype(np.int64)

@@ -1,1 +1,0 @@
-"""Screening people rather than posts: their features, explanations, calibration and raters."""

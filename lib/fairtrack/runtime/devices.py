@@ -1,0 +1,55 @@
+"""Runs a fit on exactly the cores and the GPUs that Spark gave its task."""
+
+import os
+import socket
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from joblib.externals.loky import get_reusable_executor
+
+from fairtrack.runtime import keras_backend
+
+Result = TypeVar("Result")
+
+# After this long without a fit the helper ends, which frees its GPU's memory.
+_IDLE_SECONDS = 10
+
+
+class UnseenGpuError(RuntimeError):
+    pass
+
+
+def call_on(gpus: list[str], cores: int, fit: Callable[[], Result]) -> Result:
+    return call_each_on(gpus, cores, [fit])[0]
+
+
+def call_each_on(gpus: list[str], cores: int, fits: Sequence[Callable[[], Result]]) -> list[Result]:
+    """A back end reads these variables once, when it loads, and Spark reuses its Python workers.
+
+    A worker's next task may hold another GPU. So fits with GPUs run side by side in helper processes,
+    which are kept while the addresses stay the same, and replaced when they change.
+    """
+    threads = str(max(cores // len(fits), 1) if gpus else cores)
+    environment = {
+        "CUDA_VISIBLE_DEVICES": ",".join(gpus),
+        "OMP_NUM_THREADS": threads,
+        "TF_NUM_INTRAOP_THREADS": threads,
+        "TF_NUM_INTEROP_THREADS": "1",
+    }
+    if not gpus:
+        os.environ.update(environment)
+        return [fit() for fit in fits]
+    # Spark's discovery scripts number GPUs as nvidia-smi does.
+    environment["CUDA_DEVICE_ORDER"] = "PCI_BUS_ID"
+    helpers = get_reusable_executor(max_workers=len(fits), timeout=_IDLE_SECONDS, env=environment)
+    return [started.result() for started in [helpers.submit(fit) for fit in fits]]
+
+
+def check_gpu_is_seen(holder: str = "fit") -> None:
+    if keras_backend.default_device() != "gpu":
+        name = keras_backend.load_keras().backend.backend()
+        raise UnseenGpuError(
+            f"Spark gave this {holder} GPU {os.environ['CUDA_VISIBLE_DEVICES']} on {socket.gethostname()}, "
+            f"but the Keras back end, {name}, cannot see it. Install that "
+            "back end's CUDA build and NVIDIA's driver there, or ask for no GPU."
+        )

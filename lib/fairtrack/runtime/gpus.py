@@ -1,0 +1,102 @@
+"""How the fits of networks ask Spark for GPUs. No other work asks for any."""
+
+import os
+from dataclasses import dataclass
+
+from py4j.protocol import Py4JJavaError
+from pyspark.resource import (
+    ExecutorResourceRequests,
+    ResourceProfile,
+    ResourceProfileBuilder,
+    TaskResourceRequests,
+)
+from pyspark.sql import SparkSession
+
+from fairtrack.core.errors import InputError, choices
+from fairtrack.runtime.devices import check_gpu_is_seen
+from fairtrack.runtime.session import refuse_gpus_in_local_mode
+
+_PREFIX = "spark.fairtrack."
+_OWN_SETTINGS = ("fitsPerGpu", "gpusPerExecutor", "gpuDiscoveryScript", "gpuVendor", "allowCpuFallback")
+
+
+@dataclass(frozen=True)
+class Gpus:
+    asked: bool = False
+    # None where every task of the application is given a GPU.
+    profile: ResourceProfile | None = None
+    # Where Spark cannot divide a GPU, one task holds it and runs several fits side by side.
+    fits_per_task: int = 1
+    # Whether a back end that cannot see its GPU is an error.
+    required: bool = True
+
+
+def gpus_of(session: SparkSession) -> Gpus:
+    refuse_gpus_in_local_mode(session)
+    context = session.sparkContext
+    settings = dict(context.getConf().getAll())
+    for name in [name.removeprefix(_PREFIX) for name in settings if name.startswith(_PREFIX)]:
+        if name not in _OWN_SETTINGS:
+            raise InputError(f"{_PREFIX}{name} is no setting. {choices(name, _OWN_SETTINGS)}")
+    sharing = _count(settings, f"{_PREFIX}fitsPerGpu") or 1
+    own_executors = _count(settings, f"{_PREFIX}gpusPerExecutor")
+    dynamic = _is_on(settings, "spark.dynamicAllocation.enabled")
+    required = not _is_on(settings, f"{_PREFIX}allowCpuFallback")
+    if own_executors and not dynamic:
+        raise InputError(
+            f"{_PREFIX}gpusPerExecutor needs spark.dynamicAllocation.enabled=true. Without it, give every "
+            "executor its GPUs with spark.executor.resource.gpu.amount."
+        )
+    if not own_executors and float(settings.get("spark.task.resource.gpu.amount", 0)):
+        return Gpus(True, None, sharing, required)
+    if not own_executors and not float(settings.get("spark.executor.resource.gpu.amount", 0)):
+        if f"{_PREFIX}fitsPerGpu" in settings:
+            raise InputError(
+                f"{_PREFIX}fitsPerGpu is set, but no executor has a GPU. Set "
+                f"spark.executor.resource.gpu.amount or {_PREFIX}gpusPerExecutor."
+            )
+        return Gpus()
+
+    # Spark 3.5 divides an executor's GPUs once, as it starts, by the profile that it was started for.
+    side_by_side = 1 if dynamic or not context.version.startswith("3.") else sharing
+    cores, executor_cores = _count(settings, "spark.task.cpus") or 1, _count(settings, "spark.executor.cores")
+    task = TaskResourceRequests().cpus(min(cores * side_by_side, executor_cores or cores))
+    builder = ResourceProfileBuilder().require(task.resource("gpu", side_by_side / sharing))
+    if own_executors:
+        script, vendor = (settings.get(_PREFIX + name, "") for name in ("gpuDiscoveryScript", "gpuVendor"))
+        executor = ExecutorResourceRequests().resource("gpu", own_executors, script, vendor)
+        builder.require(executor.cores(executor_cores) if executor_cores else executor)
+    profile = builder.build
+    try:
+        context.emptyRDD().withResources(profile)
+    except Py4JJavaError as error:
+        raise InputError(
+            f"This cluster cannot give GPUs to some stages only ({error.java_exception.getMessage()}). Set "
+            "spark.task.resource.gpu.amount, which gives every task one, or a share of one."
+        ) from None
+    return Gpus(True, profile, side_by_side, required)
+
+
+def _count(settings: dict[str, str], name: str) -> int | None:
+    if name not in settings:
+        return None
+    if not settings[name].strip().isdecimal() or not int(settings[name]):
+        raise InputError(f"{name} is {settings[name]!r}. Allowed: a whole number from 1.")
+    return int(settings[name])
+
+
+def _is_on(settings: dict[str, str], name: str) -> bool:
+    value = settings.get(name, "false").strip().lower()
+    if value not in ("true", "false"):
+        raise InputError(f"{name} is {settings[name]!r}. Allowed: true, false.")
+    return value == "true"
+
+
+def use_the_drivers_gpus(session: SparkSession) -> None:
+    """For the tagger, which trains on the driver."""
+    context = session.sparkContext
+    given = context.resources.get("gpu")
+    if given:
+        os.environ |= {"CUDA_VISIBLE_DEVICES": ",".join(given.addresses), "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        if not _is_on(dict(context.getConf().getAll()), f"{_PREFIX}allowCpuFallback"):
+            check_gpu_is_seen("driver")

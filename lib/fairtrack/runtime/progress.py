@@ -1,0 +1,82 @@
+"""Progress and warnings, on standard error: a live line on a terminal, occasional lines in a log."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
+from contextvars import ContextVar
+from dataclasses import dataclass
+
+from rich.console import Console
+from rich.text import Text
+
+from fairtrack.runtime.session import running_session
+
+_LOG_EVERY_SECONDS = 20
+_console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
+
+
+@dataclass
+class Step:
+    # What the work says of itself. Without it, Spark's count of finished tasks is shown.
+    detail: str = ""
+
+    def report(self, detail: str) -> None:
+        self.detail = detail
+
+
+_current: ContextVar[Step] = ContextVar("step")
+
+
+def report(detail: str) -> None:
+    """Say how far the step that is under way has come."""
+    _current.get(Step()).report(detail)
+
+
+def say(message: str) -> None:
+    _console.print(message)
+
+
+def warn(message: str) -> None:
+    _console.print(f"Warning: {message}", style="yellow")
+
+
+def _spark_tasks() -> str:
+    # A session that is starting or stopping has nothing to report.
+    with suppress(Exception):
+        if session := running_session():
+            tracker = session.sparkContext.statusTracker()
+            stages = [info for stage in tracker.getActiveStageIds() if (info := tracker.getStageInfo(stage))]
+            if total := sum(stage.numTasks for stage in stages):
+                return f"{sum(stage.numCompletedTasks for stage in stages):,} of {total:,} tasks done"
+    return ""
+
+
+@contextmanager
+def step(title: str) -> Iterator[Step]:
+    current, started, finished = Step(), time.monotonic(), threading.Event()
+    status = _console.status(Text(title)) if _console.is_terminal else None
+
+    def elapsed() -> str:
+        minutes, seconds = divmod(round(time.monotonic() - started), 60)
+        return f"{minutes}:{seconds:02}"
+
+    def keep_reporting() -> None:
+        while not finished.wait(1 if status else _LOG_EVERY_SECONDS):
+            line = f"{title}: {current.detail or _spark_tasks() or 'working'} ({elapsed()})"
+            if status:
+                status.update(Text(line))
+            else:
+                say(line)
+
+    reporter = threading.Thread(target=keep_reporting, daemon=True)
+    with status or nullcontext():
+        reporter.start()
+        outer = _current.set(current)
+        try:
+            yield current
+        finally:
+            _current.reset(outer)
+            finished.set()
+            reporter.join()
+    say(f"{title}: done ({elapsed()})")

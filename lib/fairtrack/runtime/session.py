@@ -1,0 +1,118 @@
+"""The Spark session: the caller's own, the one that spark-submit set up, or a quiet local one."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from fairtrack.core.errors import InputError
+from fairtrack.core.quiet import output_to
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_SETTINGS = {
+    "spark.sql.execution.arrow.pyspark.enabled": "true",
+    "spark.ui.showConsoleProgress": "false",
+    # Spark 4 otherwise knows only seven encodings, and Windows-1252 is not among them.
+    "spark.sql.legacy.javaCharsets": "true",
+}
+_LOCAL_SETTINGS = {
+    "spark.driver.bindAddress": "127.0.0.1",
+    "spark.driver.host": "127.0.0.1",
+    "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1)),
+    "spark.ui.enabled": "false",
+}
+# On a small input the JVM's optimising compiler costs more than it saves. Without it the code cache shrinks.
+QUICK_JVM = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=240m"
+
+
+@dataclass
+class Launch:
+    """How to start Spark, should a command come to need it."""
+
+    master: str | None = None
+    # Takes everything that the JVM and its Python workers print. None leaves that on the terminal.
+    log: str | None = None
+    # Whether the session ends with one command, and for each input opened so far, whether it is small.
+    one_command: bool = False
+    small_inputs: set[bool] = field(default_factory=set)
+
+
+launch = Launch()
+
+
+def submitted() -> bool:
+    """Whether spark-submit started this process, and with it the JVM."""
+    return "PYSPARK_GATEWAY_PORT" in os.environ
+
+
+def running_session() -> "SparkSession | None":
+    if "pyspark.sql" not in sys.modules:
+        return None
+    from pyspark.sql import SparkSession
+
+    return SparkSession.getActiveSession() or SparkSession._instantiatedSession
+
+
+def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSession":
+    """`extra_settings` apply only if this call starts the JVM. A running session is left as it is."""
+    if session := running_session():
+        return session
+    from pyspark.sql import SparkSession
+
+    settings = _SETTINGS | ({"spark.master": launch.master} if launch.master else {})
+    if not submitted():
+        settings |= {"spark.app.name": "fairtrack", **(extra_settings or {})}
+        if settings.setdefault("spark.master", "local[*]").startswith("local"):
+            settings = _LOCAL_SETTINGS | settings
+            settings["spark.driver.memory"] = os.environ.get("SPARK_DRIVER_MEMORY", "2g")
+            if launch.one_command and launch.small_inputs == {True}:
+                settings["spark.driver.defaultJavaOptions"] = QUICK_JVM
+            os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+            os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    try:
+        with output_to(launch.log) if launch.log and not submitted() else nullcontext():
+            session = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+    except Exception as error:
+        if "master" in str(error).partition("\n\tat ")[0].lower():
+            raise InputError(
+                f"--master {launch.master!r} is no Spark master. "
+                "Allowed: local[N], spark://HOST:PORT, yarn, k8s://HOST:PORT."
+            ) from None
+        jars = settings.get("spark.jars.packages")
+        needs = "Java 17 or later" + (f", and Maven Central to fetch {jars}" if jars else "")
+        raise RuntimeError(f"Spark did not start. It needs {needs}. {error}") from error
+    if submitted():
+        session.sparkContext.setLogLevel("WARN")
+    refuse_gpus_in_local_mode(session)
+    return session
+
+
+def refuse_gpus_in_local_mode(session: "SparkSession") -> None:
+    """Spark would wait for ever for one."""
+    context = session.sparkContext
+    asked = [
+        name
+        for name in ("spark.task.resource.gpu.amount", "spark.executor.resource.gpu.amount")
+        if float(context.getConf().get(name) or 0)
+    ]
+    if asked and context.master.partition("[")[0] == "local":
+        raise InputError(
+            f"{asked[0]} is set, but Spark gives out no GPUs in local mode. To use this machine's, start a "
+            "standalone master and worker on it."
+        )
+
+
+@contextmanager
+def times_in_utc() -> Iterator[None]:
+    """A timestamp is read as text, which Spark would otherwise spell in the local zone without saying so."""
+    conf, name = spark_session().conf, "spark.sql.session.timeZone"
+    before = conf.get(name)
+    conf.set(name, "UTC")
+    try:
+        yield
+    finally:
+        conf.set(name, before)

@@ -1,0 +1,61 @@
+"""The `evidence` table: how many independent examples each error rate is worth."""
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.core.words import GROUP
+
+# Sums over examples with weight w and mean error e. Those that start with u are first summed within a unit.
+MOMENTS = ["n", "w", "we", "ww", "wwe", "wwee", "uww", "uwe", "uee"]
+
+
+def evidence_of(moments: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+    """`groups` lists each cell's groups. One that has no examples of a label gets zeros."""
+    grid = groups[GROUP].drop_duplicates().sort_values(GROUP).merge(pd.DataFrame({"label": [0, 1]}), "cross")
+    grid = grid.merge(moments, "left", [*GROUP, "label"])
+    sums = {name: grid[name].astype(float).fillna(0).to_numpy() for name in MOMENTS}
+    with np.errstate(divide="ignore", invalid="ignore"):
+        rate = np.clip(sums["we"] / sums["w"], 0, 1)
+        size = np.clip(sums["w"] / (_row_weight(sums, rate) + _tied_weight(sums, rate)), 1, sums["n"])
+    errors = np.where(sums["w"] == sums["n"], sums["we"], np.nan_to_num(rate) * sums["n"])
+    return grid[[*GROUP, "label"]].assign(
+        n=sums["n"].astype(int), errors=errors, effective_n=np.nan_to_num(size), weight=sums["w"]
+    )
+
+
+def _row_weight(sums: dict[str, np.ndarray], rate: np.ndarray) -> np.ndarray:
+    """The weight of one independent example: Kish's, or more where the rarer outcome is the heavier.
+
+    A sample stratified by prediction may show no false negative, though one would weigh as much as twenty
+    true positives. Its weight is then taken from the true negatives, which have the same prediction,
+    unless the weights show that the sample was stratified by label.
+    """
+    wrong = np.where(rate > 0, sums["wwe"] / sums["we"], np.nan)
+    right = np.where(rate < 1, (sums["ww"] - sums["wwe"]) / (sums["w"] - sums["we"]), np.nan)
+    other_label = np.arange(len(rate)) ^ 1
+    seen = np.where(rate > 0, wrong, right)
+    # The other label's weights, with the prediction that was seen and with the one that was not.
+    alike, unlike = np.where(
+        rate > 0, [right[other_label], wrong[other_label]], [wrong[other_label], right[other_label]]
+    )
+    by_label = np.abs(np.log(alike / unlike)) < np.abs(np.log(alike / seen))
+    unseen = np.where(by_label, seen, unlike)
+    wrong, right = np.where(rate > 0, wrong, unseen), np.where(rate < 1, right, unseen)
+    kish = sums["ww"] / sums["w"]
+    weight = np.fmax(kish, (1 - rate) * wrong + rate * right)
+    # Without weights, rounding must not take n = 70 to 69.999...
+    return np.where(np.isclose(weight, kish, rtol=1e-6, atol=0), kish, weight)
+
+
+def _tied_weight(sums: dict[str, np.ndarray], rate: np.ndarray) -> np.ndarray:
+    """What the correlation of errors within a unit adds.
+
+    Few units cannot show that correlation, so its estimate is drawn toward 1 by the worth of one unit.
+    """
+    pairs = sums["uww"] - sums["ww"]
+    products = sums["uee"] - sums["wwee"] - 2 * rate * (sums["uwe"] - sums["wwe"]) + rate**2 * pairs
+    seen = np.maximum(products / (rate * (1 - rate) * pairs), 0)
+    right_squared = sums["uww"] - 2 * sums["uwe"] + sums["uee"]
+    units = np.minimum(sums["we"] ** 2 / sums["uee"], (sums["w"] - sums["we"]) ** 2 / right_squared)
+    correlation = np.where((rate > 0) & (rate < 1), (units * seen + 1) / (units + 1), 1)
+    return np.where(pairs > 1e-9 * sums["ww"], correlation * pairs / sums["w"], 0)

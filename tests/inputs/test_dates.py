@@ -1,0 +1,60 @@
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from fairtrack.core.errors import InputError
+from fairtrack.inputs.dates import year_first
+from fairtrack.inputs.rows import open_rows
+from fairtrack.inputs.times import read_times
+
+
+def moments(values):
+    seconds, *_ = vars(read_times(pa.array(values, pa.string()))).values()
+    return [f"{moment:%Y-%m-%d %H:%M}" for moment in pd.to_datetime(seconds, unit="s")]
+
+
+@pytest.fixture
+def turned(spark):
+    def run(values, order=None):
+        rows = year_first(open_rows(pd.DataFrame({"at": values}), {"time": "at"}), "at", order)
+        return moments([row.time for row in rows.scan().collect()])
+
+    return run
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        *("%Y/%m/%d %H:%M", "%Y.%m.%d %H:%M:%S", "%Y-%-m-%-d %-I:%M %p", "%d %b %Y %H:%M", "%d-%b-%y %H:%M"),
+        *("%B %-d, %Y at %-I:%M%p", "%a, %d %b %Y %H:%M:%S GMT", "%A, %-d %B %Y, %I:%M:%S\u202f%p"),
+    ],
+)
+def test_what_strftime_writes_is_read_back(spelling):
+    times = pd.date_range("2023-12-30 00:05", "2024-12-31", freq="2111min")
+    assert moments([time.strftime(spelling) for time in times]) == list(times.strftime("%Y-%m-%d %H:%M"))
+
+
+@pytest.mark.parametrize(
+    ("values", "order"),
+    [
+        (["01/02/2024 13:05", "31/01/2024"], None),
+        (["2/1/2024 1:05 PM", "1/31/2024"], None),
+        (["01.02.2024 13:05", "2024-01-31"], None),
+        (["01/02/24 13:05", "31/01/24"], "day-first"),
+    ],
+)
+def test_the_column_or_the_user_tells_the_order(turned, values, order):
+    assert turned(values, order) == ["2024-02-01 13:05", "2024-01-31 00:00"]
+
+
+@pytest.mark.parametrize(
+    ("values", "message"),
+    [
+        (["01/02/2024", "03/02/2024"], "Give --date-order"),
+        (["24/01/02"], "Give --date-order"),
+        (["31/01/2024", "01/31/2024"], "both '31/01/2024'.*and '01/31/2024'"),
+    ],
+)
+def test_an_order_is_never_guessed(turned, values, message):
+    with pytest.raises(InputError, match=message):
+        turned(values)

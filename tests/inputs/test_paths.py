@@ -1,0 +1,107 @@
+import os
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from fairtrack.core.errors import InputError
+from fairtrack.inputs.source import Source, find_files
+
+CSV = "id,text\n1,a\n"
+FILES = ["a.csv", "b.csv", "2020/c.csv", "_day=1/d.csv"]
+BOOKKEEPING = ["_SUCCESS", ".DS_Store", "._a.csv", "_table.json", "_temporary/0/e.csv", ".git/f.csv"]
+
+
+@pytest.fixture(params=["", "file://"])
+def scheme(request):
+    if request.param:
+        request.getfixturevalue("spark")
+    return request.param
+
+
+@pytest.mark.parametrize(
+    ("patterns", "expected"),
+    [
+        (["a.csv"], ["a.csv"]),
+        ([""], FILES),
+        (["*"], FILES),
+        (["[ab].csv"], ["a.csv", "b.csv"]),
+        (["20*/*.csv"], ["2020/c.csv"]),
+        (["a.csv", "a.*", "2020"], ["a.csv", "2020/c.csv"]),
+        (["_temporary"], ["_temporary/0/e.csv"]),
+    ],
+)
+def test_files_folders_and_patterns(tmp_path, write, scheme, patterns, expected):
+    folder = write(tmp_path / ".cache", dict.fromkeys(FILES + BOOKKEEPING, CSV) | {"empty.csv": ""})
+    found = find_files(Source(path=[f"{scheme}{folder / pattern}" for pattern in patterns]))
+    assert sorted(file.path.partition("/.cache/")[2] for file in found) == sorted(expected)
+
+
+def test_two_stars_reach_any_depth_under_a_folder_with_brackets(tmp_path, write):
+    folder = write(tmp_path / "data [2020]", dict.fromkeys(FILES + BOOKKEEPING, CSV))
+    found = find_files(Source(path=f"{folder}/**/*.csv"))
+    assert sorted(os.path.relpath(file.path, folder) for file in found) == sorted(FILES)
+
+
+def test_formats_mix_and_odd_names_are_literal(spark, tmp_path, write, open_path, scheme):
+    files = {"a+b %20 é.csv": CSV, "{c,d}*.jsonl.gz": '{"id": 2, "text": "b"}', "blank.tsv": "\n"}
+    folder = write(tmp_path / "data [2020]", files)
+    pq.write_table(pa.table({"id": [3], "text": ["c"]}), folder / "e#?.parquet")
+    assert sorted(row[:3] for row in open_path(f"{scheme}{folder}").scan().collect()) == [
+        ("1", "a", f"{folder}/a+b %20 é.csv"),
+        ("2", "b", f"{folder}/{{c,d}}*.jsonl.gz"),
+        ("3", "c", f"{folder}/e#?.parquet"),
+    ]
+
+
+def test_fingerprint(tmp_path, write, open_path):
+    path = write(tmp_path, {"a.csv": CSV}) / "a.csv"
+    os.utime(path, (5, 5))
+    assert open_path(path).fingerprint == [{"path": str(path), "size": len(CSV), "modified_ms": 5000}]
+
+
+@pytest.mark.parametrize(
+    ("files", "pattern", "message"),
+    [
+        ({}, "a.csv", "a.csv: no such file or folder"),
+        ({"a.csv": CSV}, "*.tsv", r"\*.tsv: no such file or folder, and no file matches it"),
+        ({"a.csv": ""}, "a.csv", "a.csv is empty"),
+        ({"posts/_SUCCESS": "done"}, "posts", "posts is empty"),
+        ({"_x.csv": CSV}, "_x.csv", "_x.csv: Spark cannot read a file whose name starts with _"),
+        ({"_x.csv": CSV, "a.csv": CSV}, "", "_x.csv: Spark cannot read"),
+        ({"_x.tab": CSV, "a.csv": CSV}, "", "_x.tab: Spark cannot read"),
+        ({"_posts": CSV}, "_posts", "_posts: Spark cannot read"),
+        ({"a.xlsx": b"PK\3\4"}, "a.xlsx", "a.xlsx cannot be read as an Excel workbook"),
+        ({"a.xls": b"old"}, "a.xls", "Save it as .xlsx or as CSV"),
+        ({"a.pdf": b"%PDF"}, "a.pdf", "a.pdf: its name does not tell its format.*--format"),
+    ],
+)
+def test_refusals(tmp_path, write, open_path, scheme, files, pattern, message):
+    with pytest.raises(InputError, match=message):
+        open_path(f"{scheme}{write(tmp_path, files) / pattern}")
+
+
+def test_colon_in_a_name(tmp_path, write, open_path):
+    with pytest.raises(InputError, match="has a colon"):
+        open_path(write(tmp_path, {"12:00.csv": CSV}))
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.csv.zst"])
+def test_damaged_archive(tmp_path, write, open_path, name):
+    packed = (write(tmp_path, {name: CSV * 100}) / name).read_bytes()
+    for content in (CSV.encode(), packed[:-12]):
+        (tmp_path / name).write_bytes(content)
+        with pytest.raises(InputError, match=f"{name} cannot be read"):
+            open_path(tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"encoding": "utf-9"}, "encoding: 'utf-9' is no encoding"),
+        ({"format": "xls"}, "format: should be 'jsonl', .* but got 'xls'"),
+    ],
+)
+def test_wrong_setting(settings, message):
+    with pytest.raises(InputError, match=message):
+        Source.checked({"path": "a.csv"} | settings)

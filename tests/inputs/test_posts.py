@@ -1,0 +1,77 @@
+import pytest
+
+from fairtrack.core.errors import InputError
+from fairtrack.inputs import rejects
+from fairtrack.inputs.posts import read_posts
+from fairtrack.inputs.tidying import trimmed
+
+# Neighbours that are one number to a float.
+BIG, NEXT = "1234567890123456789", "1234567890123456788"
+
+
+def test_every_row_is_kept_or_rejected(spark, tmp_path, write, open_path, capsys):
+    first = f"id,text,site\n{BIG},a,x\n{NEXT},a,x\n1,same,x\n2,cut sh,x\n3,c,x\n,no id,x\n4,a,b,c\n5,,\n"
+    second = "id,text,site\n 1 ,same,x\n2,cut short,\n3,c,y\n4,caf\ufffd,x\n"
+    write(tmp_path, {"a.csv": first, "b.csv": second})
+    with read_posts(open_path(tmp_path, {"id": "id", "text": "text", "group": "site"})) as posts:
+        kept = posts.kept.select("id", "text", "group").collect()
+        left_out = posts.rejects.localCheckpoint()
+
+    assert sorted(map(tuple, kept)) == [
+        ("1", "same", "x"),
+        (NEXT, "a", "x"),
+        (BIG, "a", "x"),
+        ("2", "cut short", "x"),
+        ("4", "caf\ufffd", "x"),
+        ("5", None, None),
+    ]
+    a, b = str(tmp_path / "a.csv"), str(tmp_path / "b.csv")
+    assert set(map(tuple, left_out.select("source", "id", "reason", "detail").collect())) == {
+        (b, "1", "repeated id", None),
+        (a, "2", "repeated id with another text", None),
+        (a, "3", "conflicting groups", None),
+        (b, "3", "conflicting groups", None),
+        (a, None, "no id", None),
+        (a, "4", "broken record", "4,a,b,c"),
+    }
+    assert rejects.tally(posts.read, len(kept), left_out) == {
+        "read": 12,
+        "kept": 6,
+        "rejected": 6,
+        "reasons": {
+            "broken record": 1,
+            "conflicting groups": 2,
+            "no id": 1,
+            "repeated id": 1,
+            "repeated id with another text": 1,
+        },
+    }
+    assert f"1 of the texts in {tmp_path} holds U+FFFD" in capsys.readouterr().err
+
+
+def test_wrong_encoding_past_the_checked_start(spark, tmp_path, write, open_path, monkeypatch, capsys):
+    monkeypatch.setattr("fairtrack.inputs.rows.CHECKED_CHARACTERS", 0)
+    write(tmp_path, {"a.csv": f"id,text\n1,{'a' * 200_000}\n2,café\n3,thé\n".encode("cp1252")})
+    with read_posts(open_path(tmp_path)) as posts:
+        assert posts.read == 3
+    assert f"2 of the texts in {tmp_path} hold U+FFFD" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [("id,text\n", "has no rows"), ("id,text\n,a\n2,b,c\n", "No row of .* can be used.*'2,b,c'")],
+)
+def test_input_with_no_usable_row(spark, tmp_path, write, open_path, content, message):
+    with pytest.raises(InputError, match=message), read_posts(open_path(write(tmp_path, {"a.csv": content}))):
+        pass
+
+
+def test_counts_that_do_not_add_up_are_an_error():
+    assert rejects.tally(3, 3, None) == {"read": 3, "kept": 3, "rejected": 0, "reasons": {}}
+    with pytest.raises(RuntimeError, match="3 rows were read, but 2 were kept and 0 rejected"):
+        rejects.tally(3, 2, None)
+
+
+def test_trimming_takes_spaces_and_leaves_every_script(spark):
+    frame = spark.sql("select explode(array(' 流感\u3000', '\u00a0é 😷\t', ' \u00a0', null)) as value")
+    assert [row[0] for row in frame.select(trimmed(frame.value)).collect()] == ["流感", "é 😷", None, None]
