@@ -1,0 +1,139 @@
+"""How today's results differ from released ones. New files, columns and keys are no difference."""
+
+import csv
+import json
+import math
+from fnmatch import fnmatch
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from .commands import ROOT
+
+TOLERANCE = 1e-9
+# The places, as patterns, that get a wider tolerance.
+LOOSE = {
+    # What docs/tagger.md promises: the kernel rounds its weights, and another CPU may round some otherwise.
+    "*tags: *.score": 1e-3,
+    # TensorFlow's sums depend on the CPU.
+    "tagger.json: .metrics.*": 0.05,
+}
+# The places that must be there, with any value.
+FREE = [
+    "*.json: .versions",
+    "*manifest.json: .inputs.*.modified_ms",
+    "manifest.json: .stages.*.key",
+    "runs: *.started",
+    "runs: *.seconds",
+    # These rest on the last bits of weights that were just fitted.
+    "models/*/card.json: .within_checksums",
+    "tagger.json: .checksum",
+    "tagger.json: .training.validation_loss",
+    "tagger.json: .training.best_epoch",
+]
+
+
+def results_in(folder):
+    """The tables and files that a user may rely on, relative to `folder`."""
+    tables = {marker.parent for marker in folder.rglob("_table.json")}
+    files = {path for path in folder.rglob("[!.]*") if path.is_file() and path.parent not in tables}
+    names = (path.relative_to(folder) for path in tables | files)
+    return sorted(name.as_posix() for name in names if name.parts[0] != "work")
+
+
+def differences(released, today, root):
+    """A line for each, between two folders. `root` is where today's command ran."""
+    names = results_in(released)
+    assert names, f"{released} holds no results"
+    found = []
+    for name in names:
+        if not (today / name).exists():
+            found.append(f"{name} is missing")
+        elif (released / name).is_dir():
+            tables = (pq.read_table(folder / name) for folder in (released, today))
+            found += table_differences(name, *tables, root)
+        elif name.endswith(".csv"):
+            found += _row_differences(name, _read_csv(released / name), _read_csv(today / name), root)
+        elif name.endswith(".json"):
+            contents = (json.loads((folder / name).read_bytes()) for folder in (released, today))
+            found += _value_differences(f"{name}: ", next(contents), _without(root, next(contents)))
+    return found
+
+
+def table_differences(name, released, today, root):
+    types = {field.name: _plain(field.type) for field in today.schema}
+    if changed := [field for field in released.schema if types.get(field.name) != _plain(field.type)]:
+        return [f"{name}: {field.name} was {field.type}, is {types.get(field.name)}" for field in changed]
+    return _row_differences(name, released.to_pydict(), today.to_pydict(), root)
+
+
+def _plain(kind):
+    """Parquet has one type of string, which Arrow may read as either of two."""
+    return pa.string() if kind == pa.large_string() else kind
+
+
+def _read_csv(path):
+    with path.open(encoding="utf-8-sig", newline="") as stream:
+        header, *rows = list(csv.reader(stream)) or [[]]
+    return {column: [_number_or_text(row[place]) for row in rows] for place, column in enumerate(header)}
+
+
+def _number_or_text(cell):
+    try:
+        return float(cell)
+    except ValueError:
+        return cell
+
+
+def _row_differences(name, released, today, root):
+    """Each side maps its columns to their values."""
+    if missing := [column for column in released if column not in today]:
+        return [f"{name}: {column} is missing" for column in missing]
+    before, now = (_sorted_rows(columns, list(released)) for columns in (released, _without(root, today)))
+    return list(_value_differences(f"{name}: ", before, now))[:5]
+
+
+def _sorted_rows(columns, names):
+    def order(row):
+        numbers = [value for value in row.values() if isinstance(value, float)]
+        others = [value for value in row.values() if not isinstance(value, float)]
+        return repr(others), [f"{number:z.6f}" for number in numbers]
+
+    rows = zip(*(columns[name] for name in names), strict=True)
+    return sorted((dict(zip(names, row, strict=True)) for row in rows), key=order)
+
+
+def _without(root, value):
+    if isinstance(value, dict):
+        return {_without(root, key): _without(root, each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_without(root, each) for each in value]
+    return value.replace(str(root), ROOT) if isinstance(value, str) else value
+
+
+def _value_differences(place, released, today):
+    if released == today or any(fnmatch(place, pattern) for pattern in FREE):
+        return
+    if isinstance(released, dict) and isinstance(today, dict):
+        for key, value in released.items():
+            if key in today:
+                yield from _value_differences(f"{place}.{key}", value, today[key])
+            else:
+                yield f"{place}.{key} is missing"
+    elif isinstance(released, list) and isinstance(today, list):
+        if len(released) != len(today):
+            yield f"{place} had {len(released)} entries, has {len(today)}"
+        else:
+            for number, pair in enumerate(zip(released, today, strict=True)):
+                yield from _value_differences(f"{place}[{number}]", *pair)
+    elif not _is_near(place, released, today):
+        yield f"{place} was {released!r}, is {today!r}"
+
+
+def _is_near(place, released, today):
+    if not (isinstance(released, float) and isinstance(today, float)):
+        return False
+    if math.isnan(released):
+        return math.isnan(today)
+    allowed = next((each for pattern, each in LOOSE.items() if fnmatch(place, pattern)), TOLERANCE)
+    return math.isclose(released, today, rel_tol=TOLERANCE, abs_tol=allowed)
