@@ -15,6 +15,10 @@ TOLERANCE = 1e-9
 LOOSE = {
     # What docs/tagger.md promises: the kernel rounds its weights, and another CPU may round some otherwise.
     "*tags: *.score": 1e-3,
+    # An optimiser fits the sigmoid, and with another CPU's BLAS it stops about 1e-9 away.
+    **dict.fromkeys(
+        ("calibrated: *", "calibration: *", "reliability: *", "triage: *", "triage_list: *"), 1e-6
+    ),
     # TensorFlow's sums depend on the CPU.
     "tagger.json: .metrics.*": 0.05,
 }
@@ -26,6 +30,7 @@ FREE = [
     "runs: *.started",
     "runs: *.seconds",
     # These rest on the last bits of weights that were just fitted.
+    "models/*/card.json: .checksum",
     "models/*/card.json: .within_checksums",
     "tagger.json: .checksum",
     "tagger.json: .training.validation_loss",
