@@ -4,9 +4,49 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.core.words import GROUP
+from fairtrack.stats.intervals import Estimate, wilson
 
 # Sums over examples with weight w and mean error e. Those that start with u are first summed within a unit.
 MOMENTS = ["n", "w", "we", "ww", "wwe", "wwee", "uww", "uwe", "uee"]
+GROUP_SQL = ", ".join(f"`{column}`" for column in GROUP)
+
+
+def moments_query(examples: str, copies: str = "1", by: str = "label") -> str:
+    """SQL for the `MOMENTS` of each cell and group, split further `by` these columns."""
+    keys = f"{GROUP_SQL}, {by}"
+    # The examples that have no unit are summed together, and each counts as a unit of its own.
+    units = f"""
+        SELECT {keys}, unit, sum({copies}) AS n, sum({copies} * weight) AS w,
+            sum({copies} * weight * error) AS we, sum({copies} * weight * weight) AS ww,
+            sum({copies} * weight * weight * error) AS wwe,
+            sum({copies} * weight * weight * error * error) AS wwee
+        FROM {examples} GROUP BY {keys}, unit"""
+    of_units = {
+        "uww": "CASE WHEN unit IS NULL THEN ww ELSE w * w END",
+        "uwe": "CASE WHEN unit IS NULL THEN wwe ELSE w * we END",
+        "uee": "CASE WHEN unit IS NULL THEN wwee ELSE we * we END",
+    }
+    sums = ", ".join(f"CAST(sum({of_units.get(name, name)}) AS double) AS {name}" for name in MOMENTS)
+    return f"SELECT {keys}, {sums} FROM ({units}) AS units GROUP BY {keys}"
+
+
+class Rates:
+    """What `evidence_of` gave, as arrays with a row for each of `groups`, and a column a label."""
+
+    def __init__(self, evidence: pd.DataFrame, groups: np.ndarray | slice = slice(None)) -> None:
+        self.n, errors, self.effective_n, self.weight = (
+            evidence[name].to_numpy().reshape(-1, 2)[groups]
+            for name in ("n", "errors", "effective_n", "weight")
+        )
+        self.rate = np.minimum(errors / np.where(self.n > 0, self.n, np.nan), 1)
+
+    def estimate(self, label: int) -> Estimate:
+        return wilson(self.rate[:, label], self.effective_n[:, label])
+
+    def counts(self, label: int) -> tuple[np.ndarray, np.ndarray]:
+        """The effective errors and examples, as the whole numbers that an exact test needs."""
+        size = self.effective_n[:, label]
+        return np.rint(np.nan_to_num(self.rate[:, label]) * size).astype(int), np.rint(size).astype(int)
 
 
 def evidence_of(moments: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 # Two outcomes this close in probability or size count as equally extreme.
 _TIE = 1e-7
@@ -64,10 +66,15 @@ def summed_gaps(first: Chance, second: Chance) -> tuple[float, float]:
     return min(float(first.probabilities @ tails), 1), abs(2 * float(negative_part))
 
 
-def holm(p_values: np.ndarray) -> np.ndarray:
+def holm(p_values: ArrayLike) -> np.ndarray:
     """A NaN is no test, and does not count."""
+    p_values = np.asarray(p_values, float)
     order = np.argsort(p_values, kind="stable")
     tests = np.isfinite(p_values).sum()
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * (tests - np.arange(len(order)))), 1)
     return adjusted
+
+
+def holm_within(p_values: pd.Series, families: ArrayLike) -> pd.Series:
+    return p_values.groupby(families).transform(holm)

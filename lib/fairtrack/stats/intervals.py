@@ -12,6 +12,13 @@ class Estimate(NamedTuple):
     low: Any
     high: Any
 
+    def columns(self, name: str, limits: str | None = None) -> dict[str, Any]:
+        """`name`, and the limits as `name_low` and `name_high`, or under the name `limits`."""
+        return {name: self.value, f"{limits or name}_low": self.low, f"{limits or name}_high": self.high}
+
+    def complement(self) -> "Estimate":
+        return Estimate(1 - self.value, 1 - self.high, 1 - self.low)
+
 
 @np.errstate(divide="ignore", invalid="ignore")
 def wilson(rate: Any, size: Any) -> Estimate:
@@ -32,8 +39,7 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
 
 
 def balanced_accuracy(fpr: Estimate, fnr: Estimate) -> Estimate:
-    recall = Estimate(1 - fnr.value, 1 - fnr.high, 1 - fnr.low)
-    return Estimate(*((1 + part) / 2 for part in difference(recall, fpr)))
+    return Estimate(*((1 + part) / 2 for part in difference(fnr.complement(), fpr)))
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -1,10 +1,31 @@
-"""The `fairness` table: arithmetic on confusion counts. An undefined figure is NaN."""
+"""The `rates` and `fairness` tables: arithmetic on sums. An undefined figure is NaN."""
 
 import numpy as np
 import pandas as pd
 
-from fairtrack.core.words import CELL, COUNTS, RUN, WEIGHTED
+from fairtrack.core.words import CELL, COUNTS, GROUP, RUN, WEIGHTED
+from fairtrack.stats.evidence import Rates
 from fairtrack.stats.exact import chance
+from fairtrack.stats.intervals import balanced_accuracy
+
+
+@np.errstate(invalid="ignore")
+def rates_of(evidence: pd.DataFrame) -> pd.DataFrame:
+    rates = Rates(evidence)
+    fpr, fnr = rates.estimate(0), rates.estimate(1)
+    wrong = np.nan_to_num(rates.rate) * rates.weight
+    true_positives = rates.weight[:, 1] - wrong[:, 1]
+    selected = true_positives + wrong[:, 0]
+    groups = evidence[GROUP].drop_duplicates(ignore_index=True)
+    return groups.assign(
+        negatives=rates.n[:, 0],
+        positives=rates.n[:, 1],
+        **fpr.columns("fpr"),
+        **fnr.columns("fnr"),
+        balanced_accuracy=balanced_accuracy(fpr, fnr).value,
+        precision=true_positives / selected,
+        selection_rate=selected / rates.weight.sum(axis=1),
+    )
 
 
 @np.errstate(divide="ignore", invalid="ignore")

@@ -1,6 +1,6 @@
 """From predictions to every small table that `run` and `audit` have in common."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import pandas as pd
 
@@ -11,9 +11,10 @@ from fairtrack.core.words import CELL, GROUP
 from fairtrack.inputs.labels import missing_words
 from fairtrack.runtime.engines import Engine
 from fairtrack.stats import inferred
-from fairtrack.stats.evidence import evidence_of
-from fairtrack.stats.gaps import gaps_of, rates_of
-from fairtrack.stats.rates import fairness_of
+from fairtrack.stats.gaps import gaps_of
+from fairtrack.stats.metrics import DEFAULT_METRICS, METRICS
+from fairtrack.stats.metrics.error_rates import ERRORS
+from fairtrack.stats.rates import fairness_of, rates_of
 
 Tables = dict[str, pd.DataFrame]
 MAX_REPORTED_GROUPS = 20
@@ -27,15 +28,24 @@ def measure(
     scored: bool,
     groups: pd.DataFrame | None = None,
     copies: str = "1",
+    metrics: Sequence[str] = (),
 ) -> Tables:
-    """`predictions`, `examples`, `groups` and `copies` are as in `sums`. A scored row has no copies."""
+    """`predictions`, `examples`, `groups` and `copies` are as in `sums`. A scored row has no copies.
+
+    `metrics` add rows to `gaps`, after the default ones and in the registry's order.
+    """
     confusion = sums.confusion_of(engine, predictions, groups, copies)
-    evidence = evidence_of(sums.moments_of(engine, examples, copies=copies), confusion)
+    chosen = [metric for name, metric in METRICS.items() if name in (*DEFAULT_METRICS, *metrics)]
+    states = {
+        state: state.table(sums.collect(engine, state.query(predictions, examples, copies)), confusion)
+        for state in dict.fromkeys(metric.state for metric in chosen)
+    }
+    evidence = states[ERRORS]
     rates = rates_of(evidence)
     pooled = {
         "evidence": evidence,
         "rates": rates.merge(sums.auc_of(engine, predictions, confusion), "left", GROUP) if scored else rates,
-        "gaps": gaps_of(evidence, references),
+        "gaps": gaps_of(evidence, references, {metric.name: states[metric.state] for metric in chosen}),
     }
     fairness = fairness_of(confusion)
     runs = fairness[[*CELL, "attribute", "runs"]]
@@ -68,6 +78,6 @@ def allow_for_inference(
     }
     if examples:
         known = engine.view(f"SELECT * FROM {examples} WHERE reported IS NOT NULL")
-        sample = sums.moments_of(engine, known, ("reported",))
+        sample = sums.moments_of(engine, known, "label, reported")
         found["corrected_gaps"] = inferred.corrected_gaps(evidence, sample, gaps["reference"].iloc[0])
     return found

@@ -9,13 +9,13 @@ import pandas as pd
 
 from fairtrack.core.words import COUNTS, GROUP, RUN, WEIGHTED
 from fairtrack.runtime.engines import Engine, names
-from fairtrack.stats.evidence import MOMENTS
+from fairtrack.stats.evidence import moments_query
 
 _RUN_GROUP = [*RUN, "attribute", "group"]
 _LABEL_AND_PREDICTION = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}
 
 
-def _collect(engine: Engine, query: str) -> pd.DataFrame:
+def collect(engine: Engine, query: str) -> pd.DataFrame:
     """The last digits of a sum depend on its order, and so on the partitioning. They are rounded off."""
     sums = engine.collect(query)
     for name in sums.select_dtypes("float"):
@@ -37,7 +37,7 @@ def confusion_of(
         for case in [f"label = {label} AND prediction = {prediction}"]
     )
     keys = names(_RUN_GROUP)
-    counts = _collect(engine, f"SELECT {keys}, {sums} FROM {predictions} GROUP BY {keys}")
+    counts = collect(engine, f"SELECT {keys}, {sums} FROM {predictions} GROUP BY {keys}")
     groups = (counts if groups is None else groups)[["task", "attribute", "group"]].drop_duplicates()
     complete = counts[RUN].drop_duplicates().merge(groups, on="task").merge(counts, "left", _RUN_GROUP)
     complete = complete.fillna(dict.fromkeys(COUNTS + WEIGHTED, 0)).astype(dict.fromkeys(COUNTS, int))
@@ -51,23 +51,8 @@ def examples_of(engine: Engine, predictions: str) -> str:
     return engine.view(f"SELECT {keys}, {errors} FROM {predictions} GROUP BY {keys}", keep=True)
 
 
-def moments_of(
-    engine: Engine, examples: str, also_by: tuple[str, ...] = (), copies: str = "1"
-) -> pd.DataFrame:
-    keys = names([*GROUP, "label", *also_by])
-    # The examples that have no unit are summed together, and each counts as a unit of its own.
-    units = f"""
-        SELECT {keys}, unit, sum({copies}) AS n, sum({copies} * weight) AS w,
-            sum({copies} * weight * error) AS we, sum({copies} * weight * weight) AS ww,
-            sum({copies} * weight * weight * error) AS wwe,
-            sum({copies} * weight * weight * error * error) AS wwee
-        FROM {examples} GROUP BY {keys}, unit"""
-    of_unit = {"uww": ("ww", "w * w"), "uwe": ("wwe", "w * we"), "uee": ("wwee", "we * we")}
-    terms = {
-        name: "CASE WHEN unit IS NULL THEN {} ELSE {} END".format(*both) for name, both in of_unit.items()
-    }
-    sums = ", ".join(f"CAST(sum({terms.get(name, name)}) AS double) AS {name}" for name in MOMENTS)
-    return _collect(engine, f"SELECT {keys}, {sums} FROM ({units}) AS units GROUP BY {keys}")
+def moments_of(engine: Engine, examples: str, by: str = "label") -> pd.DataFrame:
+    return collect(engine, moments_query(examples, by=by))
 
 
 def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.DataFrame:
@@ -90,7 +75,7 @@ def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.Data
     stacked = f"""
         SELECT *, sum(negative) OVER (PARTITION BY place ORDER BY band) - negative AS beaten
         FROM ({bands}) AS bands"""
-    aucs = _collect(
+    aucs = collect(
         engine,
         f"""SELECT place, sum(wins + positive * beaten) / nullif(sum(positive) * sum(negative), 0) AS auc
         FROM ({stacked}) AS stacked GROUP BY place""",

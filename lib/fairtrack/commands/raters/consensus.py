@@ -8,7 +8,8 @@ from fairtrack.core.words import ALPHA, GAP, GROUP, NO_EVIDENCE, UNDEFINED
 from fairtrack.runtime.engines import LocalEngine
 from fairtrack.stats.evidence import evidence_of
 from fairtrack.stats.exact import holm
-from fairtrack.stats.gaps import gaps_of, rates_of
+from fairtrack.stats.gaps import gaps_of
+from fairtrack.stats.rates import rates_of
 
 OTHERS, ALL = "others", "all"
 # Stands for all raters, or all items, where the audit's arithmetic needs a name. No real one is empty.
