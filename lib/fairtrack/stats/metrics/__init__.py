@@ -8,6 +8,7 @@ from fairtrack.stats.metrics.interface import Metric
 
 _MODULES = [
     "error_rates",
+    "selection",
 ]
 METRICS: dict[str, Metric] = {
     metric.name: metric for module in _MODULES for metric in import_module(f"{__name__}.{module}").METRICS
