@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from fairtrack.inputs import rows as reading
+from fairtrack.inputs.decoding import zstd
 from fairtrack.inputs.rows import open_rows
-from fairtrack.inputs.sample import zstd
 from fairtrack.inputs.source import Source
 
 POST = {"id": "id", "text": "text"}

@@ -58,3 +58,25 @@ def test_the_column_or_the_user_tells_the_order(turned, values, order):
 def test_an_order_is_never_guessed(turned, values, message):
     with pytest.raises(InputError, match=message):
         turned(values)
+
+
+def test_a_year_of_two_digits_is_from_1990_to_2089():
+    values = ["31 Dec 99", "1-Jan-90 10:30", "1 January 00", "31 Dec 89"]
+    assert moments(values) == ["1999-12-31 00:00", "1990-01-01 10:30", "2000-01-01 00:00", "2089-12-31 00:00"]
+
+
+@pytest.mark.parametrize(
+    ("values", "order"),
+    [
+        (["31/12/99", "1.2.90 10:30", "09/09/09", "31/12/2099"], "day-first"),
+        (["12/31/99", "2-1-90 10:30", "09/09/09", "12/31/2099"], "month-first"),
+    ],
+)
+def test_so_is_one_after_a_day_and_a_month_in_digits(turned, values, order):
+    expected = ["1999-12-31 00:00", "1990-02-01 10:30", "2009-09-09 00:00", "2099-12-31 00:00"]
+    assert turned(values, order) == expected
+
+
+@pytest.mark.parametrize("value", ["Jan 2020", "31 Jan", "32 Jan 20", "2020-01", "31 Jan 2020 10:00 EST"])
+def test_what_a_value_lacks_is_not_filled_in(value):
+    assert pd.isna(read_times(pa.array([value])).shown).all()

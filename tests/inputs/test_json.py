@@ -4,7 +4,7 @@ import pytest
 
 from fairtrack.core.errors import InputError
 from fairtrack.inputs import json_records
-from fairtrack.inputs.sample import Sample
+from fairtrack.inputs.decoding import InputFile
 
 BIG = "1234567890123456789"
 A, B = '{"id": 1, "text": "a"}', '{"id": 2, "text": "b"}'
@@ -115,4 +115,4 @@ def test_an_array_is_the_same_wherever_its_chunks_end(tmp_path, monkeypatch, chu
     records = [{"a": '😷 \\"' * n, "b": [1.5e-7, None, True]} for n in range(30)] + [12345, "x", None]
     (tmp_path / "a.json").write_text(json.dumps(records, indent=1))
     monkeypatch.setattr(json_records, "_CHUNK", chunk)
-    assert list(json_records.records_across_lines(Sample(str(tmp_path / "a.json"), "utf-8"))) == records
+    assert list(json_records.records_across_lines(InputFile(str(tmp_path / "a.json"), "utf-8"))) == records

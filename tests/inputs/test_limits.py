@@ -1,9 +1,9 @@
 import pytest
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs import streaming
+from fairtrack.inputs import source
+from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, zstd
 from fairtrack.inputs.json_records import MAX_DEPTH
-from fairtrack.inputs.sample import MAX_RECORD_CHARACTERS, zstd
 from fairtrack.storage.files import File
 
 FIRST = '{"id": 1, "text": "a"}'
@@ -54,13 +54,13 @@ def test_zstd_with_a_long_window_and_several_frames(tmp_path, open_path):
 
 def test_only_a_remote_file_must_fit_in_memory():
     for path in ("/a.zst", "file:///a.zst"):
-        assert streaming.check_size(File(path, 10**12, 0)) is None
+        assert source.check_size(File(path, 10**12, 0)) is None
     with pytest.raises(InputError, match="250,000,000 bytes at most"):
-        streaming.check_size(File("hdfs:///a.zst", 250_000_001, 0))
+        source.check_size(File("hdfs:///a.zst", 250_000_001, 0))
 
 
 def test_a_remote_file_reaches_python_through_spark(spark, tmp_path, write, open_path, monkeypatch):
-    monkeypatch.setattr(streaming, "_is_remote", lambda path: path.endswith(".zst"))
+    monkeypatch.setattr("fairtrack.inputs.spark_readers.is_remote", lambda path: path.endswith(".zst"))
     write(tmp_path, {"a.jsonl.zst": FIRST, "b.json": '[{"id": 2, "text": "b"}]'})
     rows = open_path(f"file://{tmp_path}").scan().collect()
     assert sorted((row.id, row.text, row.source) for row in rows) == [

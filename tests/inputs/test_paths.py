@@ -4,7 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from fairtrack.core.errors import InputError
+from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.inputs.source import Source, find_files
 
 CSV = "id,text\n1,a\n"
@@ -105,3 +105,9 @@ def test_damaged_archive(tmp_path, write, open_path, name):
 def test_wrong_setting(settings, message):
     with pytest.raises(InputError, match=message):
         Source.checked({"path": "a.csv"} | settings)
+
+
+@pytest.mark.parametrize("content", ["", "\n\n"])
+def test_an_empty_input_has_an_error_of_its_own(tmp_path, write, open_path, content):
+    with pytest.raises(EmptyInput, match=r"a\.csv is empty\.$"):
+        open_path(write(tmp_path, {"a.csv": content}) / "a.csv")

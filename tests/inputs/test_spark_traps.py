@@ -6,7 +6,7 @@ import pytest
 import fairtrack
 from fairtrack.core.errors import InputError
 from fairtrack.inputs import rows as reading
-from fairtrack.inputs.labels import is_one_of
+from fairtrack.inputs.spark_columns import is_one_of
 from fairtrack.text.tokenizers import TOKENIZERS
 
 BIG = "1234567890123456789"

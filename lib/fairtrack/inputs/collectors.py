@@ -1,16 +1,11 @@
 """Posts as collection tools write them: Twitter's v1.1 and v2 (twarc), and Bluesky."""
 
 import re
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import Any
 
-from fairtrack import spark_functions as F
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.layout import Keys, nested
-
-if TYPE_CHECKING:
-    from pyspark.sql import Column
-    from pyspark.sql.types import ArrayType
+from fairtrack.inputs.layout import Keys
 
 Record = dict[str, Any]
 
@@ -28,12 +23,12 @@ USUAL = {
     "created_at": _paths("created_at", "record.createdAt", "value.createdAt"),
 }
 # A retweet's own text is cut short. The whole is in the tweet that it passes on.
-_RETWEETED = _paths(*(f"retweeted_status.{name}" for name in _TWEET_TEXTS))
-REFERENCES = "referenced_tweets"
-_RETWEET_MARK = r"^RT @[A-Za-z0-9_]+: "
+RETWEETED_TEXT = _paths(*(f"retweeted_status.{name}" for name in _TWEET_TEXTS))
+REFERENCES, REFERENCED_TEXT = "referenced_tweets", _paths("note_tweet.text", "text")
+RETWEET_MARK = r"^RT @[A-Za-z0-9_]+: "
 
 # What stands in the place of a post: errors, and a stream's messages.
-_NOTICES = (
+NOTICES = (
     *("errors", "error", "resource_id", "delete", "limit", "warning", "disconnect"),
     *("scrub_geo", "status_withheld", "user_withheld"),
 )
@@ -44,7 +39,10 @@ _TWITTER_KEYS = {
 _PAGES = ("data", "statuses", "tweets", "feed", "posts", "records", "bookmarks")
 _AROUND_A_PAGE = {"includes", "meta", "__twarc", "matching_rules", "search_metadata", "cursor", "hitsTotal"}
 _HOLDERS = {
-    (name, path[0]) for name, paths in (*USUAL.items(), ("text", _RETWEETED)) for path in paths if path[1:]
+    (name, path[0])
+    for name, paths in (*USUAL.items(), ("text", RETWEETED_TEXT))
+    for path in paths
+    if path[1:]
 }
 
 
@@ -71,7 +69,7 @@ def is_post(record: Record) -> bool:
 
 def is_only_a_notice(record: Record) -> bool:
     is_error = {"resource_id", "resource_type"} <= record.keys()
-    return is_error or (bool(record) and record.keys() <= {*_NOTICES, "__twarc"})
+    return is_error or (bool(record) and record.keys() <= {*NOTICES, "__twarc"})
 
 
 def _is_page(record: Record) -> bool:
@@ -94,7 +92,7 @@ def is_wrapped(record: Record) -> bool:
     return _is_page(record) or _is_event(record) or _is_feed_item(record)
 
 
-def misfits(post: Record) -> set[str]:
+def irregular_columns(post: Record) -> set[str]:
     """The usual columns that Spark cannot get from it, as it has, say, NaN where others have an object."""
     names = {name for name, key in _HOLDERS if not isinstance(post.get(key), dict | None)}
     return names if isinstance(post.get(REFERENCES), list | None) else names | {"text"}
@@ -146,43 +144,16 @@ def usual_value(post: Record, name: str) -> Any:
     if name != "text":
         return own
     passed_on = [each for each in _dicts(post.get(REFERENCES)) if each.get("type") == "retweeted"]
-    whole = _first(post, _RETWEETED)
+    whole = _first(post, RETWEETED_TEXT)
     if whole is None and passed_on:
-        whole = _first(passed_on[0], _paths("note_tweet.text", "text"))
+        whole = _first(passed_on[0], REFERENCED_TEXT)
     if whole is None:
         return own
-    mark = re.match(_RETWEET_MARK, str(own))
+    mark = re.match(RETWEET_MARK, str(own))
     return f"{mark[0] if mark else ''}{whole}"
 
 
 def notice_in(post: Record, values: list[str | None]) -> str | None:
     """A record that gave any of the `values` is no notice, whatever else it holds."""
     is_empty = values.count(None) == len(values)
-    return Reason.NOTICE if is_empty and any(post.get(key) is not None for key in _NOTICES) else None
-
-
-def paths_for(names: list[str]) -> list[Keys]:
-    """What Spark must parse for `usual_column` and `notice_column`, apart from the references."""
-    paths = [path for name in names for path in USUAL[name]]
-    return paths + _paths(*_NOTICES) + (_RETWEETED if "text" in names else [])
-
-
-def references_type() -> "ArrayType":
-    from pyspark.sql.types import ArrayType, StructType
-
-    text = StructType().add("text", "string")
-    return ArrayType(StructType().add("type", "string").add("text", "string").add("note_tweet", text))
-
-
-def usual_column(name: str) -> "Column":
-    own = F.coalesce(*map(nested, USUAL[name]))
-    if name != "text":
-        return own
-    passed_on = F.get(F.filter(REFERENCES, lambda each: each["type"] == "retweeted"), 0)
-    whole = F.coalesce(*map(nested, _RETWEETED), passed_on["note_tweet"]["text"], passed_on["text"])
-    mark = F.coalesce(F.regexp_extract(own, _RETWEET_MARK, 0), F.lit(""))
-    return F.when(whole.isNull(), own).otherwise(F.concat(mark, whole))
-
-
-def notice_column(values: "Iterable[Column]") -> "Column":
-    return F.when(F.coalesce(*values).isNull() & F.coalesce(*_NOTICES).isNotNull(), Reason.NOTICE)
+    return Reason.NOTICE if is_empty and any(post.get(key) is not None for key in NOTICES) else None

@@ -2,19 +2,16 @@
 
 from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
 
-from fairtrack import spark_functions as F
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
 from fairtrack.core.errors import InputError
 from fairtrack.core.values import DateOrder
 from fairtrack.inputs.rows import Rows
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-
-_DATE = r"^([0-9][0-9]?)[./-] ?([0-9][0-9]?)[./-] ?([0-9]{%d})(?=$|[ ,T])"
-_LONG, _SHORT = _DATE % 4, _DATE % 2
+_DATE = r"^([0-9][0-9]?)[./-] ?([0-9][0-9]?)[./-] ?(%s)(?=$|[ ,T])"
+_LONG, _SHORT = _DATE % "[0-9]{4}", _DATE % "[0-9]{2}"
 _FIRST_ROWS = 1000
 
 
@@ -25,17 +22,20 @@ def year_first(rows: Rows, column: str, order: DateOrder | None) -> Rows:
     def settled() -> DateOrder | None:
         return order or _order_of(rows.scan().select("time").dropna(), column)
 
-    def scan() -> "DataFrame":
+    def scan() -> DataFrame:
         if not settled():
             return rows.scan()
         rest = "$2-$1" if settled() == "day-first" else "$1-$2"
-        turned = F.regexp_replace(F.regexp_replace("time", _LONG, f"$3-{rest}"), _SHORT, f"20$3-{rest}")
+        turned = F.regexp_replace("time", _LONG, f"$3-{rest}")
+        # Times run from 1990.
+        turned = F.regexp_replace(turned, _DATE % "9[0-9]", f"19$3-{rest}")
+        turned = F.regexp_replace(turned, _SHORT, f"20$3-{rest}")
         return rows.scan().withColumn("time", turned)
 
     return replace(rows, scan=scan, load=None)
 
 
-def _order_of(times: "DataFrame", column: str) -> DateOrder | None:
+def _order_of(times: DataFrame, column: str) -> DateOrder | None:
     time = F.col("time")
     is_such = time.rlike(_LONG) | time.rlike(_SHORT)
     if not any(row[0] for row in times.select(is_such).take(_FIRST_ROWS)):

@@ -4,97 +4,31 @@ import csv
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from itertools import islice
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, replace
 
-from fairtrack import spark_functions as F
 from fairtrack.inputs import quoting
-from fairtrack.inputs.header import ROWS_THAT_TELL, header_place, is_blank, names_among, read_header
-from fairtrack.inputs.layout import CORRUPT, Layout, Row, TextLayout, java_charset, select_fields
-from fairtrack.inputs.sample import Sample
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.header import ROWS_THAT_TELL, Table, header_place, is_blank, names_among, read_header
+from fairtrack.inputs.layout import Layout, Row
 from fairtrack.inputs.source import Fields, Source
-
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
 
 DELIMITERS = ",;\t"
 # Excel takes its delimiter from such a first line.
 _SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\s*', re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Delimited(TextLayout):
-    positions: tuple[tuple[str, int], ...]
-    width: int
+@dataclass(frozen=True, kw_only=True)
+class Delimited(Table):
     delimiter: str
-    quoted: bool
-    has_header: bool
-    encoding: str
+    quoted: bool = False
     escape: str = '"'
-    # The id column's name. A row that has it for its id is the header again, as `cat` leaves it.
-    header_id: str | None = None
     # None leaves it to Spark, which keeps to the file's first line end.
     line_end: str | None = None
     # Whether a space follows each delimiter.
     spaced: bool = False
-    # The lines above the table, and those of them that may be rows.
     lines_above: int = 0
-    strays: tuple[str, ...] = ()
-    native: bool = True
-    columns: tuple[str, ...] = field(default=(), compare=False)
 
-    @property
-    def fields(self) -> list[str]:
-        return [name for name, _ in self.positions]
-
-    def cell(self, position: int) -> "Column":
-        value = F.col(f"c{position}")
-        if self.quoted and position == self.width - 1:
-            # Where rows are cut at LF, a CRLF leaves its CR behind.
-            value = F.regexp_replace(value, r"\r\z", "")
-        if position:
-            return value
-        # Without a header, the byte-order mark lands in the first value, and hides its quotes from Spark.
-        if self.quoted:
-            value = F.regexp_replace(value, '^\ufeff"(.*)"$', "$1")
-        return F.regexp_replace(value, "^\ufeff", "")
-
-    def is_broken(self) -> "Column":
-        broken = F.col(CORRUPT).isNotNull()
-        if self.header_id is None:
-            return broken
-        return broken | (self.cell(dict(self.positions)["id"]) == self.header_id)
-
-    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
-        cells = [f"c{position}" for position in range(self.width)]
-        # Cutting at line ends, which lets tasks share a file, is safe only without quotes.
-        whole_files = self.quoted or self.encoding.startswith(("utf-16", "utf-32"))
-        frame = spark.read.csv(
-            uris,
-            schema=", ".join(f"{name} string" for name in [*cells, CORRUPT]),
-            sep=self.delimiter,
-            header=self.has_header,
-            encoding=java_charset(spark, self.encoding),
-            quote='"' if self.quoted else "",
-            escape=self.escape,
-            multiLine=whole_files,
-            ignoreLeadingWhiteSpace=self.spaced,
-            lineSep=self.line_end,
-            columnNameOfCorruptRecord=CORRUPT,
-        ).where(~self._is_blank(cells))
-        # Using every cell stops Spark from pruning columns, which would hide a row of the wrong width.
-        record = F.coalesce(F.btrim(CORRUPT, F.lit("\r\n")), F.concat_ws(self.delimiter, *cells))
-        broken = F.when(self.is_broken(), record)
-        return select_fields(frame, {name: self.cell(position) for name, position in self.positions}, broken)
-
-    def _is_blank(self, cells: list[str]) -> "Column":
-        """A spreadsheet saves an empty row as its delimiters."""
-        starts_blank = F.coalesce(F.ascii("c0"), F.lit(32)).isin(9, 13, 32, 160)
-        whole, broken = F.concat_ws("", *cells), F.translate(CORRUPT, f'"{self.delimiter}', "")
-        return starts_blank & F.coalesce(broken, whole).rlike(r"(?U)^\s*$")
-
-    def rows(self, file: Sample) -> Iterator[Row]:
+    def rows(self, file: InputFile) -> Iterator[Row]:
         file = replace(file, lines_above=self.lines_above)
         lines = (
             quoting.in_standard_form(file, self.delimiter, self.escape, self.spaced)
@@ -102,19 +36,8 @@ class Delimited(TextLayout):
             else file.lines()
         )
         reader = quoting.reader_of(lines, self.delimiter, self.quoted, self.spaced)
-        records = (record for record in reader if not is_blank(record))
-        positions = dict(self.positions)
-
-        def row(record: list[str]) -> list[str | None]:
-            is_whole = len(record) == self.width and (
-                self.header_id is None or record[positions["id"]].removeprefix("\ufeff") != self.header_id
-            )
-            values = [record[at] or None if at < len(record) else None for at in positions.values()]
-            return [*values, None if is_whole else self.delimiter.join(record)]
-
-        yield from ([*(None for _ in positions), stray] for stray in self.strays)
         try:
-            yield from map(row, islice(records, self.has_header, None))
+            yield from self.rows_of((record for record in reader if not is_blank(record)), self.delimiter)
         except csv.Error:
             raise file.too_long(reader.line_num) from None
 
@@ -133,10 +56,10 @@ def head_of(
     return head
 
 
-def _turns_from_crlf_to_lf(sample: Sample) -> bool:
+def _turns_from_crlf_to_lf(file: InputFile) -> bool:
     """As when a script appends to a spreadsheet's file. Spark would run the new rows together."""
     inside_quotes, crlf_seen = False, False
-    for line in sample.lines():
+    for line in file.lines():
         inside_quotes ^= line.count('"') % 2 == 1
         if line.endswith("\r\n"):
             crlf_seen = True
@@ -160,60 +83,50 @@ def _delimiter(lines: list[str], source: Source, fields: Fields) -> str:
     return max(DELIMITERS, key=fit)
 
 
-def _first_lines(sample: Sample) -> list[str]:
+def _first_lines(file: InputFile) -> list[str]:
     lines, filled = [], 0
-    for line in sample.lines():
+    for line in file.lines():
         lines.append(line)
         if (filled := filled + bool(line.strip(" \r\n" + DELIMITERS))) == ROWS_THAT_TELL:
             break
     return lines
 
 
-def _inspect(sample: Sample, source: Source, fields: Fields, delimiter: str | None) -> Layout | None:
-    lines = _first_lines(sample)
+def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | None = None) -> Layout | None:
+    lines = _first_lines(file)
     if stated := lines and _SEP_LINE.fullmatch(lines[0]):
         delimiter, lines[0] = stated[1], "\n"
     delimiter = delimiter or _delimiter(lines, source, fields)
     if not (head := head_of(lines, delimiter)):
         if any(line.strip(' "\r\n' + DELIMITERS) for line in lines):
-            raise sample.too_long(1)
+            raise file.too_long(1)
         return None
     _, above = head[header_place([record for record, _ in head], source, fields)]
-    table, first_line = replace(sample, lines_above=above), lines[above].rstrip("\r\n")
+    below_title, first_line = replace(file, lines_above=above), lines[above].rstrip("\r\n")
     spaced = delimiter != "\t" and 0 < first_line.count(delimiter) == first_line.count(f"{delimiter} ")
     # In a line of data, the spaces may be a text's own.
     spaced &= not source.columns or f'{delimiter} "' in "".join(lines)
     quoted, escape = True, '"'
     if delimiter != "\t":
-        escape = quoting.csv_escape(table, delimiter, spaced)
+        escape = quoting.csv_escape(below_title, delimiter, spaced)
     else:
-        quoted = quoting.tsv_is_quoted(table, len(source.columns or first_line.split("\t")))
+        quoted = quoting.tsv_is_quoted(below_title, len(source.columns or first_line.split("\t")))
     head = head_of(lines, delimiter, quoted, spaced)
     place = sum(line < above for _, line in head)
-    header = read_header([record for record, _ in head], source, fields, sample.path, place)
+    table = read_header([record for record, _ in head], source, fields, file.path, place)
     # Spark passes over empty lines, and takes the first other one for the header.
     starts_at_once = not stated and not "".join(lines[:above]).strip("\r\n")
+    table = replace(table, native=starts_at_once and file.spark_unpacks)
     return Delimited(
-        header.positions,
-        len(header.names),
-        delimiter,
-        quoted,
-        header.in_file,
-        source.encoding,
-        escape,
-        header_id=header.id_name,
-        line_end="\n" if quoted and _turns_from_crlf_to_lf(sample) else None,
+        **vars(table),
+        delimiter=delimiter,
+        quoted=quoted,
+        escape=escape,
+        line_end="\n" if quoted and _turns_from_crlf_to_lf(file) else None,
         spaced=spaced,
         lines_above=0 if starts_at_once else above,
-        strays=tuple(map(delimiter.join, header.strays)),
-        native=starts_at_once and sample.spark_unpacks,
-        columns=header.names,
     )
 
 
-def inspect_csv(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    return _inspect(sample, source, fields, None)
-
-
-def inspect_tsv(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    return _inspect(sample, source, fields, "\t")
+def inspect_tsv(file: InputFile, source: Source, fields: Fields) -> Layout | None:
+    return inspect(file, source, fields, "\t")

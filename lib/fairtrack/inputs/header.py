@@ -2,11 +2,13 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.source import Fields, MissingColumn, Source, find_column, plain_name
+from fairtrack.inputs.layout import Layout, Row
+from fairtrack.inputs.source import Fields, MissingColumn, Source, find_positions, plain_name
 
 Record = Sequence[str]
 MOST_ROWS_ABOVE = 30
@@ -37,26 +39,34 @@ def header_place(records: Sequence[Record], source: Source, fields: Fields) -> i
         names = [
             name for at, name in enumerate(record) if uses[at, name] == 1 and not _NO_NAME.fullmatch(name)
         ]
-        return names_among(names, wanted), len(names) * (len(record) <= width or place == 0)
+        fits = len(record) <= width or place == 0
+        return names_among(names, wanted), len(names) if fits else 0
 
     return max(range(min(len(records), MOST_ROWS_ABOVE + 1)), key=likeness)
 
 
-@dataclass(frozen=True)
-class Header:
-    # The number of records above the table's first.
-    place: int
-    names: tuple[str, ...]
-    positions: tuple[tuple[str, int], ...]
+@dataclass(frozen=True, kw_only=True)
+class Table(Layout):
+    width: int
     # False where `columns` names them, and the first record is data.
-    in_file: bool
+    has_header: bool = False
     # The id column's name. A row that has it for its id is the header again, as `cat` leaves it.
-    id_name: str | None
-    # What stands above it and is as full as a row, which may be data and must not vanish.
-    strays: tuple[Record, ...]
+    header_id: str | None = None
+    # What stands above the header and is as full as a row, which may be data and must not vanish.
+    strays: tuple[Record, ...] = ()
+
+    def rows_of(self, records: Iterable[Record], delimiter: str, any_width: bool = False) -> Iterator[Row]:
+        """`records` start with the header, if there is one."""
+        yield from (self.broken_row(delimiter.join(stray)) for stray in self.strays)
+        positions, id_at = list(self.positions.values()), self.positions.get("id", 0)
+        for record in islice(records, self.has_header, None):
+            values = [record[at] or None if at < len(record) else None for at in positions]
+            is_header = id_at < len(record) and record[id_at].removeprefix("\ufeff") == self.header_id
+            is_whole = (any_width or len(record) == self.width) and not is_header
+            yield [*values, None if is_whole else delimiter.join(record)]
 
 
-def read_header(records: Sequence[Record], source: Source, fields: Fields, path: str, place: int) -> Header:
+def read_header(records: Sequence[Record], source: Source, fields: Fields, path: str, place: int) -> Table:
     first = records[place]
     names = list(source.columns or first)
     if len(first) != len(names):
@@ -65,20 +75,20 @@ def read_header(records: Sequence[Record], source: Source, fields: Fields, path:
             f"{', '.join(names)}."
         )
     try:
-        positions = {name: names.index(find_column(column, names, path)) for name, column in fields.items()}
+        positions = find_positions(fields, names, path)
     except MissingColumn as missing:
         hint = " If it has no header, name the columns with --columns (`columns` in a study)."
         if len(names) == 1:
             hint += " If it has several columns, part them with commas, semicolons or tabs."
         raise MissingColumn(f"{missing}{'' if source.columns else hint}") from None
-    in_file = list(map(plain_name, first)) == list(map(plain_name, names))
-    return Header(
-        place,
-        tuple(names),
-        tuple(positions.items()),
-        in_file,
-        first[positions["id"]] if in_file and "id" in positions else None,
-        tuple(tuple(record) for record in records[:place] if _filled(record) >= max(_filled(first), 2)),
+    has_header = list(map(plain_name, first)) == list(map(plain_name, names))
+    return Table(
+        positions=positions,
+        columns=tuple(names),
+        width=len(names),
+        has_header=has_header,
+        header_id=first[positions["id"]] if has_header and "id" in positions else None,
+        strays=tuple(tuple(each) for each in records[:place] if _filled(each) >= max(_filled(first), 2)),
     )
 
 

@@ -1,135 +1,58 @@
 """JSON, with an object a line or as arrays. A dot in a column's name reaches into nested objects."""
 
 import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-import pyarrow as pa
-
-from fairtrack import spark_functions as F
+from fairtrack.core.errors import InputError
 from fairtrack.inputs import collectors, json_records
+from fairtrack.inputs.decoding import InputFile, whole_characters
 from fairtrack.inputs.json_records import DECODER
-from fairtrack.inputs.layout import (
-    CORRUPT,
-    Keys,
-    Row,
-    TextLayout,
-    java_charset,
-    nested,
-    select_fields,
-    source_column,
-    strings_schema,
-    table_of,
-)
-from fairtrack.inputs.sample import Sample
-from fairtrack.inputs.tidying import ID_FIELDS
+from fairtrack.inputs.layout import Keys, Layout, Row
+from fairtrack.inputs.source import Fields, MissingColumn, Source, find_column
 
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
-    from pyspark.sql.types import StructType
+_ALLOWED = "Allowed: one whole object on each line, or an array of objects."
+_ONE_OBJECT = f" The file is one object, and so one row. {_ALLOWED} In pandas, save with orient='records'."
+_START = re.compile(r'(\[\s*)?\{(\s*"[^"]*"\s*:|$)|\[$')
+_USUAL: dict[str, Keys | str] = {name: name for name in collectors.USUAL}
 
 
-@dataclass(frozen=True)
-class Json(TextLayout):
-    # A name in the place of a path is one of `collectors.USUAL`.
-    keys: tuple[tuple[str, Keys | str], ...]
-    encoding: str
+@dataclass(frozen=True, kw_only=True)
+class Json(Layout):
+    """A field's position is its keys, or the name of one of `collectors.USUAL`."""
+
     spans_lines: bool
     # Whether a collection tool wrote it, and whether only Python can take its posts out of its records.
     collected: bool
     wrapped: bool
-    native: bool = True
-    unseen: Mapping[str, str] = field(default_factory=dict, compare=False)
-    columns: tuple[str, ...] = field(default=(), compare=False)
 
-    @property
-    def fields(self) -> list[str]:
-        return [name for name, _ in self.keys]
-
-    def absent(self) -> Mapping[str, str]:
-        return self.unseen
-
-    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
-        if self.wrapped:
-            return self._unwrap(spark.read.text(uris))
-        usual = [keys for _, keys in self.keys if isinstance(keys, str)]
-        paths = [keys for _, keys in self.keys if not isinstance(keys, str)]
-        schema = _struct_of(paths + (collectors.paths_for(usual) if self.collected else []))
-        if "text" in usual:
-            schema.add(collectors.REFERENCES, collectors.references_type())
-        reader = spark.read.schema(schema.add(CORRUPT, "string"))
-        reader = reader.options(columnNameOfCorruptRecord=CORRUPT, allowSingleQuotes=False)
-        if self.encoding != "utf-8":
-            reader = reader.options(encoding=java_charset(spark, self.encoding), lineSep="\n")
-        values = {
-            name: collectors.usual_column(keys) if isinstance(keys, str) else nested(keys)
-            for name, keys in self.keys
-        }
-        # Python writes NaN for a missing value, and Spark reads that as these five characters.
-        values = {name: F.nullif(value, F.lit('"NaN"')) for name, value in values.items()}
-        values |= {name: _whole_id(values[name]) for name in ID_FIELDS if name in values}
-        # Replacing decodes the record, so that bytes that are not UTF-8 do not reach a table.
-        broken = F.regexp_replace(CORRUPT, "\0", "")
-        if self.collected:
-            broken = F.coalesce(broken, collectors.notice_column(values.values()))
-        return select_fields(reader.json(uris), values, broken)
-
-    def _unwrap(self, lines: "DataFrame") -> "DataFrame":
-        """Spark shares out the lines, and Python parses them."""
-        names = [*self.fields, "broken", "source"]
-
-        def rows_on(line: bytes) -> list[Row]:
-            try:
-                return self._rows_on(line.decode())
-            except UnicodeError:
-                return [self._broken(line.decode(errors="replace"))]
-
-        def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-            for batch in batches:
-                pairs = ((line.as_py(), source.as_py()) for line, source in zip(*batch.columns, strict=True))
-                rows = ([*row, source] for line, source in pairs for row in rows_on(line))
-                yield from table_of(names, rows).to_batches()
-
-        lines = lines.select(F.col("value").cast("binary"), source_column())
-        return lines.mapInArrow(parse, strings_schema(names))
-
-    def rows(self, file: Sample) -> Iterator[Row]:
+    def rows(self, file: InputFile) -> Iterator[Row]:
         if not self.spans_lines:
-            return (row for line in file.lines() for row in self._rows_on(line))
+            return (row for line in file.lines() for row in self.rows_on(line))
         return (row for record in json_records.records_across_lines(file) for row in self._rows_in(record))
 
-    def _rows_on(self, line: str) -> list[Row]:
+    def rows_on(self, line: str) -> list[Row]:
         if not (line := line.strip()):
             return []
         try:
             parsed, _ = DECODER.raw_decode(line)
         except (ValueError, RecursionError):
-            return [self._broken(line)]
+            return [self.broken_row(line)]
         # As Spark does, take a line that is an array for its records.
         records = parsed if isinstance(parsed, list) else [parsed]
         if not all(isinstance(record, dict) for record in records):
-            return [self._broken(line)]
+            return [self.broken_row(line)]
         return [row for record in records for row in self._rows_in(record)]
 
     def _rows_in(self, record: Any) -> Iterator[Row]:
         for post in collectors.unwrapped(record) if self.wrapped else [record]:
             try:
-                values = [_text_at(post, keys) for _, keys in self.keys]
+                values = [_text_at(post, keys) for keys in self.positions.values()]
                 yield [*values, collectors.notice_in(post, values) if self.collected else None]
             except AttributeError:
-                yield self._broken(json.dumps(post))
-
-    def _broken(self, record: str) -> Row:
-        return [*(None for _ in self.keys), record]
-
-
-def _whole_id(value: "Column") -> "Column":
-    """Spark spells 12345678.0 as 1.2345678E7, which would pass for an id that has lost digits."""
-    number = F.when(value.contains("E") & value.rlike(r"^[0-9]\.[0-9]+E[0-9]+$"), value.cast("double"))
-    return F.when(
-        (number < 2**53) & (number == F.rint(number)), number.cast("long").cast("string")
-    ).otherwise(value)
+                yield self.broken_row(json.dumps(post))
 
 
 def _text_at(record: Any, keys: Keys | str) -> str | None:
@@ -138,19 +61,113 @@ def _text_at(record: Any, keys: Keys | str) -> str | None:
     for key in keys:
         if (record := record.get(key)) is None or record != record:
             return None
-    text = (
-        record if isinstance(record, str) else json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    if not isinstance(record, str):
+        record = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    return whole_characters(record)
+
+
+def _leaves(record: dict[str, Any], above: Keys = ()) -> Iterator[tuple[Keys, Any]]:
+    for key, value in record.items():
+        if isinstance(value, dict):
+            yield from _leaves(value, (*above, key))
+        else:
+            yield (*above, key), value
+
+
+def _records_on_lines(file: InputFile, found: "_Found") -> Iterator[Any]:
+    """None for a broken record, which Spark will reject."""
+    for number, line in enumerate(file.lines(), 1):
+        is_flat = line.count("{") == line.count("}") == 1 and not json_records.may_be_deep(line)
+        if not (line := line.strip()) or (is_flat and found.has_all):
+            continue
+        place = f"{file.path}, line {number:,},"
+        try:
+            record, end = DECODER.raw_decode(line)
+        except RecursionError:
+            raise json_records.too_deep(place) from None
+        except ValueError:
+            yield None
+            continue
+        # Spark would keep the first, and say nothing of the rest.
+        if isinstance(record, dict) and line[end:].lstrip(", ").startswith("{"):
+            raise InputError(f"{place} holds more than one object. {_ALLOWED}")
+        if json_records.may_be_deep(line) and json_records.is_too_deep(record):
+            raise json_records.too_deep(place)
+        yield record
+
+
+@dataclass
+class _Found:
+    """What the records so far tell of a file."""
+
+    wanted: set[str]
+    columns: dict[str, Keys | str] = field(default_factory=dict)
+    records: int = 0
+    objects: int = 0
+    has_posts: bool = False
+    notices: int = 0
+    wrapped: bool = False
+    irregular: set[str] = field(default_factory=set)
+
+    @property
+    def has_all(self) -> bool:
+        return bool(self.wanted) and self.wanted <= self.columns.keys()
+
+    def add(self, record: Any) -> None:
+        self.records += 1
+        if isinstance(record, dict):
+            self.wrapped |= collectors.is_wrapped(record)
+            for post in collectors.unwrapped(record):
+                if isinstance(post, dict):
+                    self._add_post(post)
+
+    def _add_post(self, post: dict[str, Any]) -> None:
+        self.objects += 1
+        if collectors.is_only_a_notice(post):
+            self.notices += 1
+            return
+        if not self.has_all:
+            for keys, value in _leaves(post):
+                if not isinstance(value, list):
+                    self.columns.setdefault(".".join(keys), keys)
+        if collectors.is_post(post):
+            self.irregular |= collectors.irregular_columns(post)
+            if not self.has_posts:
+                self.has_posts, self.columns = True, _USUAL | self.columns | {"id": "id", "text": "text"}
+
+
+def starts_as_json(file: InputFile) -> bool:
+    return _START.match(json_records.first_line(file)) is not None
+
+
+def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
+    spans_lines, found = json_records.spans_lines(file), _Found(set(fields.values()))
+    records = json_records.records_across_lines(file, True) if spans_lines else _records_on_lines(file, found)
+    for record in records:
+        found.add(record)
+    if not found.records:
+        return None
+    if not (found.objects or found.wrapped):
+        raise InputError(f"{file.path} has no record that is a JSON object. {_ALLOWED}")
+
+    columns = _USUAL if found.notices == found.objects else found.columns
+    place = f"{file.path} (its first {found.objects:,} records)" if file.cut_short else file.path
+    hint = _ONE_OBJECT if found.records == found.objects == 1 else ""
+    keys, absent = dict[str, Keys | str](), {}
+    for name, column in fields.items():
+        try:
+            keys[name] = columns[find_column(column, columns, place)]
+        except MissingColumn as missing:
+            # A record may leave a key out, so another file may yet have it.
+            keys[name], absent[name] = tuple(column.split(".")), f"{missing}{hint}"
+    wrapped = found.wrapped or not found.irregular.isdisjoint(keys.values())
+    decodes = source.encoding == "utf-8" or not (wrapped or source.encoding.startswith(("utf-16", "utf-32")))
+    return Json(
+        positions=keys,
+        columns=tuple(columns),
+        native=decodes and file.spark_unpacks and not spans_lines,
+        absent=absent,
+        spans_lines=spans_lines,
+        collected=found.has_posts or found.wrapped or found.notices > 0,
+        wrapped=wrapped,
     )
-    # A tweet cut short in the middle of an emoji ends in half of a surrogate pair.
-    return text if text.isascii() else text.encode(errors="replace").decode()
-
-
-def _struct_of(paths: list[Keys]) -> "StructType":
-    """Strings throughout, so that a 64-bit id keeps every digit."""
-    from pyspark.sql.types import StringType, StructField, StructType
-
-    fields = []
-    for key in dict.fromkeys(path[0] for path in paths):
-        below = [path[1:] for path in paths if path[0] == key and path[1:]]
-        fields.append(StructField(key, _struct_of(below) if below else StringType()))
-    return StructType(fields)

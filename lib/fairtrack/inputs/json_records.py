@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.sample import MAX_RECORD_CHARACTERS, Sample
+from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, InputFile
 
 # A tweet that quotes a tweet has about 10.
 MAX_DEPTH = 100
@@ -24,27 +24,31 @@ def too_deep(place: str) -> InputError:
     )
 
 
-def check_depth(record: Any, place: str) -> None:
+def may_be_deep(text: str) -> bool:
+    return len(text) > MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH
+
+
+def is_too_deep(record: Any) -> bool:
     level = [record]
     for _ in range(MAX_DEPTH + 1):
         if not (level := [each for each in level if isinstance(each, dict | list)]):
-            return
+            return False
         level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
-    raise too_deep(place)
+    return True
 
 
-def first_line(sample: Sample) -> str:
+def first_line(file: InputFile) -> str:
     """Its start: a whole array may stand on one."""
-    with sample.text() as text:
-        start = sample.check_decoded(text.readline(_CHUNK), 1)
+    with file.text() as text:
+        start = file.check_decoded(text.readline(_CHUNK), 1)
         while start.isspace():
             start = text.readline(_CHUNK)
         return start.strip()
 
 
-def spans_lines(sample: Sample) -> bool:
+def spans_lines(file: InputFile) -> bool:
     """Whether the file is other than an object a line."""
-    line = first_line(sample)
+    line = first_line(file)
     if not line.startswith("{") or len(line) >= _CHUNK - 1:
         return line.startswith("[")
     try:
@@ -57,7 +61,7 @@ def spans_lines(sample: Sample) -> bool:
 class _Window:
     """The part of a file that holds the next record."""
 
-    def __init__(self, file: Sample, text: IO[str]) -> None:
+    def __init__(self, file: InputFile, text: IO[str]) -> None:
         self._file, self._text, self._first_line = file, text, 1
         self.buffer, self.at, self.passed = "", 0, 0
 
@@ -103,21 +107,13 @@ class _Window:
                 raise self._file.too_long(self.line_of(self.at))
             if isinstance(record, dict) or end < len(self.buffer) - _LONGEST_TOKEN or not self.widen():
                 break
-        if checks_depth and may_be_deep(self.buffer[self.at : end]):
-            try:
-                check_depth(record, "")
-            except InputError:
-                # Counting lines is slow, so the place is worked out only now.
-                raise too_deep(self.place()) from None
+        if checks_depth and may_be_deep(self.buffer[self.at : end]) and is_too_deep(record):
+            raise too_deep(self.place())
         self.at = end
         return record
 
 
-def may_be_deep(text: str) -> bool:
-    return len(text) > MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH
-
-
-def records_across_lines(file: Sample, checks_depth: bool = False) -> Iterator[Any]:
+def records_across_lines(file: InputFile, checks_depth: bool = False) -> Iterator[Any]:
     """One at a time, so that an array may be larger than memory."""
     file.cut_short, open_arrays = False, 0
     with file.text() as text:

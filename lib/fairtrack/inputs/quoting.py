@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.sample import MAX_RECORD_CHARACTERS, Sample
+from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, InputFile
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
 
@@ -18,7 +18,7 @@ def reader_of(lines: Iterable[str], delimiter: str, quoted: bool, spaced: bool) 
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, quoting=csv.QUOTE_NONE)
 
 
-def in_standard_form(file: Sample, delimiter: str, escape: str, spaced: bool) -> Iterable[str]:
+def in_standard_form(file: InputFile, delimiter: str, escape: str, spaced: bool) -> Iterable[str]:
     """The lines of a quoted file, as Python's reader takes them."""
     if escape != '"':
         return io.StringIO(_with_doubled_quotes("".join(file.lines()), delimiter), newline="")
@@ -38,10 +38,10 @@ def _with_doubled_quotes(text: str, delimiter: str) -> str:
 
 
 def _records(
-    sample: Sample, delimiter: str, escape: str = '"', spaced: bool = False
+    file: InputFile, delimiter: str, escape: str = '"', spaced: bool = False
 ) -> Iterator[tuple[list[str] | None, range]]:
     """Each record with the numbers of its lines. A record that breaks the rules of quoting is None."""
-    lines: Iterable[str] = sample.lines()
+    lines: Iterable[str] = file.lines()
     if escape != '"':
         lines = (re.sub(r'\\[\\"]', "_", line) for line in lines)
     reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
@@ -52,7 +52,7 @@ def _records(
         except StopIteration:
             return
         except csv.Error:
-            if sample.cut_short:
+            if file.cut_short:
                 return
         if record != []:
             yield record, range(start, reader.line_num + 1)
@@ -69,31 +69,31 @@ def _requoted(line: str, delimiter: str) -> str | None:
     )
 
 
-def csv_escape(sample: Sample, delimiter: str, spaced: bool) -> str:
+def csv_escape(file: InputFile, delimiter: str, spaced: bool) -> str:
     """What stands before a quote inside a value: another quote, or a backslash as Spark writes it."""
-    faults = [lines for record, lines in _records(sample, delimiter, spaced=spaced) if record is None]
-    if faults and all(record is not None for record, _ in _records(sample, delimiter, "\\", spaced)):
+    faults = [lines for record, lines in _records(file, delimiter, spaced=spaced) if record is None]
+    if faults and all(record is not None for record, _ in _records(file, delimiter, "\\", spaced)):
         return "\\"
     # A stray quote can swallow the rows after it, and no two parsers agree on how many.
     starts = {lines.start for lines in faults}
     mended = {
         n
-        for n, line in enumerate(sample.lines() if faults else (), 1)
+        for n, line in enumerate(file.lines() if faults else (), 1)
         if n in starts and _requoted(line, delimiter)
     }
     if faults := [lines for lines in faults if lines.start not in mended]:
         raise InputError(
-            f"{sample.path}, line {faults[0].start:,}: a quote opens and is not closed where the value "
+            f"{file.path}, line {faults[0].start:,}: a quote opens and is not closed where the value "
             f"ends, or within the limit of {MAX_RECORD_CHARACTERS:,} characters, so the rows after it cannot "
             'be told apart. Close it, and double any " inside a value.'
         )
     return '"'
 
 
-def tsv_is_quoted(sample: Sample, width: int) -> bool:
+def tsv_is_quoted(file: InputFile, width: int) -> bool:
     """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas do quote."""
     lines, uneven, signs_of_quoting, always_quoted = 0, 0, False, set(range(width))
-    for line in filter(None, (line.rstrip("\r\n") for line in sample.lines())):
+    for line in filter(None, (line.rstrip("\r\n") for line in file.lines())):
         lines += 1
         uneven += line.count("\t") != width - 1
         if '"' in line:
@@ -107,7 +107,7 @@ def tsv_is_quoted(sample: Sample, width: int) -> bool:
     if not (uneven or signs_of_quoting):
         return False
     records, uneven_records = 0, 0
-    for record, _ in _records(sample, "\t"):
+    for record, _ in _records(file, "\t"):
         if record is None:
             return False
         records += 1

@@ -3,21 +3,23 @@
 import codecs
 import os
 import unicodedata
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
-from fairtrack.core.errors import InputError, choices
+from fairtrack.core.errors import EmptyInput, InputError, choices
 from fairtrack.core.settings import Names, Settings
-from fairtrack.inputs.sample import UNPACKERS
-from fairtrack.storage.files import File, absolute, file_system
+from fairtrack.inputs.decoding import UNPACKERS
+from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
+from fairtrack.storage.files import File, absolute, file_system, is_uri
 
-FormatName = Literal["jsonl", "json", "csv", "tsv", "xlsx", "text", "parquet", "twitteraae"]
 # fairtrack's name for a value -> the user's name for its column.
 Fields = Mapping[str, str]
 
-_DATA_ENDINGS = (".jsonl", ".json", ".ndjson", ".csv", ".tsv", ".tab", ".txt", ".xlsx", ".parquet", ".pq")
+_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
+# Only the JVM reaches other file systems, and it hands a file over to Python in one piece.
+MAX_REMOTE_BYTES = 250_000_000
 # Pasting brings these along: characters of no width, and marks of the direction of writing.
 INVISIBLE = "\ufeff\u200b\u2060\u200e\u200f\u202a\u202b\u202c\u202d\u202e\u2066\u2067\u2068\u2069"
 _INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
@@ -25,7 +27,7 @@ _INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 
 class Source(Settings):
     path: Annotated[Names, Field(min_length=1)]
-    format: FormatName | None = None
+    format: Literal[*FORMATS] | None = None  # type: ignore[valid-type]
     # The names of the columns, for a file with no header.
     columns: Names | None = None
     encoding: str = "utf-8"
@@ -65,7 +67,7 @@ def find_files(source: Source) -> list[File]:
         if not matches:
             raise InputError(f"{pattern}: no such file or folder, and no file matches it.")
         if not any(file.size for file in found):
-            raise InputError(f"{pattern} is empty.")
+            raise EmptyInput(f"{pattern} is empty.")
         files |= {file.path: file for file in found if file.size}
     for path in files:
         name = os.path.basename(path)
@@ -85,13 +87,41 @@ def _is_bookkeeping(path: str, named: set[str]) -> bool:
     # Excel keeps ~$NAME beside a workbook while that is open.
     if name.startswith((".", "~$")) or name == "_table.json":
         return True
-    return name[:1] == "_" and suffix_of(name) not in _DATA_ENDINGS
+    return name[:1] == "_" and _ending_of(name) not in BY_ENDING
 
 
-def suffix_of(path: str) -> str:
+def _ending_of(path: str) -> str:
     """The ending that tells the format: `.csv` for `posts.CSV.gz`."""
     stem, suffix = os.path.splitext(path)
     return (os.path.splitext(stem)[1] if suffix.lower() in UNPACKERS else suffix).lower()
+
+
+def format_of(path: str, source: Source) -> Format:
+    if source.format:
+        return FORMATS[source.format]
+    ending = _ending_of(path)
+    if ending in _OTHER_WORKBOOKS:
+        raise InputError(f"{path}: fairtrack does not read {ending} workbooks. Save it as .xlsx or as CSV.")
+    if ending not in BY_ENDING:
+        raise InputError(
+            f"{path}: its name does not tell its format. Allowed: {', '.join(BY_ENDING)}, or those with .gz, "
+            f".bz2 or .zst. Or give --format (`format` in a study): {', '.join(FORMATS)}."
+        )
+    return BY_ENDING[ending]
+
+
+def is_remote(path: str) -> bool:
+    return is_uri(path) and not path.startswith("file:")
+
+
+def check_size(file: File) -> None:
+    """Of a file that Python must read."""
+    if is_remote(file.path) and file.size > MAX_REMOTE_BYTES:
+        raise InputError(
+            f"{file.path} is of a kind that Spark cannot read, and such a file on a remote file system may "
+            f"have {MAX_REMOTE_BYTES:,} bytes at most. Split it, put it on a disk that the executors share, "
+            "or save it as Parquet, or as JSON Lines or plain CSV in gzip."
+        )
 
 
 def plain_name(name: str) -> str:
@@ -117,6 +147,10 @@ def find_column(wanted: str, names: Iterable[str], place: str) -> str:
     if not found:
         raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, names, 'Its columns')}")
     return found[0]
+
+
+def find_positions(fields: Fields, names: Sequence[str], place: str) -> dict[str, int]:
+    return {field: names.index(find_column(column, names, place)) for field, column in fields.items()}
 
 
 class MissingColumn(InputError):

@@ -5,66 +5,51 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from fairtrack.inputs import delimited, json_inspection
-from fairtrack.inputs.header import ROWS_THAT_TELL
-from fairtrack.inputs.layout import Layout, Row, TextLayout
-from fairtrack.inputs.sample import Sample
-from fairtrack.inputs.source import Fields, MissingColumn, Source, find_column, plain_name
+from fairtrack.inputs import delimited, json_files
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.header import ROWS_THAT_TELL, names_among
+from fairtrack.inputs.layout import Layout, Row
+from fairtrack.inputs.source import Fields, MissingColumn, Source, find_positions
 
 _COLUMNS = ("id", "text")
 # Prose has commas too, but not as many in nearly every line.
 _EVEN_SHARE = 0.8
 
 
-@dataclass(frozen=True)
-class TextLines(TextLayout):
-    native = False
-    columns = _COLUMNS
-
-    positions: tuple[tuple[str, int], ...]
+@dataclass(frozen=True, kw_only=True)
+class TextLines(Layout):
     id_prefix: str
 
-    @property
-    def fields(self) -> list[str]:
-        return [name for name, _ in self.positions]
-
-    def rows(self, file: Sample) -> Iterator[Row]:
+    def rows(self, file: InputFile) -> Iterator[Row]:
         for number, line in enumerate(file.lines(), 1):
             if not line.isspace():
                 values = (f"{self.id_prefix}{number}", line.rstrip("\r\n"))
-                yield [*(values[at] for _, at in self.positions), None]
+                yield [*(values[at] for at in self.positions.values()), None]
 
 
-def inspect(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    if not sum(bool(line.strip()) for line in sample.lines()):
+def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
+    # The name `.txt` is given to JSON and to tables as well.
+    if not source.format and json_files.starts_as_json(file):
+        return json_files.inspect(file, source, fields)
+    lines = filter(str.strip, file.lines())
+    if not (head := list(islice(lines, ROWS_THAT_TELL))):
         return None
-    place = f"{sample.path}, read as a post a line,"
-    positions = {
-        name: _COLUMNS.index(find_column(column, _COLUMNS, place)) for name, column in fields.items()
-    }
-    return TextLines(tuple(positions.items()), sample.name and f"{sample.name}:")
-
-
-def inspect_txt(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    """The name `.txt` is given to tables and to JSON as well."""
-    if json_inspection.starts_as_json(sample):
-        return json_inspection.inspect(sample, source, fields)
-    lines = list(islice(filter(str.strip, sample.lines()), ROWS_THAT_TELL))
-    if not lines:
-        return None
-    if source.columns or _is_a_table(lines) or _is_a_header(lines[0], fields):
+    if not source.format and (source.columns or _is_a_table(head) or _is_a_header(head[0], fields)):
         try:
-            return delimited.inspect_csv(sample, source, fields)
+            return delimited.inspect(file, source, fields)
         except MissingColumn as missing:
             hint = " If it has a post on each line, give --format text (`format: text` in a study)."
             raise MissingColumn(f"{missing}{hint}") from None
-    return inspect(sample, source, fields)
+    # Reading them checks their encoding and their length.
+    for _ in lines:
+        pass
+    positions = find_positions(fields, _COLUMNS, f"{file.path}, read as a post a line,")
+    return TextLines(positions=positions, columns=_COLUMNS, id_prefix=f"{file.name}:" if file.name else "")
 
 
 def _is_a_header(line: str, fields: Fields) -> bool:
-    names = {plain_name(name) for name in (*_COLUMNS, *fields.values())}
-    cells = (cell for mark in delimited.DELIMITERS for cell in line.split(mark))
-    return any(plain_name(cell.strip().strip('"')) in names for cell in cells)
+    cells = [cell.strip().strip('"') for mark in delimited.DELIMITERS for cell in line.split(mark)]
+    return names_among(cells, [*_COLUMNS, *fields.values()]) > 0
 
 
 def _is_a_table(lines: list[str]) -> bool:

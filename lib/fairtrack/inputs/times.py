@@ -1,5 +1,6 @@
 """Reads times as posts carry them. One that could mean two things, such as 01/02/2024, is not read."""
 
+import re
 from dataclasses import dataclass
 from datetime import tzinfo
 
@@ -8,8 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtrack.inputs.numbers import flags, plain_numbers
-from fairtrack.inputs.written_times import as_iso
+from fairtrack.inputs.numbers import flags, parse_numbers
 from fairtrack.inputs.zones import offset_of
 
 ALLOWED_TIMES = (
@@ -26,7 +26,27 @@ _ISO = (
     r" ?(?P<offset>Z|UTC|GMT|[+-]\d\d(?::?\d\d)?)?)?$"
 )
 _TWITTER = r"^[A-Z][a-z]{2} (?P<month>[A-Z][a-z]{2}) (?P<day>\d\d) (?P<clock>\S+ \S+) (?P<year>\d{4})$"
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH_NUMBERS = {"sept": 9} | {
+    spelling: number for number, name in enumerate(_MONTHS.split(), 1) for spelling in (name, name[:3])
+}
+# Times as people and spreadsheets write them. A lenient parser such as dateutil's would fill in what a value
+# lacks, and take 32 Jan 20 for a day in 2032.
+_WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
+_DAY, _MONTH = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?", r"(?P<month>[a-z]{3,9})\.?"
+_CLOCK = (
+    r"(?:(?:,? |,? at |t)(?P<hour>\d\d?)(?P<rest>:\d\d(?::\d\d(?:[.,]\d+)?)?)"
+    r"(?: ?(?P<half>[ap])\.?m\.?)? ?(?:(?:utc|gmt)(?=[+-]))?(?P<offset>z|utc|gmt|[+-][\d:]+)?)?"
+)
+_WRITTEN = [
+    re.compile(_WEEKDAY + date + _CLOCK, re.ASCII)
+    for date in (
+        r"(?P<year>\d{4})[-/.](?P<month>\d\d?)[-/.](?P<day>\d\d?)",
+        r"(?P<year>\d{4})(?P<month>\d\d)(?P<day>\d\d)",
+        rf"{_DAY}[ -]{_MONTH},?[ -](?P<year>\d{{4}}|\d\d)",
+        rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
+    )
+]
 
 
 @dataclass(frozen=True)
@@ -41,13 +61,34 @@ class Times:
 
 def _twitter_as_iso(values: pa.Array) -> pa.Array:
     month, day, clock, year = pc.extract_regex(values, _TWITTER).flatten()
+    names = pa.array([name[:3].title() for name in _MONTHS.split()])
     numbers = pa.array([f"{number:02}" for number in range(1, 13)])
-    date = pc.binary_join_element_wise(year, numbers.take(pc.index_in(month, pa.array(_MONTHS))), day, "-")
+    date = pc.binary_join_element_wise(year, numbers.take(pc.index_in(month, names)), day, "-")
     return pc.coalesce(pc.binary_join_element_wise(date, clock, " "), values)
 
 
+def _written_as_iso(value: str) -> str | None:
+    """The slow way, for the values that the others leave."""
+    plain = " ".join(value.lower().split())
+    if not (found := next(filter(None, (form.fullmatch(plain) for form in _WRITTEN)), None)):
+        return None
+    month = int(found["month"]) if found["month"].isdigit() else _MONTH_NUMBERS.get(found["month"], 0)
+    year = found["year"]
+    if len(year) == 2:
+        year = f"19{year}" if year.startswith("9") else f"20{year}"
+    date = f"{year}-{month:02}-{int(found['day']):02}"
+    if not found["hour"]:
+        return date
+    hour = int(found["hour"])
+    if found["half"]:
+        if hour > 12:
+            return None
+        hour = hour % 12 + (12 if found["half"] == "p" else 0)
+    return f"{date} {hour:02}{found['rest']}{found['offset'] or ''}"
+
+
 def _epoch_seconds(values: pa.Array) -> np.ndarray:
-    numbers = plain_numbers(values)
+    numbers = parse_numbers(values)
     seconds = np.full(len(numbers), np.nan)
     for per_second in (1, 10**3, 10**6, 10**9):
         fits = (numbers >= float(EARLIEST * per_second)) & (numbers < float(LATEST * per_second))
@@ -61,7 +102,7 @@ def _parts(values: pa.Array, wanted: np.ndarray) -> pa.StructArray:
     if not odd.true_count:
         return parts
     spellings = values.filter(odd).dictionary_encode()
-    iso = pa.array([as_iso(each) for each in spellings.dictionary.to_pylist()], values.type)
+    iso = pa.array([_written_as_iso(each) for each in spellings.dictionary.to_pylist()], values.type)
     return pc.extract_regex(pc.replace_with_mask(values, odd, iso.take(spellings.indices)), _ISO)
 
 

@@ -1,30 +1,25 @@
-"""Inputs whose columns have types: Parquet files, and a caller's own DataFrame."""
+"""Inputs whose columns have types, as text: Parquet files, and pandas frames."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
 from urllib.parse import unquote
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from fairtrack import spark_functions as F
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.in_memory import arrow_rows
-from fairtrack.inputs.layout import Keys, Layout, nested, select_fields
-from fairtrack.inputs.sample import Sample
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.layout import Keys, Layout
 from fairtrack.inputs.source import Fields, Source, find_column
 from fairtrack.storage.files import opened
 
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame, SparkSession
-    from pyspark.sql.types import DataType, StructType
-
 # Beyond these, a floating-point number cannot hold every whole number.
-_EXACT_BELOW = {"float": 2**24, "double": 2**53}
-_PATH, _COPIES = "_fairtrack_path", "_fairtrack_copies"
+EXACT_BELOW = {"halffloat": 2**11, "float": 2**24, "double": 2**53}
 _READ_AS = {
     "large_string": pa.string(),
     "string_view": pa.string(),
@@ -42,98 +37,67 @@ _READABLE = (
 )
 
 
-def _leaves(struct: "StructType", above: Keys = ()) -> "Iterator[tuple[Keys, DataType]]":
-    from pyspark.sql.types import ArrayType, MapType, StructType
-
-    for column in struct:
-        if isinstance(column.dataType, StructType):
-            yield from _leaves(column.dataType, (*above, column.name))
-        elif not isinstance(column.dataType, ArrayType | MapType):
-            yield (*above, column.name), column.dataType
-
-
-def _as_text(schema: "StructType", fields: Fields, place: str) -> "tuple[dict[str, Column], Column]":
-    """Each field as text, and the reason why a row is broken, if it is."""
-    leaves = {".".join(keys): (keys, kind) for keys, kind in _leaves(schema)}
-    values, broken = {}, F.lit(None)
-    for name, column in fields.items():
-        keys, kind = leaves[find_column(column, leaves, place)]
-        values[name] = value = nested(keys)
-        if limit := _EXACT_BELOW.get(kind.typeName()):
-            # pandas turns whole numbers into floats when one is missing: 7.0 is 7, and NaN is absent.
-            exact = F.abs(value) < limit
-            whole = F.when(exact & (value == F.rint(value)), value.cast("long").cast("string"))
-            values[name] = F.when(~F.isnan(value), F.coalesce(whole, value.cast("string")))
-            if name == "id":
-                broken = F.when(~F.isnan(value) & ~exact, F.lit(Reason.ROUNDED_ID))
-    return values, broken
+def _as_text(column: pa.Array) -> pa.Array:
+    if not pa.types.is_floating(column.type):
+        return column.cast(pa.string())
+    # pandas turns whole numbers into floats when one is missing: 7.0 is 7, and NaN is absent.
+    numbers = column.to_numpy(zero_copy_only=False)
+    is_whole = (np.abs(numbers) < EXACT_BELOW[str(column.type)]) & (numbers == np.rint(numbers))
+    whole = pa.array(np.where(is_whole, numbers, 0).astype(np.int64), mask=~is_whole)
+    return pc.coalesce(whole.cast(pa.string()), pa.array(numbers, from_pandas=True).cast(pa.string()))
 
 
-def frame_columns(frame: "DataFrame") -> list[str]:
-    return [".".join(keys) for keys, _ in _leaves(frame.schema)]
+def _rows(columns: Mapping[str, pa.Array], source: str) -> pa.Table:
+    size = len(next(iter(columns.values())))
+    broken = pa.nulls(size, pa.string())
+    if "id" in columns and pa.types.is_floating(columns["id"].type):
+        ids = columns["id"].to_numpy(zero_copy_only=False)
+        broken = pc.if_else(np.abs(ids) >= EXACT_BELOW[str(columns["id"].type)], Reason.ROUNDED_ID, broken)
+    values = {field: _as_text(column) for field, column in columns.items()}
+    return pa.table(values | {"source": pa.repeat(source, size), "broken": broken})
 
 
-def frame_rows(frame: "DataFrame", fields: Fields) -> "DataFrame":
-    values, broken = _as_text(frame.schema, fields, "The DataFrame")
-    return frame.select(
-        *(value.cast("string").alias(name) for name, value in values.items()),
-        F.lit("DataFrame").alias("source"),
-        broken.cast("string").alias("broken"),
-    )
+def _as_arrow(column: pd.Series) -> pa.Array:
+    with suppress(pa.ArrowException, OverflowError):
+        values = pa.table({"values": pa.array(column, from_pandas=True)})["values"].combine_chunks()
+        if pa.types.is_dictionary(values.type):
+            values = values.dictionary_decode()
+        if not isinstance(values.type, pa.BaseExtensionType) and not pa.types.is_nested(values.type):
+            return values
+    # Values of several types, or of one that only Python can print, such as the bands of `pd.cut`.
+    return pa.array(column.astype(object).map(str).to_numpy(), pa.string(), mask=column.isna().to_numpy())
 
 
-@dataclass(frozen=True)
+def pandas_rows(frame: pd.DataFrame, fields: Fields) -> pa.Table:
+    """A named index counts as a column."""
+    columns = [(str(name), column) for name, column in frame.items()]
+    for name in frame.index.names:
+        if name is not None and name not in frame:
+            columns.append((str(name), frame.index.get_level_values(name).to_series()))
+    found = {
+        field: find_column(name, [name for name, _ in columns], "The DataFrame")
+        for field, name in fields.items()
+    }
+    return _rows({field: _as_arrow(dict(columns)[name]) for field, name in found.items()}, "DataFrame")
+
+
+@dataclass(frozen=True, kw_only=True)
 class Parquet(Layout):
     cheap_to_reread = True
 
     schema: pa.StructType
-    stored: tuple[tuple[str, str], ...]
-    # Values that stand in the names of the file's folders, as in `group=AAE/`.
+    # The other fields, whose values stand in the names of the file's folders, as in `group=AAE/`.
     partitions: tuple[tuple[str, str | None], ...]
-    row_groups: int = field(compare=False)
-    size: int = field(compare=False)
-    columns: tuple[str, ...] = field(default=(), compare=False)
 
-    def known_rows(self) -> int:
-        return self.size
-
-    def parallel_parts(self) -> int:
-        return self.row_groups
-
-    def read(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
-        return self._fields_of(self._stored(spark, uris), uris[0])
-
-    def read_counted(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
-        """Numbers are counted far faster than their texts."""
-        stored = self._stored(spark, uris)
-        keys = [*(nested([name]) for name in stored.columns), F.col("_metadata.file_path").alias(_PATH)]
-        counts = stored.groupBy(*keys).agg(F.count("*").alias(_COPIES))
-        counts = counts.withColumn("_metadata", F.struct(F.col(_PATH).alias("file_path")))
-        return self._fields_of(counts, uris[0], F.col(_COPIES).alias("copies"))
-
-    def _stored(self, spark: "SparkSession", uris: list[str]) -> "DataFrame":
-        from pyspark.sql.pandas.types import from_arrow_type
-
-        return spark.read.schema(from_arrow_type(self.schema)).parquet(*uris)
-
-    def _fields_of(self, stored: "DataFrame", place: str, *more: "Column") -> "DataFrame":
-        from pyspark.sql.pandas.types import from_arrow_type
-
-        values, broken = _as_text(from_arrow_type(self.schema), dict(self.stored), place)
-        values |= {name: F.lit(value) for name, value in self.partitions}
-        return select_fields(stored, values, broken, *more)
-
-    def tables(self, file: Sample) -> Iterator[pa.Table]:
+    def tables(self, file: InputFile) -> Iterator[pa.Table]:
         with opened(file.path) as stream:
             stored = pq.ParquetFile(stream).read([column.name for column in self.schema])
-        leaves = {".".join(keys): keys for keys in _arrow_leaves(list(self.schema))}
         columns = {
             name: pa.repeat(pa.scalar(value, pa.string()), len(stored)) for name, value in self.partitions
         }
-        for name, column in self.stored:
-            top, *below = leaves[column]
+        for name, (top, *below) in self.positions.items():
             columns[name] = (pc.struct_field(stored[top], below) if below else stored[top]).combine_chunks()
-        yield arrow_rows(columns, file.path)
+        yield _rows(columns, file.path)
 
 
 def _wanted_part(columns: list[pa.Field], wanted: list[Keys], place: str) -> pa.StructType:
@@ -158,43 +122,42 @@ def _readable_type(column: pa.Field, place: str) -> pa.DataType:
     )
 
 
-def _arrow_leaves(columns: list[pa.Field], above: Keys = ()) -> Iterator[Keys]:
+def _leaves(columns: list[pa.Field], above: Keys = ()) -> Iterator[Keys]:
     for column in columns:
         if pa.types.is_struct(column.type):
-            yield from _arrow_leaves(list(column.type), (*above, column.name))
+            yield from _leaves(list(column.type), (*above, column.name))
         elif not pa.types.is_nested(column.type):
             yield (*above, column.name)
 
 
-def inspect_parquet(sample: Sample, source: Source, fields: Fields) -> Layout | None:
-    with opened(sample.path) as stream:
+def inspect_parquet(file: InputFile, source: Source, fields: Fields) -> Layout | None:
+    with opened(file.path) as stream:
         try:
             footer = pq.read_metadata(stream)
         except pa.ArrowInvalid as error:
-            raise InputError(f"{sample.path} cannot be read as Parquet: {error}") from None
+            raise InputError(f"{file.path} cannot be read as Parquet: {error}") from None
     columns = list(footer.schema.to_arrow_schema())
-    leaves = {".".join(keys): keys for keys in _arrow_leaves(columns)}
-    folders = [folder.partition("=") for folder in sample.path.split("/")[:-1] if "=" in folder]
+    leaves = {".".join(keys): keys for keys in _leaves(columns)}
+    folders = [folder.partition("=") for folder in file.path.split("/")[:-1] if "=" in folder]
     in_path = {name: unquote(value) for name, _, value in folders if name not in leaves}
-    found = {name: find_column(column, [*leaves, *in_path], sample.path) for name, column in fields.items()}
-    stored = {name: column for name, column in found.items() if column in leaves}
-    partitions = {
-        name: None if in_path[column] == "__HIVE_DEFAULT_PARTITION__" else in_path[column]
-        for name, column in found.items()
-        if name not in stored
-    }
-    for column in stored.values():
-        if twins := [name for name in leaves if name != column and name.lower() == column.lower()]:
+    positions, partitions = {}, {}
+    for name, wanted in fields.items():
+        column = find_column(wanted, [*leaves, *in_path], file.path)
+        if column in in_path:
+            partitions[name] = None if in_path[column] == "__HIVE_DEFAULT_PARTITION__" else in_path[column]
+        elif alike := [other for other in leaves if other != column and other.lower() == column.lower()]:
             raise InputError(
-                f"{sample.path} has both {column!r} and {twins[0]!r}, which "
-                "Spark cannot tell apart. Rename one."
+                f"{file.path} has both {column!r} and {alike[0]!r}, which Spark cannot tell apart. "
+                "Rename one."
             )
-    schema = _wanted_part(columns, [leaves[column] for column in stored.values()], sample.path)
+        else:
+            positions[name] = leaves[column]
     return Parquet(
-        schema,
-        tuple(stored.items()),
-        tuple(partitions.items()),
-        footer.num_row_groups,
-        footer.num_rows,
-        (*leaves, *in_path),
+        positions=positions,
+        columns=(*leaves, *in_path),
+        native=True,
+        known_rows=footer.num_rows,
+        parallel_parts=footer.num_row_groups,
+        schema=_wanted_part(columns, list(positions.values()), file.path),
+        partitions=tuple(partitions.items()),
     )

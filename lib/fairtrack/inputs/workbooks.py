@@ -4,16 +4,16 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, time
 from itertools import islice
 from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from fairtrack.core.errors import InputError, choices, listing
-from fairtrack.inputs.header import ROWS_THAT_TELL, Header, header_place, is_blank, read_header
-from fairtrack.inputs.layout import Layout, Row, TextLayout
-from fairtrack.inputs.sample import Sample
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.header import ROWS_THAT_TELL, Table, header_place, is_blank, read_header
+from fairtrack.inputs.layout import Layout, Row
 from fairtrack.inputs.source import Fields, MissingColumn, Source, plain_name
 
 # A full sheet, of a million rows and ten columns, has half of this.
@@ -26,32 +26,19 @@ class SeveralSheets(InputError):
     pass
 
 
-@dataclass(frozen=True)
-class Sheet(TextLayout):
-    native = False
-
+@dataclass(frozen=True, kw_only=True)
+class Sheet(Table):
     title: str
-    header: Header
-    columns: tuple[str, ...] = field(default=(), compare=False)
+    records_above: int
 
-    @property
-    def fields(self) -> list[str]:
-        return [name for name, _ in self.header.positions]
-
-    def rows(self, file: Sample) -> Iterator[Row]:
-        header, positions = self.header, dict(self.header.positions)
-        yield from ([*(None for _ in positions), ",".join(stray)] for stray in header.strays)
+    def rows(self, file: InputFile) -> Iterator[Row]:
         with _workbook(file) as book:
-            for record in islice(_records(book[self.title]), header.place + header.in_file, None):
-                values = {
-                    name: record[at] or None if at < len(record) else None for name, at in positions.items()
-                }
-                repeats_header = header.id_name is not None and values["id"] == header.id_name
-                yield [*values.values(), ",".join(record) if repeats_header else None]
+            records = islice(_records(book[self.title]), self.records_above, None)
+            yield from self.rows_of(records, ",", any_width=True)
 
 
 @contextmanager
-def _workbook(file: Sample) -> Iterator[Any]:
+def _workbook(file: InputFile) -> Iterator[Any]:
     import openpyxl
 
     with file.binary() as stream, warnings.catch_warnings():
@@ -109,25 +96,25 @@ def _sheets(book: Any, source: Source, path: str) -> list[Any]:
     raise InputError(f"{path} has no sheet {source.sheet!r}. {choices(source.sheet, titles, 'Its sheets')}")
 
 
-def inspect(sample: Sample, source: Source, fields: Fields) -> Layout | None:
+def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
     """Without a name, the one sheet that has all the columns."""
     found, faults = [], []
-    with _workbook(sample) as book:
-        for sheet in _sheets(book, source, sample.path):
+    with _workbook(file) as book:
+        for sheet in _sheets(book, source, file.path):
             if not (head := list(islice(_records(sheet), ROWS_THAT_TELL))):
                 continue
             width = max(*map(len, head), len(source.columns or ()))
             head = [record + [""] * (width - len(record)) for record in head]
-            name = f"{sample.path}, sheet {sheet.title!r},"
+            name, place = f"{file.path}, sheet {sheet.title!r},", header_place(head, source, fields)
             try:
-                header = read_header(head, source, fields, name, header_place(head, source, fields))
+                table = read_header(head, source, fields, name, place)
             except InputError as fault:
                 faults.append(fault)
             else:
-                found.append(Sheet(sheet.title, header, header.names))
+                found.append(Sheet(**vars(table), title=sheet.title, records_above=place))
     if len(found) > 1:
         raise SeveralSheets(
-            f"{sample.path} has several sheets that would do: {listing(each.title for each in found)}. "
+            f"{file.path} has several sheets that would do: {listing(each.title for each in found)}. "
             "Choose one with --sheet (`sheet` in a study)."
         )
     if faults and not found:

@@ -39,7 +39,7 @@ _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
 @dataclass
-class Sample:
+class InputFile:
     """The start of a file, which the driver checks before Spark reads the whole. Or all of it."""
 
     path: str
@@ -78,7 +78,7 @@ class Sample:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="")
             except UnicodeError:
-                raise self._undecodable("") from None
+                raise self._undecodable(None) from None
 
     def lines(self) -> Iterator[str]:
         self.cut_short, seen = False, 0
@@ -99,7 +99,7 @@ class Sample:
             line += text.count("\n", 0, found.start())
         # UTF-16 with no byte-order mark decodes as UTF-8, but full of NULs.
         if found or (line == 1 and "\0" in text.partition("\n")[0]):
-            raise self._undecodable(f", line {line:,},")
+            raise self._undecodable(line)
         return text.removeprefix("\ufeff") if line == 1 else text
 
     def too_long(self, line: int) -> InputError:
@@ -108,10 +108,17 @@ class Sample:
             "is the limit. Check the file's format and line ends, or take that record out."
         )
 
-    def _undecodable(self, place: str) -> InputError:
-        return InputError(
-            f"{self.path}{place} is not {self.encoding} text. Name its encoding with --encoding "
-            "(`encoding` in a study), such as windows-1252 or utf-16."
-            + " If it is a workbook or packed, end its name in .xlsx, .gz, .bz2 or .zst."
-            * (place == ", line 1,")
+    def _undecodable(self, line: int | None) -> InputError:
+        place = f"{self.path}, line {line:,}," if line else self.path
+        hint = (
+            " If it is a workbook or packed, end its name in .xlsx, .gz, .bz2 or .zst." if line == 1 else ""
         )
+        return InputError(
+            f"{place} is not {self.encoding} text. Name its encoding with --encoding (`encoding` in a "
+            f"study), such as windows-1252 or utf-16.{hint}"
+        )
+
+
+def whole_characters(text: str) -> str:
+    """A tweet cut short in the middle of an emoji ends in half of a surrogate pair."""
+    return text if text.isascii() else text.encode(errors="replace").decode()

@@ -1,0 +1,24 @@
+"""The formats of input. To add one, write a function that learns a file's `Layout`, and list it here."""
+
+from typing import NamedTuple
+
+
+class Format(NamedTuple):
+    # It is only named here, since the command line imports this list and must not wait for Arrow.
+    inspect: str
+    endings: tuple[str, ...] = ()
+    # Whether its files are packed, whatever their names.
+    packed: bool = False
+
+
+FORMATS = {
+    "jsonl": Format("fairtrack.inputs.json_files:inspect", (".jsonl", ".ndjson")),
+    "json": Format("fairtrack.inputs.json_files:inspect", (".json",)),
+    "csv": Format("fairtrack.inputs.delimited:inspect", (".csv",)),
+    "tsv": Format("fairtrack.inputs.delimited:inspect_tsv", (".tsv", ".tab")),
+    "xlsx": Format("fairtrack.inputs.workbooks:inspect", (".xlsx", ".xlsm"), packed=True),
+    "text": Format("fairtrack.inputs.text_lines:inspect", (".txt",)),
+    "parquet": Format("fairtrack.inputs.typed:inspect_parquet", (".parquet", ".pq"), packed=True),
+    "twitteraae": Format("fairtrack.inputs.twitteraae:inspect"),
+}
+BY_ENDING = {ending: each for each in FORMATS.values() for ending in each.endings}
