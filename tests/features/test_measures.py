@@ -11,10 +11,9 @@ from fairtrack import InputError
 from fairtrack.commands.features.checks import Notes
 from fairtrack.commands.features.privacy import refuse_kept_authors, refuse_kept_text, warn_of_kept_names
 from fairtrack.commands.features.pseudonyms import Pseudonyms
-from fairtrack.features.catalogue import catalogue_of
-from fairtrack.features.clitics import attached_pronouns
-from fairtrack.features.extractor import Extractor
+from fairtrack.features.extractor import Extractor, catalogue_of
 from fairtrack.features.families import family_of
+from fairtrack.features.function_words import attached_pronouns
 from fairtrack.features.measure import Feature
 from fairtrack.features.settings import FeatureSettings
 

@@ -1,24 +1,27 @@
 """From batches of posts to partial sums, and from partial sums to features. It knows no Spark."""
 
 import json
+import re
+import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.batch import Batch, occurrences, side_by_side
+from fairtrack.core.errors import InputError
 from fairtrack.features.behaviour import Behaviour
-from fairtrack.features.catalogue import catalogue_of
+from fairtrack.features.families import SEPARATOR, family_of
 from fairtrack.features.flagged import Flagged
 from fairtrack.features.lexicons import Lexicon
-from fairtrack.features.linguistic import FunctionWords, Style
-from fairtrack.features.measure import Measure
+from fairtrack.features.linguistic import FunctionWords, Style, Vocabulary
+from fairtrack.features.measure import Batch, Feature, Measure, occurrences, side_by_side
 from fairtrack.features.sentiment import polarity_measures
 from fairtrack.features.settings import FeatureSettings
 from fairtrack.features.social import Interaction, MeanCount
-from fairtrack.features.vocabulary import Vocabulary
 
 PARTIAL_SCHEMA = "author string, posts long, sums binary, notes string"
 # Most of an author's sums are zero. The others travel as bytes, which Spark copies and never looks into.
@@ -57,6 +60,46 @@ def _whole_authors(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch
         waiting.append(batch[cut:])
     if waiting:
         yield from pa.Table.from_batches(waiting).combine_chunks().to_batches()
+
+
+def _column_name(feature: Feature, qualifier: str = "") -> str:
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", f"{qualifier} {feature.name}").casefold())
+    return f"{feature.family}{SEPARATOR}{'_'.join(words) or 'unnamed'}"
+
+
+def _column_names(features: Sequence[Feature]) -> list[str]:
+    """They hold no dots, and differ by more than letter case."""
+    uses = Counter(map(_column_name, features))
+    names: list[str] = []
+    for feature in features:
+        is_shared = uses[_column_name(feature)] > 1
+        wanted = chosen = _column_name(feature, feature.qualifier if is_shared else "")
+        number = 1
+        while chosen in names:
+            number += 1
+            chosen = f"{wanted}_{number}"
+        names.append(chosen)
+    return names
+
+
+def catalogue_of(features: Sequence[Feature], keep: Sequence[str]) -> pd.DataFrame:
+    """A row for each column after `author`, in the table's order."""
+    names = _column_names(features)
+    taken = {name.casefold() for name in ("author", "posts", *names)}
+    rows = [("posts", family_of("posts"), "input", "The number of the author's posts.")]
+    for column in keep:
+        name = re.sub("[.`]", "_", column)
+        if name.casefold() in taken:
+            raise InputError(
+                f"--keep {column}: the table has a column {name!r} already, in this or another letter case. "
+                "Rename it in the input, or leave it out."
+            )
+        taken.add(name.casefold())
+        rows.append((name, family_of(name), column, "Kept. Null where the values conflict."))
+    rows += [
+        (name, each.family, each.source, each.meaning) for name, each in zip(names, features, strict=True)
+    ]
+    return pd.DataFrame(rows, columns=["feature", "family", "source", "meaning"])
 
 
 class Extractor:

@@ -37,10 +37,6 @@ _FAMILY_OF = {
 FAMILIES = (*_KNOWN, "risk", "condition", "topics", "social", OTHER)
 
 
-def column_name(family: str, feature: str) -> str:
-    return f"{family}{SEPARATOR}{feature}"
-
-
 def family_of(column: str) -> str:
     """The family that the name starts with, or that of LIWC's category of this name, or `other`."""
     family, separator, _ = column.partition(SEPARATOR)

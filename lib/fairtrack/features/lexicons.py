@@ -2,7 +2,6 @@
 
 import csv
 import hashlib
-import io
 import re
 from collections import defaultdict
 from collections.abc import Iterable
@@ -13,6 +12,8 @@ from posixpath import basename, splitext
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.features.families import FAMILIES, OTHER, family_of
 from fairtrack.features.settings import LANGUAGE_NAMES, Language
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.numbers import NUMBER, with_point
 from fairtrack.runtime import progress
 from fairtrack.storage.files import absolute, file_system, read_bytes
 
@@ -20,25 +21,9 @@ _ALLOWED = (
     "Allowed: LIWC's .dic; word, category and 0 or 1 on each line; a header, then a word and a 0 or 1 for "
     "each category; a category and then its words, with tabs between; or one word or phrase a line."
 )
-_EMOTIONS = frozenset(
-    [
-        "anger",
-        "anticipation",
-        "disgust",
-        "fear",
-        "joy",
-        "sadness",
-        "surprise",
-        "trust",
-        "positive",
-        "negative",
-        "positivo",
-        "negativo",
-    ]
-)
+_EMOTIONS = "anger anticipation disgust fear joy sadness surprise trust positive negative positivo negativo"
 _MARKS = {"x": True, "true": True, "": False, "false": False}
 _WORD_HEADERS = ("word", "words", "term", "terms", "palabra", "palabras")
-_NUMBER = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+")
 # LIWC's `(i) like` and `kind <of>131/125` depend on their neighbours, and `*ing` on a word's end.
 _UNSUPPORTED_TERM = re.compile(r"\(\w+\)|(^|\s)\*\w")
 # A bullet, a number in a list, two words with a comma between, or a flag after a space.
@@ -69,17 +54,13 @@ def read_lexicon(given: str, language: Language, encoding: str = "utf-8") -> Lex
     family, path = _family_and_path(given)
     content = read_bytes(path)
     try:
-        text = content.decode(encoding).removeprefix("\ufeff")
-    except (UnicodeError, LookupError):
-        text = "\0"
-    # UTF-16 with no byte-order mark decodes as UTF-8, but full of NULs.
-    if "\0" in text:
+        lines = list(enumerate(InputFile(path, encoding, content=content).lines(), 1))
+    except (InputError, LookupError):
         raise InputError(
             f"{path} is not {encoding} text. Save it as UTF-8, or name its encoding with --lexicon-encoding, "
             "such as windows-1252 or utf-16."
-        )
-    lines = enumerate(io.StringIO(text, newline=None), 1)
-    filled = {n: line.rstrip() for n, line in lines if line.strip(" \t\n,;") and not line.startswith("# ")}
+        ) from None
+    filled = {n: line.rstrip() for n, line in lines if line.strip(" \t\r\n,;") and not line.startswith("# ")}
     families, pairs = _parse(filled, path, language)
 
     terms = defaultdict(set)
@@ -92,10 +73,8 @@ def read_lexicon(given: str, language: Language, encoding: str = "utf-8") -> Lex
     usable = {term: terms[term] for term in terms if term and not _UNSUPPORTED_TERM.search(term)}
     if not usable:
         raise InputError(f"{path} holds no words. {_ALLOWED}")
-    if (
-        language == "es"
-        and sum(bool(_ENGLISH_SPELLING.search(term)) for term in usable) > 20 + len(usable) / 10
-    ):
+    english = sum(bool(_ENGLISH_SPELLING.search(term)) for term in usable)
+    if language == "es" and english > 20 + len(usable) / 10:
         progress.warn(f"{path} looks English, and --language is es. Few of its words will match.")
     # A category with no words would give everyone a rate of 0 that was never measured.
     used = set().union(*usable.values())
@@ -130,7 +109,8 @@ def _parse(lines: dict[int, str], path: str, language: Language) -> tuple[dict[s
         return {name: family}, [(word, name) for word in words[has_header:]]
     if pairs := _long(rows, path) or _wide(rows, path, language):
         names = dict.fromkeys(category for _, category in pairs)
-        return {name: "affect" if name.lower() in _EMOTIONS else family_of(name) for name in names}, pairs
+        emotions = _EMOTIONS.split()
+        return {name: "affect" if name.lower() in emotions else family_of(name) for name in names}, pairs
     pairs = _empath(rows, path, delimiter)
     return {category: "topics" for _, category in pairs}, pairs
 
@@ -174,7 +154,8 @@ def _liwc(lines: dict[int, str], path: str) -> tuple[Iterable[str], Pairs]:
                     f"{path}, line {number:,}: expected a word and its numbers, but got {line!r}."
                 )
             codes, conditions = re.subn(r"(\([0-9 ]+\)|<\w+>)[0-9/]+", "", entry[2])
-            conditional += [entry[1]] * bool(conditions)
+            if conditions:
+                conditional.append(entry[1])
             for code in codes.split():
                 if not code.isdecimal() or int(code) not in names:
                     raise InputError(
@@ -186,6 +167,10 @@ def _liwc(lines: dict[int, str], path: str) -> tuple[Iterable[str], Pairs]:
             f"{path}: rules that depend on a word's context are left out: {listing(conditional, 5)}."
         )
     return names.values(), pairs
+
+
+def _is_number(cell: str) -> bool:
+    return re.match(NUMBER, with_point(cell)) is not None
 
 
 @lru_cache(maxsize=64)
@@ -227,7 +212,7 @@ def _wide(rows: Rows, path: str, language: Language) -> Pairs:
     }
     marks = {name: list(map(_flag, cells)) for name, cells in columns.items()}
     flagged = [name for name in columns if 2 * marks[name].count(None) < len(body)]
-    if not any(True in marks[name] for name in flagged) or any(map(_NUMBER.fullmatch, flagged)):
+    if not any(True in marks[name] for name in flagged) or any(map(_is_number, flagged)):
         return []
     for name in flagged:
         if None in marks[name]:
@@ -251,7 +236,7 @@ def _wide(rows: Rows, path: str, language: Language) -> Pairs:
 def _empath(rows: Rows, path: str, delimiter: str) -> Pairs:
     """Anything with several columns would pass for this form, so tables of other shapes are refused."""
     cells = [cell for row in rows.values() for cell in row[1:]]
-    has_scores = 4 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells)
+    has_scores = 4 * sum(bool(_is_number(cell)) for cell in cells) > len(cells)
     widths = [len(row) for row in rows.values()]
     is_narrow = max(widths) < 3 or min(widths) < 2
     # A table with a column for each category, or a row for each word, is tall and never grows wider.
@@ -259,13 +244,8 @@ def _empath(rows: Rows, path: str, delimiter: str) -> Pairs:
     # In a CSV file, so may be a short one, and a single row may be a list of words.
     is_upright |= delimiter != "\t" and len(set(widths)) == 1
     is_named = all(row[0] for row in rows.values())
-    if (
-        has_scores
-        or is_narrow
-        or is_upright
-        or not is_named
-        or (delimiter != "\t" and not path.lower().endswith(".csv"))
-    ):
+    is_prose = delimiter != "\t" and not path.lower().endswith(".csv")
+    if has_scores or is_narrow or is_upright or is_prose or not is_named:
         number, row = next((number, row) for number, row in rows.items() if len(row) > 1)
         raise InputError(
             f"{path} is in no known form of lexicon. Line {number:,} has {listing(row, 5)}. {_ALLOWED}"

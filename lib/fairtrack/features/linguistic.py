@@ -1,16 +1,17 @@
-"""Function words, the length of posts and words, and questions and exclamations."""
+"""Counts of words: function words, a lexicon's categories, the length of posts, and their marks."""
 
 from collections import defaultdict
+from posixpath import basename
 
 import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features import clitics
-from fairtrack.features.batch import Batch, occurrences, side_by_side
-from fairtrack.features.closed_classes import HOMOGRAPHS, MARKERS, MEANINGS, word_classes
+from fairtrack.features import function_words
+from fairtrack.features.function_words import HOMOGRAPHS, MARKERS, MEANINGS, word_classes
+from fairtrack.features.lexicons import Lexicon
 from fairtrack.features.matching import Matcher
-from fairtrack.features.measure import Feature, Measure
+from fairtrack.features.measure import Batch, Feature, Measure, occurrences, side_by_side
 from fairtrack.features.settings import LANGUAGE_NAMES, Language
 from fairtrack.inputs.numbers import flags
 
@@ -39,7 +40,7 @@ class FunctionWords(Measure):
         return side_by_side([counts, batch.per_post(batch.matching(_LONG_WORD)), batch.words])
 
     def _note_language(self, batch: Batch) -> None:
-        markers = {language: batch.per_post(batch.among(words)) for language, words in MARKERS.items()}
+        markers = {code: batch.per_post(batch.among(words.split())) for code, words in MARKERS.items()}
         own = markers.pop(self._language)
         batch.notes.update(
             {
@@ -52,11 +53,13 @@ class FunctionWords(Measure):
 
 
 def _attached_pronouns(batch: Batch) -> sparse.csr_array:
-    candidates = np.flatnonzero(flags(pc.match_substring_regex(batch.folded, clitics.CANDIDATE)))
+    candidates = np.flatnonzero(
+        flags(pc.match_substring_regex(batch.folded, function_words.MAY_END_IN_PRONOUN))
+    )
     pairs = [
         (token, list(MEANINGS).index(name))
         for token, word in zip(candidates, batch.folded.take(candidates).to_pylist(), strict=True)
-        for name in clitics.attached_pronouns(word)
+        for name in function_words.attached_pronouns(word)
     ]
     tokens, classes = np.array(pairs, np.int64).reshape(-1, 2).T
     has_any = np.isin(batch.token, tokens)
@@ -74,3 +77,17 @@ class Style(Measure):
     def sums(self, batch: Batch) -> sparse.csr_array:
         marked = [batch.per_post(batch.matching(marks)) > 0 for marks in ("[?¿]", "[!¡]")]
         return side_by_side([batch.words, *marked, np.ones(batch.size)])
+
+
+class Vocabulary(Measure):
+    """How much an author uses each category of a lexicon."""
+
+    def __init__(self, lexicon: Lexicon) -> None:
+        self._matcher = Matcher(lexicon.terms, list(lexicon.families))
+        self.features = [
+            Feature(family, name, basename(lexicon.path), f"Matches of {name!r}, per word.", lexicon.name)
+            for name, family in lexicon.families.items()
+        ]
+
+    def sums(self, batch: Batch) -> sparse.csr_array:
+        return side_by_side([self._matcher.counts(batch), batch.words])

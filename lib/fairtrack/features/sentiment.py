@@ -10,11 +10,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.batch import Batch, side_by_side, without_accents
-from fairtrack.features.closed_classes import word_classes
+from fairtrack.features.function_words import word_classes
 from fairtrack.features.lexicons import Lexicon
 from fairtrack.features.matching import Matcher
-from fairtrack.features.measure import MILLIONTHS, Feature, Measure
+from fairtrack.features.measure import MILLIONTHS, Batch, Feature, Measure, side_by_side, without_accents
 from fairtrack.features.settings import Language
 from fairtrack.runtime import progress
 from fairtrack.text.tokens import URL, USER
@@ -46,7 +45,7 @@ class Polarity(Measure):
     def valences(self, batch: Batch) -> tuple[np.ndarray, np.ndarray]:
         """The places of the tokens that have a valence, and their valences."""
 
-    def of_posts(self, batch: Batch) -> np.ndarray:
+    def sums(self, batch: Batch) -> sparse.csr_array:
         places, valences = self.valences(batch)
         is_negation = batch.among(self._negations)
         negated, in_reach = np.zeros(len(places), bool), np.ones(len(places), bool)
@@ -56,10 +55,7 @@ class Polarity(Measure):
             in_reach &= (places - distance >= batch.offsets[batch.post[places]]) & batch.is_word[before]
             negated |= in_reach & is_negation[before]
         total = np.bincount(batch.post[places], np.where(negated, _NEGATED, 1) * valences, batch.size)
-        return total / np.sqrt(total**2 + _SQUEEZE)
-
-    def sums(self, batch: Batch) -> sparse.csr_array:
-        polarity = self.of_posts(batch)
+        polarity = total / np.sqrt(total**2 + _SQUEEZE)
         is_readable = batch.per_post(~batch.among([USER, URL])) > 0
         return side_by_side(
             [np.rint(polarity * MILLIONTHS), polarity >= _NEUTRAL, polarity <= -_NEUTRAL, is_readable]

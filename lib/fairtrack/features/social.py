@@ -4,14 +4,12 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.batch import Batch, side_by_side
-from fairtrack.features.measure import MILLIONTHS, Feature, Measure, ratio
-from fairtrack.inputs.numbers import flags, plain_numbers
+from fairtrack.features.measure import MILLIONTHS, Batch, Feature, Measure, ratio, side_by_side
+from fairtrack.inputs.numbers import GROUPED, flags, parse_numbers
 from fairtrack.text.tokens import URL, USER
 
 ALLOWED_COUNTS = "Allowed: a number from 0 to 10^12 with no thousands separator, such as 1200 or 0.5."
 _LARGEST = 10**12
-_THOUSANDS = r"^[1-9][0-9]{0,2}([.,'\pZ][0-9]{3})+$"
 
 
 class Interaction(Measure):
@@ -50,11 +48,11 @@ class MeanCount(Measure):
 
     def sums(self, batch: Batch) -> sparse.csr_array:
         values = batch.columns[self._field]
-        numbers = plain_numbers(values)
-        is_read = numbers <= _LARGEST
+        numbers = parse_numbers(values)
+        is_read = (numbers >= 0) & (numbers <= _LARGEST)
         batch.note_faults(self._field, is_read)
         # Only the rest of the column can tell whether 1.200 is a fraction.
-        is_grouped = flags(pc.match_substring_regex(values, _THOUSANDS))
+        is_grouped = flags(pc.match_substring_regex(values, GROUPED))
         batch.note_values(f"{self._field} thousands", values.filter(is_grouped))
         has_point = is_read & flags(pc.match_substring(values, "."))
         batch.notes[f"{self._field} decimals"] = int((has_point & ~is_grouped).sum())

@@ -1,5 +1,7 @@
 """The function words of English and Spanish. A word of two classes is listed under its commoner use."""
 
+import re
+
 from fairtrack.features.settings import Language
 
 MEANINGS = {
@@ -99,42 +101,34 @@ HOMOGRAPHS = {"en": [], "es": ["té", "sé", "dé", "sí", "bajó", "entré", "s
 
 # Frequent in the one language, and rare in the other and in its neighbours.
 MARKERS = {
-    "en": [
-        "the",
-        "and",
-        "to",
-        "of",
-        "is",
-        "you",
-        "it",
-        "that",
-        "for",
-        "my",
-        "with",
-        "this",
-        "was",
-        "have",
-        "i",
-    ],
-    "es": [
-        "y",
-        "el",
-        "los",
-        "las",
-        "del",
-        "con",
-        "una",
-        "pero",
-        "muy",
-        "yo",
-        "lo",
-        "es",
-        "por",
-        "mi",
-        "al",
-        "hay",
-    ],
+    "en": "the and to of is you it that for my with this was have i",
+    "es": "y el los las del con una pero muy yo lo es por mi al hay",
 }
+
+# Spanish pronouns that are written on to their verb: `matarme`, `diciéndotelo`, `ayúdanos`.
+_ATTACHED = {
+    "me": "first_singular",
+    "nos": "first_plural",
+    "te": "second_person",
+    **dict.fromkeys(("lo", "la", "le"), "third_singular"),
+    **dict.fromkeys(("los", "las", "les"), "third_plural"),
+    "se": "impersonal_pronouns",
+}
+# Any infinitive or gerund is taken. An imperative looks like a noun, so only the commonest are.
+_IMPERATIVES = "di|da|haz|deja|ayuda|mira|cuenta|perdona|escucha|cuida|quiere|sigue|cree|queda|calla|mata"
+# `-os` is left alone: far more words are like `claros` and `primeros` than like `veros`.
+_ENDING = "(me|te|se|nos)?(l[oae]s?)?$"
+_VERB = re.compile(rf"(?:\w*(?:ar|er|ir|ando|iendo|yendo)|{_IMPERATIVES}){_ENDING}")
+_NO_VERB = re.compile(
+    r"""\w*(?:uerte|ierte|iernos|uernos|uerme|firme)
+    | (?:a|com|re|im|de|contra)?parte | arte | marte | descarte | baluarte | estandarte | inerte | alerte
+    | desperte | acerte | inserte | (?:al|des|gend)?arme | enferme | inerme | disperse | converse | universe
+    | (?:cuad|et|mod|int|ext|alt|mat|pat|frat|subalt|p)ernos | (?:ch|p|c|k|m)arl[oae]s? | (?:p|m)erl[oa]s?
+    | mirl[oa]s? | esquirlas?""",
+    re.VERBOSE,
+)
+# Picks out the few words that are worth the slower test.
+MAY_END_IN_PRONOUN = "(me|te|se|nos|l[oae]s?)$"
 
 
 def word_classes(language: Language) -> dict[str, list[str]]:
@@ -142,3 +136,11 @@ def word_classes(language: Language) -> dict[str, list[str]]:
     for tense in ("past", "present", "future"):
         classes["auxiliaries"] += classes[f"{tense}_auxiliaries"]
     return classes
+
+
+def attached_pronouns(word: str) -> list[str]:
+    """The classes of the pronouns at the end of `word`, which has no accents."""
+    verb = _VERB.match(word)
+    if not verb or _NO_VERB.fullmatch(word):
+        return []
+    return [_ATTACHED[pronoun] for pronoun in verb.groups() if pronoun]
