@@ -14,13 +14,11 @@ from fairtrack.core.errors import InputError, listing
 from fairtrack.runtime.session import spark_session
 from fairtrack.storage.files import is_uri, opened
 from fairtrack.text import spark_nlp
-from fairtrack.text.encoder_files import EncoderFiles, find_files, how_to_export, names_a_hub_model
+from fairtrack.text.encoder_files import EncoderFiles, find_files, how_to_export
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
     from pyspark.sql import DataFrame
-
-__all__ = ["MAX_PIECES", "Encoder", "names_a_hub_model", "open_encoder"]
 
 # A longer text is cut to this many word pieces, with [CLS] and [SEP] among them.
 MAX_PIECES = 256

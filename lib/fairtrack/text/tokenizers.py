@@ -1,15 +1,15 @@
 """The tokenizers that a study or a tagger may name."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
+from typing import Any
 
 import pyarrow as pa
 
 from fairtrack.text import spark_nlp, tweets
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+# A Spark DataFrame.
+Posts = Any
 
 
 @dataclass(frozen=True)
@@ -18,27 +18,25 @@ class Tokenizer:
 
     version: int
     # Replaces the column `text` by whatever `in_python` takes.
-    in_spark: Callable[["DataFrame"], "DataFrame"] = field(default=lambda posts: posts)
-    in_python: Callable[[pa.Array], pa.ListArray] = field(default=lambda tokens: tokens)
+    in_spark: Callable[[Posts], Posts] = lambda posts: posts
+    in_python: Callable[[pa.Array], pa.ListArray] = lambda tokens: tokens
     # As `in_python`, for `for_each_token` and a vocabulary alone.
-    compactly: Callable[[pa.Array], pa.ListArray] = field(default=lambda tokens: tokens)
+    compactly: Callable[[pa.Array], pa.ListArray] = lambda tokens: tokens
     # Starts Spark with what the tokenizer needs, or raises InputError.
-    prepare: Callable[[], None] = field(default=lambda: None)
+    prepare: Callable[[], None] = lambda: None
 
-    def with_tokens(self, posts: "DataFrame") -> "DataFrame":
+    def with_tokens(self, posts: Posts) -> Posts:
         """`posts` with `tokens` in the place of `text`."""
         in_python = self.in_python
         others = [name for name in posts.columns if name != "text"]
-        schema = ", ".join(
-            [*(f"`{name}` {kind}" for name, kind in posts.select(others).dtypes), "tokens array<string>"]
-        )
+        fields = [f"`{name}` {kind}" for name, kind in posts.select(others).dtypes]
 
         def tokenize(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:
                 tokens = in_python(batch.column("text"))
                 yield pa.record_batch([*(batch.column(name) for name in others), tokens], [*others, "tokens"])
 
-        return self.in_spark(posts).mapInArrow(tokenize, schema)
+        return self.in_spark(posts).mapInArrow(tokenize, ", ".join([*fields, "tokens array<string>"]))
 
 
 TOKENIZERS: dict[str, Tokenizer] = {
