@@ -16,11 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from fairtrack.commands.run.estimate import Size, fit_seconds
 from fairtrack.models.bilstm import BiLstm
 from fairtrack.models.char_cnn import CharCnn
 from fairtrack.models.cnn import WIDTHS, Cnn
-from fairtrack.models.interface import Examples, Model, f1_of
+from fairtrack.models.interface import Examples, Model, Size, f1_of
 from fairtrack.models.sequences import WordNetwork
 from fairtrack.models.svm import Svm
 from fairtrack.runtime.devices import call_on
@@ -35,7 +34,7 @@ KINDS = {"cnn": Cnn, "bilstm": BiLstm}
 
 def _by_fairtrack(model: Model, train: Examples, validation: Examples, test: Examples, seed: int) -> Any:
     """The test set's scores, and the seconds that do not count."""
-    return model.fit(train, validation, seed, None).score(test.tokens), 0
+    return model.fit(train, validation, seed, None).score(test), 0
 
 
 def _by_keras(model: WordNetwork, train: Examples, validation: Examples, test: Examples, seed: int) -> Any:
@@ -140,7 +139,7 @@ def fit_kinds(path: str) -> dict[str, Any]:
     return {"size": str(Size.of(parts[0]))} | {
         f"{model.kind} {model.model_dump(exclude_defaults=True)}": (
             f"{timed(partial(_by_fairtrack, model, *parts, 0)):.1f} s, "
-            f"estimated at {fit_seconds(model, Size.of(parts[0])):.1f}"
+            f"estimated at {model.fit_seconds(Size.of(parts[0])):.1f}"
         )
         for model in models
     }

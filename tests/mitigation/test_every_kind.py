@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from fairtrack.classifiers.packing import pack, unpack
-from fairtrack.commands.run.fitting import fit_runs, trainer_for
+from fairtrack.commands.run.fitting import fitter, trainer_for
 from fairtrack.commands.run.runs import left_out_pairings, list_runs
 from fairtrack.core.errors import InputError
 from fairtrack.core.words import Run
@@ -26,14 +26,14 @@ PAIRINGS += [("reweigh", kind) for kind in ("forest", "kernel-svm", "mlp", "adab
 def learn(study, data, name):
     run = Run("ill", study.baseline, study.design.conditions[0], name, 0, 0)
     split = data.splits[run.condition, 0]
-    classifier = study.mitigation(name).classifier(trainer_for(run, study, data, split, None))
-    return classifier, data.examples.take(split.test)
+    predictor = study.mitigation(name).predictor(trainer_for(run, study, data, split, None))
+    return predictor, data.examples.take(split.test)
 
 
 def rates(study, data, name):
     """Of the test set: a row for each label, and a column for each group."""
-    classifier, test = learn(study, data, name)
-    errors = pd.Series((classifier.score(test) >= 0.5) != test.labels)
+    predictor, test = learn(study, data, name)
+    errors = pd.Series((predictor.score(test) >= 0.5) != test.labels)
     return errors.groupby([test.labels, test.groups]).mean().unstack()
 
 
@@ -52,16 +52,16 @@ def learnt(request, biased, prepared):
         told=4,
         **settings,
     )
-    classifier, test = learn(study, data, name)
-    assert classifier.unsolved is None
-    return study, data, name, classifier, test
+    predictor, test = learn(study, data, name)
+    assert predictor.unsolved is None
+    return study, data, name, predictor, test
 
 
 def test_a_score_depends_on_neither_order_nor_batch(learnt):
-    *_, classifier, test = learnt
-    scores, order = classifier.score(test), np.random.default_rng(0).permutation(len(test.labels))
+    *_, predictor, test = learnt
+    scores, order = predictor.score(test), np.random.default_rng(0).permutation(len(test.labels))
     batches = np.split(order, [1, 8])
-    in_batches = np.concatenate([classifier.score(test.take(rows)) for rows in batches])
+    in_batches = np.concatenate([predictor.score(test.take(rows)) for rows in batches])
     np.testing.assert_allclose(in_batches, scores[order], atol=1e-6, rtol=0)
     assert scores.min() >= 0
     assert scores.max() <= 1
@@ -69,15 +69,15 @@ def test_a_score_depends_on_neither_order_nor_batch(learnt):
 
 
 def test_it_reads_the_group_if_and_only_if_it_says_so(learnt):
-    study, _, name, classifier, test = learnt
+    study, _, name, predictor, test = learnt
     regrouped = replace(test, groups=np.roll(test.groups, 1), labels=1 - test.labels)
-    changed = (classifier.score(regrouped) != classifier.score(test)).any()
+    changed = (predictor.score(regrouped) != predictor.score(test)).any()
     assert changed == study.needs_group(study.baseline, "natural", name)
 
 
 def test_saved_and_loaded_it_gives_the_same_scores(learnt):
-    *_, classifier, test = learnt
-    np.testing.assert_allclose(unpack(pack(classifier)).score(test), classifier.score(test), atol=1e-7)
+    *_, predictor, test = learnt
+    np.testing.assert_allclose(unpack(pack(predictor)).score(test), predictor.score(test), atol=1e-7)
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_weights_of_format_1_still_give_their_scores(path):
 @pytest.mark.parametrize("name", MITIGATIONS)
 def test_nothing_is_learnt_from_the_test_set(biased, prepared, name):
     study, data = prepared(biased(500), name, TEXT_ONLY.get(name, "logistic"))
-    classifier, test = learn(study, data, name)
+    predictor, test = learn(study, data, name)
     tested, examples = data.splits["natural", 0].test, data.examples
     labels, groups, values = (
         each.copy() for each in (examples.labels, data.groups, examples.features.values)
@@ -111,7 +111,7 @@ def test_nothing_is_learnt_from_the_test_set(biased, prepared, name):
             examples, labels=labels, groups=groups, features=replace(examples.features, values=values)
         ),
     )
-    assert learn(study, spoilt, name)[0].score(test).tolist() == classifier.score(test).tolist()
+    assert learn(study, spoilt, name)[0].score(test).tolist() == predictor.score(test).tolist()
 
 
 @pytest.mark.parametrize(("name", "settings"), [("thresholds", {}), ("repair", {"level": 1})])
@@ -164,17 +164,16 @@ def test_calibrating_an_svm_changes_no_answer_of_the_group_that_is_not_mixed(bia
 def test_a_group_too_small_to_judge_is_named_and_treated_as_the_largest(biased, prepared):
     rows = biased(900)
     rows.loc[:11, "group"] = "rare"
-    classifier, test = learn(*prepared(rows, "thresholds"), "thresholds")
-    assert classifier.chosen.endswith("too few to treat apart: rare")
+    predictor, test = learn(*prepared(rows, "thresholds"), "thresholds")
+    assert predictor.chosen.endswith("too few to treat apart: rare")
     as_rare, as_largest = (replace(test, groups=np.full(len(test.labels), name)) for name in ("rare", "a"))
-    assert classifier.score(as_rare).tolist() == classifier.score(as_largest).tolist()
+    assert predictor.score(as_rare).tolist() == predictor.score(as_largest).tolist()
 
 
 def test_with_no_solution_a_run_is_the_plain_one_and_says_so(biased, prepared):
     study, data = prepared(biased(900, base_rates=(0.9, 0.1, 0.5)), "optimized", distortion=0.01)
-    plain, asked = fit_runs(
-        [run for run in list_runs(study) if run.split == 0], study, data, None
-    ).itertuples()
+    runs = [run for run in list_runs(study) if run.split == 0]
+    plain, asked = pd.concat(map(fitter(runs[0], study, data, None), runs)).itertuples()
     assert "cannot be brought within 0.05" in asked.unsolved
     assert pd.isna(plain.unsolved)
     assert asked.score.tolist() == plain.score.tolist()

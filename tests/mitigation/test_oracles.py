@@ -9,10 +9,10 @@ from scipy.special import expit
 from sklearn.base import BaseEstimator
 
 from fairtrack.mitigation.calibrated_odds import CalibratedOdds, mixing_rates
-from fairtrack.mitigation.interface import NoSolution
 from fairtrack.mitigation.optimized import best_map, distortions
-from fairtrack.mitigation.reweigh import reweighing
 from fairtrack.mitigation.thresholds import centred, equalising
+from fairtrack.mitigation.training import NoSolution
+from fairtrack.mitigation.weighting import reweighing
 from fairtrack.models.interface import Examples
 from fairtrack.text.tokens import as_token_lists
 

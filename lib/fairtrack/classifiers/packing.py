@@ -1,4 +1,4 @@
-"""A classifier as one archive of plain arrays and JSON, so that loading it runs no code."""
+"""A predictor as one archive of plain arrays and JSON, so that loading it runs no code."""
 
 import io
 import json
@@ -15,7 +15,7 @@ from fairtrack.models.kinds import AnyModel
 _OUTLINE, _ARRAY = "outline", "$array"
 
 
-def pack(classifier: Predictor) -> bytes:
+def pack(predictor: Predictor) -> bytes:
     arrays: dict[str, Any] = {}
 
     def set_aside(array: np.ndarray) -> dict[str, str]:
@@ -23,10 +23,10 @@ def pack(classifier: Predictor) -> bytes:
         return {_ARRAY: name}
 
     outline = {
-        "model": classifier.model.model_dump(),
-        "parts": [[group, fitted.state()] for group, fitted in classifier.parts.items()],
-        "mitigation": classifier.mitigation.model_dump(),
-        "rule": classifier.rule,
+        "model": predictor.model.model_dump(),
+        "parts": [[group, fitted.state()] for group, fitted in predictor.parts.items()],
+        "mitigation": predictor.mitigation.model_dump(),
+        "rule": predictor.rule,
     }
     arrays[_OUTLINE] = np.frombuffer(json.dumps(outline, default=set_aside).encode(), np.uint8)
     archive = io.BytesIO()
@@ -42,5 +42,5 @@ def unpack(content: bytes) -> Predictor:
         )
     model = TypeAdapter[Any](AnyModel).validate_python(outline["model"])
     mitigation = TypeAdapter[Any](AnyMitigation).validate_python(outline["mitigation"])
-    parts = {group: Fitted(model.scorer(state), None, "") for group, state in outline["parts"]}
+    parts = {group: Fitted(model.scorer(state)) for group, state in outline["parts"]}
     return Predictor(model, parts, mitigation, outline["rule"])

@@ -5,9 +5,9 @@ from typing import Literal
 import numpy as np
 from scipy.special import expit
 
-from fairtrack.mitigation.interface import NoSolution, PostProcessing, coins, comparable, left_alone
+from fairtrack.mitigation.interface import PostProcessing, random_draws
 from fairtrack.mitigation.thresholds import centred
-from fairtrack.mitigation.training import HeldOut, Trainer
+from fairtrack.mitigation.training import HeldOut, NoSolution, Trainer
 from fairtrack.models.interface import THRESHOLD, Examples, Model, State
 
 Cost = Literal["fnr", "fpr", "weighted"]
@@ -21,7 +21,7 @@ def _cost_of(cost: Cost, scores: np.ndarray, labels: np.ndarray) -> float:
 def mixing_rates(
     cost: Cost, scores: np.ndarray, labels: np.ndarray, groups: np.ndarray, names: list[str]
 ) -> np.ndarray:
-    """How often each group must get its base rate for a score, to cost as much as the dearest group."""
+    """How often each group must get its base rate for a score, to cost as much as the costliest group."""
     members = [groups == name for name in names]
     costs = [_cost_of(cost, scores[rows], labels[rows]) for rows in members]
     rates = np.zeros(len(names))
@@ -47,24 +47,22 @@ class CalibratedOdds(PostProcessing):
     def rule(self, trainer: Trainer, held_out: HeldOut) -> tuple[State, str]:
         from sklearn.linear_model import LogisticRegression
 
-        model = trainer.model
-        groups, labels = trainer.population.groups[held_out.rows], trainer.population.labels[held_out.rows]
-        known = comparable(groups, labels, "held-out")
-        rule: State = {"groups": known, "seed": trainer.seed}
+        model, labels, groups, names = trainer.model, held_out.labels, held_out.groups, held_out.large_groups
+        rule: State = {"groups": names, "seed": trainer.seed}
         if not model.gives_probabilities:
             # The method takes scores for probabilities, which a margin is not.
             curve = LogisticRegression(C=1e4).fit(model.margin(held_out.scores)[:, None], labels)
             if curve.coef_[0, 0] <= 0:
                 raise NoSolution("its held-out scores do not rise with the label, and cannot be calibrated")
             rule |= {"slope": float(curve.coef_[0, 0]), "offset": float(curve.intercept_[0])}
-        rates = mixing_rates(self.cost, _calibrated(rule, model, held_out.scores), labels, groups, known)
-        rule |= {"rates": rates, "base_rates": np.array([labels[groups == name].mean() for name in known])}
-        told = ", ".join(f"{name} {rate:.3f}" for name, rate in zip(known, rates, strict=True))
-        return rule, f"mixing rates: {told}{left_alone(groups, known)}"
+        rates = mixing_rates(self.cost, _calibrated(rule, model, held_out.scores), labels, groups, names)
+        rule |= {"rates": rates, "base_rates": np.array([labels[groups == name].mean() for name in names])}
+        listed = ", ".join(f"{name} {rate:.3f}" for name, rate in zip(names, rates, strict=True))
+        return rule, f"mixing rates: {listed}"
 
     def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
-        scores, tosses = _calibrated(rule, model, scores), coins(rule["seed"], examples)
+        scores, draws = _calibrated(rule, model, scores), random_draws(rule["seed"], examples)
         for name, rate, base_rate in zip(rule["groups"], rule["rates"], rule["base_rates"], strict=True):
-            scores = np.where((examples.groups == name) & (tosses < rate), base_rate, scores)
+            scores = np.where((examples.groups == name) & (draws < rate), base_rate, scores)
         # Calibrating must not move the point at which the model says yes.
         return centred(scores, _calibrated(rule, model, np.array([THRESHOLD]))) if "slope" in rule else scores

@@ -1,4 +1,4 @@
-"""What every mitigation provides. A kind is a class of settings that can learn a classifier."""
+"""What every mitigation provides. A kind is a class of settings that can learn a predictor."""
 
 import hashlib
 from abc import abstractmethod
@@ -8,14 +8,17 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from fairtrack.core.settings import Settings
-from fairtrack.mitigation.judging import FEWEST
-from fairtrack.mitigation.training import HeldOut, Parts, Trainer, scores_of
+from fairtrack.mitigation.training import (
+    FOLDS,
+    HeldOut,
+    NoSolution,
+    Parts,
+    Trainer,
+    naming_small_groups,
+    scores_of,
+)
 from fairtrack.models.interface import Examples, Model, State
 from fairtrack.stats.splits import PER_GROUP, REFERENCE_ONLY
-
-
-class NoSolution(Exception):
-    """The method has no answer for these data. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -34,10 +37,8 @@ class Predictor:
     def score(self, examples: Examples) -> np.ndarray:
         if not len(examples.labels):
             return np.empty(0)
-        inputs = self.mitigation.before(self.rule, self.model, examples)
-        return self.mitigation.after(
-            self.rule, self.model, examples, scores_of(self.model, self.parts, inputs)
-        )
+        scores = scores_of(self.parts, self.mitigation.before(self.rule, self.model, examples))
+        return self.mitigation.after(self.rule, self.model, examples, scores)
 
 
 class Mitigation(Settings):
@@ -56,6 +57,10 @@ class Mitigation(Settings):
             return "it changes how one model learns from several groups, and here each group has its own"
         return None
 
+    def fit_count(self, model: Model) -> float:
+        """How many plain fits' time it takes. A model that trains on the validation set is fitted twice."""
+        return 1 if model.validates else 2
+
     @abstractmethod
     def learn(self, trainer: Trainer) -> Predictor:
         """May raise NoSolution."""
@@ -66,11 +71,11 @@ class Mitigation(Settings):
     def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         return scores
 
-    def validation_scores(self, trainer: Trainer, classifier: Predictor) -> np.ndarray:
+    def validation_scores(self, trainer: Trainer, predictor: Predictor) -> np.ndarray:
         """What a recommendation judges it by."""
-        return classifier.score(trainer.validation)
+        return predictor.score(trainer.validation)
 
-    def classifier(self, trainer: Trainer) -> Predictor:
+    def predictor(self, trainer: Trainer) -> Predictor:
         """Where there is no solution it is the plain one, and says so."""
         try:
             return self.learn(trainer)
@@ -106,17 +111,23 @@ class PostProcessing(Mitigation):
     def out_of_fold(self, model: Model) -> bool:
         return not model.validates or (self.scores == "out-of-fold" if self.scores else model.refits_cheaply)
 
+    def fit_count(self, model: Model) -> float:
+        return super().fit_count(model) * (1 + FOLDS if self.out_of_fold(model) else 1)
+
     def held_out(self, trainer: Trainer) -> HeldOut:
         if self.out_of_fold(trainer.model):
             return trainer.plain_out_of_fold
         return trainer.held_out(trainer.plain, trainer.train, out_of_fold=False)
 
     def learn(self, trainer: Trainer) -> Predictor:
-        return Predictor(trainer.model, trainer.plain, self, *self.rule(trainer, self.held_out(trainer)))
+        held_out = self.held_out(trainer)
+        rule, chosen = self.rule(trainer, held_out)
+        chosen = naming_small_groups(chosen, held_out.groups, held_out.large_groups)
+        return Predictor(trainer.model, trainer.plain, self, rule, chosen)
 
-    def validation_scores(self, trainer: Trainer, classifier: Predictor) -> np.ndarray:
+    def validation_scores(self, trainer: Trainer, predictor: Predictor) -> np.ndarray:
         """Each fold by a rule that has not seen it. On its own rows, any rule looks fair."""
-        held_out, scores = self.held_out(trainer), scores_of(trainer.model, trainer.plain, trainer.validation)
+        held_out, scores = self.held_out(trainer), scores_of(trainer.plain, trainer.validation)
         for fold in trainer.folds(trainer.validation_rows):
             own = np.isin(trainer.validation_rows, fold)
             try:
@@ -128,32 +139,7 @@ class PostProcessing(Mitigation):
         return scores
 
 
-def groups_of(examples: Examples) -> np.ndarray:
-    assert examples.groups is not None
-    return examples.groups
-
-
-def well_known(groups: np.ndarray, labels: np.ndarray) -> list[str]:
-    """The groups that have enough examples of either label."""
-    return [
-        name
-        for name in sorted(set(groups))
-        if np.bincount(labels[groups == name], minlength=2).min() >= FEWEST
-    ]
-
-
-def comparable(groups: np.ndarray, labels: np.ndarray, among: str) -> list[str]:
-    if len(known := well_known(groups, labels)) < 2:
-        raise NoSolution(f"fewer than two groups have {FEWEST} {among} examples of each label")
-    return known
-
-
-def left_alone(groups: np.ndarray, known: list[str]) -> str:
-    others = sorted(set(groups) - set(known))
-    return f"; too few to treat apart: {', '.join(others)}" * bool(others)
-
-
-def coins(seed: int, examples: Examples) -> np.ndarray:
+def random_draws(seed: int, examples: Examples) -> np.ndarray:
     """From 0 up to 1, by the seed and the id alone, so that the order of rows plays no part."""
     assert examples.ids is not None
     digests = (hashlib.blake2b(f"{seed}:{each}".encode(), digest_size=4).digest() for each in examples.ids)

@@ -1,33 +1,25 @@
-"""The mitigations that a study may name. To add one, write its file and list its class here."""
+"""The mitigations that a study may name. To add one, write its file and give its class a line here."""
 
-from typing import Annotated, get_args
+from typing import TYPE_CHECKING, Annotated, Union
 
 from pydantic import Field
 
-from fairtrack.mitigation.adversarial import Adversarial
-from fairtrack.mitigation.calibrated_odds import CalibratedOdds
-from fairtrack.mitigation.distil import Distil
-from fairtrack.mitigation.group_balanced import GroupBalanced
-from fairtrack.mitigation.interface import Mitigation, NoMitigation
-from fairtrack.mitigation.optimized import Optimized
-from fairtrack.mitigation.repair import Repair
-from fairtrack.mitigation.reweigh import Reweigh
-from fairtrack.mitigation.thresholds import Thresholds
-from fairtrack.mitigation.worst_group import WorstGroup
+from fairtrack.mitigation.interface import Mitigation
+from fairtrack.models.kinds import by_kind
 
-AnyMitigation = Annotated[
-    NoMitigation
-    | Reweigh
-    | Repair
-    | Optimized
-    | CalibratedOdds
-    | Thresholds
-    | Adversarial
-    | GroupBalanced
-    | WorstGroup
-    | Distil,
-    Field(discriminator="kind"),
-]
-MITIGATIONS: dict[str, type[Mitigation]] = {
-    kind.model_fields["kind"].default: kind for kind in get_args(get_args(AnyMitigation)[0])
-}
+MITIGATIONS: dict[str, type[Mitigation]] = by_kind(
+    "fairtrack.mitigation.interface:NoMitigation",
+    "fairtrack.mitigation.weighting:Reweigh",
+    "fairtrack.mitigation.repair:Repair",
+    "fairtrack.mitigation.optimized:Optimized",
+    "fairtrack.mitigation.calibrated_odds:CalibratedOdds",
+    "fairtrack.mitigation.thresholds:Thresholds",
+    "fairtrack.mitigation.adversarial:Adversarial",
+    "fairtrack.mitigation.weighting:GroupBalanced",
+    "fairtrack.mitigation.weighting:WorstGroup",
+    "fairtrack.mitigation.distil:Distil",
+)
+if TYPE_CHECKING:
+    AnyMitigation = Mitigation
+else:
+    AnyMitigation = Annotated[Union[*MITIGATIONS.values()], Field(discriminator="kind")]

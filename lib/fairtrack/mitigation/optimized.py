@@ -9,20 +9,12 @@ from typing import ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat
+from scipy import sparse
 
-from fairtrack.mitigation.interface import (
-    Mitigation,
-    NoSolution,
-    Predictor,
-    coins,
-    comparable,
-    groups_of,
-    left_alone,
-)
-from fairtrack.mitigation.repair import numbers_of, with_numbers
-from fairtrack.mitigation.training import Trainer
+from fairtrack.mitigation.interface import Mitigation, Predictor, random_draws
+from fairtrack.mitigation.training import NoSolution, Trainer, large_groups, naming_small_groups
 from fairtrack.models.interface import Examples, Model, State
-from fairtrack.models.tabular import Standardiser
+from fairtrack.models.tabular import learn_scaling, standardise
 
 BINS = 3
 # The distortion of a changed label. That of a feature moved to the next bin is 1.
@@ -35,7 +27,7 @@ def distortions(features: int) -> np.ndarray:
     """From each state to each. No feature may move by more than one bin."""
     states = np.array(list(product(*[range(BINS)] * features, range(2))))
     moves = np.abs(states[:, None] - states[None])
-    return np.where(moves.max(axis=2) > 1, np.inf, moves @ [*[1] * features, _LABEL_COST])
+    return np.where(moves.max(axis=2) > 1, np.inf, moves @ np.append(np.ones(features), _LABEL_COST))
 
 
 def best_map(shares: np.ndarray, costs: np.ndarray, epsilon: float, distortion: float) -> np.ndarray:
@@ -44,7 +36,6 @@ def best_map(shares: np.ndarray, costs: np.ndarray, epsilon: float, distortion: 
     It keeps the joint distribution nearest in total variation, while each group's odds of either label lie
     within a factor of 1 ± `epsilon` of everyone's, and no state's mean distortion is above `distortion`.
     """
-    from scipy import sparse
     from scipy.optimize import linprog
 
     groups, states = shares.shape
@@ -81,7 +72,8 @@ def best_map(shares: np.ndarray, costs: np.ndarray, epsilon: float, distortion: 
         raise NoSolution(
             f"the base rates cannot be brought within {epsilon:g} by a distortion of {distortion:g}"
         )
-    chances = np.eye(states) * (shares == 0)[:, :, None]
+    # A state that nobody is in stays as it is.
+    chances = np.where((shares == 0)[:, :, None], np.eye(states), 0)
     chances[group, old, new] = np.maximum(found.x[: len(moves)], 0)
     return chances / chances.sum(axis=2, keepdims=True)
 
@@ -97,20 +89,20 @@ def _places(bins: np.ndarray) -> np.ndarray:
 
 
 def _drawn(rule: State, chances: np.ndarray, examples: Examples, old: np.ndarray) -> np.ndarray:
-    new, tosses = old.copy(), coins(rule["seed"], examples)
+    new, draws = old.copy(), random_draws(rule["seed"], examples)
     for name, own in zip(rule["groups"], chances, strict=True):
         rows = examples.groups == name
-        new[rows] = (own[old[rows]].cumsum(axis=1)[:, :-1] <= tosses[rows, None]).sum(axis=1)
+        new[rows] = (own[old[rows]].cumsum(axis=1)[:, :-1] <= draws[rows, None]).sum(axis=1)
     return new
 
 
-def _moved(rule: State, model: Model, examples: Examples, places: np.ndarray) -> Examples:
+def _moved(rule: State, examples: Examples, places: np.ndarray) -> Examples:
     """A value that changes its bin takes that bin's middle. All others stay as they are."""
-    values, columns = numbers_of(model, examples).copy(), rule["columns"]
+    values, columns = examples.feature_values.copy(), rule["columns"]
     bins = np.column_stack(np.unravel_index(places, (BINS,) * len(columns)))
     middles = rule["middles"][np.arange(len(columns)), bins]
     values[:, columns] = np.where(bins == _bins(rule, values), values[:, columns], middles)
-    return with_numbers(model, examples, values)
+    return examples.with_feature_values(values)
 
 
 class Optimized(Mitigation):
@@ -128,32 +120,31 @@ class Optimized(Mitigation):
         return super().why_not(model, condition)
 
     def learn(self, trainer: Trainer) -> Predictor:
-        model, train = trainer.model, trainer.train
-        groups, values = groups_of(train), numbers_of(model, train)
-        known = comparable(groups, train.labels, "training")
-        rule: State = self._binning(values, train.labels) | {"groups": known, "seed": trainer.seed}
+        train, groups, values = trainer.train, trainer.train_groups, trainer.train.feature_values
+        large = large_groups(groups, train.labels, len(train.classes), "training")
+        rule: State = self._binning(values, train.labels) | {"groups": large, "seed": trainer.seed}
         states = 2 * _places(_bins(rule, values)) + train.labels
         costs = distortions(len(rule["columns"]))
-        counts = np.array([np.bincount(states[groups == name], minlength=len(costs)) for name in known])
+        counts = np.array([np.bincount(states[groups == name], minlength=len(costs)) for name in large])
         reached = np.repeat(_can_be_reached(rule), 2)
         chances = best_map(
             counts / counts.sum(), np.where(reached, costs, np.inf), self.epsilon, self.distortion
         )
         rule["chances"] = _without_labels(chances, counts)
         new = _drawn(rule, chances, train, states)
-        parts = trainer.fit(replace(_moved(rule, model, train, new // 2), labels=new % 2))
+        parts = trainer.fit(replace(_moved(rule, train, new // 2), labels=new % 2))
         if not parts:
             raise NoSolution("it leaves only one label to learn from")
         assert train.features
         names = ", ".join(train.features.names[column] for column in rule["columns"])
-        chosen = f"on {names}; {(new % 2 != train.labels).sum():,} labels changed{left_alone(groups, known)}"
-        return Predictor(model, parts, self, rule, chosen)
+        chosen = f"on {names}; {(new % 2 != train.labels).sum():,} labels changed"
+        return Predictor(trainer.model, parts, self, rule, naming_small_groups(chosen, groups, large))
 
     def _binning(self, values: np.ndarray, labels: np.ndarray) -> State:
-        standardised = Standardiser(values)
-        strength = np.abs(standardised(values).T @ (labels - labels.mean()))
+        scaling = learn_scaling(values)
+        strength = np.abs(standardise(scaling, values).T @ (labels - labels.mean()))
         ranked = np.argsort(-strength, kind="stable")
-        if not len(columns := ranked[standardised.varies[ranked]][: self.features]):
+        if not len(columns := ranked[scaling["varies"][ranked]][: self.features]):
             raise NoSolution("no feature differs between the training examples")
         chosen = values[:, columns]
         edges = np.nanquantile(chosen, np.arange(1, BINS) / BINS, axis=0).T
@@ -166,8 +157,8 @@ class Optimized(Mitigation):
         return rule | {"middles": np.array(middles)}
 
     def before(self, rule: State, model: Model, examples: Examples) -> Examples:
-        places = _places(_bins(rule, numbers_of(model, examples)))
-        return _moved(rule, model, examples, _drawn(rule, rule["chances"], examples, places))
+        places = _places(_bins(rule, examples.feature_values))
+        return _moved(rule, examples, _drawn(rule, rule["chances"], examples, places))
 
 
 def _can_be_reached(rule: State) -> np.ndarray:

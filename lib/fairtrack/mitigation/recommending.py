@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.core.words import CELL, COUNTS
-from fairtrack.mitigation.judging import Quality, gap_of, quality_of
+from fairtrack.mitigation.criteria import Quality, gap_of, quality_of
 from fairtrack.mitigation.settings import Recommend
 
 # A narrower gap must be narrower by this much to be worth any quality.
@@ -16,20 +16,20 @@ def recommendations_of(
 ) -> pd.DataFrame:
     """`cells` has a cell's columns, `needs_group` and its `unsolved` runs, in the study's order."""
     figures = [
-        dict(zip(CELL, cell, strict=True)) | _judged(rows, settings, quality)
+        dict(zip(CELL, cell, strict=True)) | _quality_and_gap(rows, settings, quality)
         for cell, rows in validations.groupby(CELL)
     ]
     table = cells.merge(pd.DataFrame(figures), "left", CELL).assign(measure=quality)
     parts = []
     for _, rows in table.groupby(["task", "condition"], sort=False):
-        rows = rows.assign(loss=_yardstick(rows, settings)["quality"].max() - rows["quality"])
+        rows = rows.assign(loss=_baselines(rows, settings)["quality"].max() - rows["quality"])
         rows["ruled_out"] = _ruled_out(rows, settings, rows["loss"])
         best = choose(rows, settings)
         parts.append(rows.assign(recommended=(rows.index == best.name) & pd.isna(best["ruled_out"])))
     return pd.concat(parts)
 
 
-def _judged(validations: pd.DataFrame, settings: Recommend, quality: Quality) -> dict[str, float]:
+def _quality_and_gap(validations: pd.DataFrame, settings: Recommend, quality: Quality) -> dict[str, float]:
     """On the counts of all runs together, since one validation set holds few of a small group."""
     counts = validations.groupby("group")[COUNTS].sum().to_numpy(float).T / validations["seed"].nunique()
     return {"quality": float(quality_of(counts, quality)), "gap": gap_of(counts, settings.gap)}
@@ -39,11 +39,13 @@ def _barred(rows: pd.DataFrame, settings: Recommend) -> pd.Series:
     return (rows["needs_group"] == 1) & (not settings.use_group)
 
 
-def _yardstick(rows: pd.DataFrame, settings: Recommend) -> pd.DataFrame:
+def _baselines(rows: pd.DataFrame, settings: Recommend) -> pd.DataFrame:
     """The candidates from whose best the loss is measured: those with no mitigation, if there are any."""
     usable = rows[~_barred(rows, settings) & (rows["unsolved"] == 0)]
     plain = usable[usable["mitigation"] == "none"]
-    return plain if len(plain) else usable if len(usable) else rows
+    if len(plain):
+        return plain
+    return usable if len(usable) else rows
 
 
 def _ruled_out(rows: pd.DataFrame, settings: Recommend, loss: pd.Series) -> pd.Series:
@@ -57,8 +59,8 @@ def _ruled_out(rows: pd.DataFrame, settings: Recommend, loss: pd.Series) -> pd.S
 
 def choose(rows: pd.DataFrame, settings: Recommend) -> pd.Series:
     """Of one task's and condition's candidates, the fairest within the limit."""
-    yardstick = _yardstick(rows, settings)
-    plain = yardstick.loc[yardstick["quality"].fillna(0).idxmax()]
+    baselines = _baselines(rows, settings)
+    plain = baselines.loc[baselines["quality"].fillna(0).idxmax()]
     allowed = rows[_ruled_out(rows, settings, plain["quality"] - rows["quality"]).isna()]
     fairer = allowed[allowed["gap"] <= plain["gap"] - WORTHWHILE]
     if fairer.empty:

@@ -7,26 +7,16 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from fairtrack.mitigation.interface import Mitigation, NoSolution, Predictor, groups_of, left_alone
-from fairtrack.mitigation.judging import FEWEST
-from fairtrack.mitigation.training import Trainer
+from fairtrack.mitigation.criteria import FEWEST
+from fairtrack.mitigation.interface import Mitigation, Predictor
+from fairtrack.mitigation.training import NoSolution, Trainer, naming_small_groups
 from fairtrack.models.interface import Examples, Model, State
 
 _RANKS = np.linspace(0, 1, 201)
 
 
-def numbers_of(model: Model, examples: Examples) -> np.ndarray:
-    if model.encoder:
-        return examples.embeddings[model.encoder]
-    assert examples.features
-    return examples.features.values
-
-
-def with_numbers(model: Model, examples: Examples, values: np.ndarray) -> Examples:
-    if model.encoder:
-        return replace(examples, embeddings={model.encoder: values})
-    assert examples.features
-    return replace(examples, features=replace(examples.features, values=values))
+def _numbers_of(model: Model, examples: Examples) -> np.ndarray:
+    return examples.embeddings[model.encoder] if model.encoder else examples.feature_values
 
 
 def _ranks_among(values: np.ndarray, quantiles: np.ndarray) -> np.ndarray:
@@ -47,24 +37,26 @@ class Repair(Mitigation):
         return super().why_not(model, condition)
 
     def learn(self, trainer: Trainer) -> Predictor:
-        model, groups = trainer.model, groups_of(trainer.train)
-        values = numbers_of(model, trainer.train)
-        known = [name for name in sorted(set(groups)) if (groups == name).sum() >= FEWEST]
-        if len(known) < 2:
+        model, groups = trainer.model, trainer.train_groups
+        values = _numbers_of(model, trainer.train)
+        large = [name for name in sorted(set(groups)) if (groups == name).sum() >= FEWEST]
+        if len(large) < 2:
             raise NoSolution(f"fewer than two groups have {FEWEST} training examples")
         # A group may lack a feature altogether.
         with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-            quantiles = np.stack([np.nanquantile(values[groups == name], _RANKS, axis=0) for name in known])
-            rule = {"groups": known, "quantiles": quantiles, "target": np.nanmedian(quantiles, axis=0)}
+            quantiles = np.stack([np.nanquantile(values[groups == name], _RANKS, axis=0) for name in large])
+            rule = {"groups": large, "quantiles": quantiles, "target": np.nanmedian(quantiles, axis=0)}
         parts = trainer.fit(*(self.before(rule, model, each) for each in (trainer.train, trainer.validation)))
-        return Predictor(model, parts, self, rule, left_alone(groups, known).removeprefix("; "))
+        return Predictor(model, parts, self, rule, naming_small_groups("", groups, large))
 
     def before(self, rule: State, model: Model, examples: Examples) -> Examples:
-        values = numbers_of(model, examples).astype(float)
+        values = _numbers_of(model, examples).astype(float)
         for name, quantiles in zip(rule["groups"], rule["quantiles"], strict=True):
             rows = examples.groups == name
             for column in np.flatnonzero(~np.isnan(quantiles[0])):
                 own = values[rows, column]
                 target = np.interp(_ranks_among(own, quantiles[:, column]), _RANKS, rule["target"][:, column])
                 values[rows, column] = own + self.level * (target - own)
-        return with_numbers(model, examples, values)
+        if model.encoder:
+            return replace(examples, embeddings=examples.embeddings | {model.encoder: values})
+        return examples.with_feature_values(values)

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 from fairtrack.core.settings import Settings
-from fairtrack.mitigation.judging import Quality, Rates
+from fairtrack.mitigation.criteria import Quality, Rates
 
 
 class Recommend(Settings):

@@ -1,7 +1,7 @@
 """A threshold for each group, after Hardt et al., "Equality of opportunity in supervised learning".
 
-No coin is tossed, so one rate can be equalised to the nearest example, and both only as far as the groups'
-ROC curves allow.
+Nothing is drawn at random, so one rate can be equalised to the nearest example, and both only as far as the
+groups' ROC curves allow.
 """
 
 from dataclasses import dataclass
@@ -10,8 +10,8 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field, model_validator
 
-from fairtrack.mitigation.interface import PostProcessing, comparable, left_alone
-from fairtrack.mitigation.judging import LABELS_OF, Quality, Rates, quality_of
+from fairtrack.mitigation.criteria import LABELS_OF, Quality, Rates, errors_by_label, quality_of
+from fairtrack.mitigation.interface import PostProcessing
 from fairtrack.mitigation.training import HeldOut, Trainer
 from fairtrack.models.interface import THRESHOLD, Examples, Model, State
 
@@ -27,17 +27,14 @@ class _Curve:
     @classmethod
     def of(cls, scores: np.ndarray, labels: np.ndarray) -> "_Curve":
         distinct = np.unique(scores)
-        thresholds = (np.r_[0, distinct] + np.r_[distinct, 1]) / 2
-        thresholds = thresholds[
-            np.unique(np.linspace(0, len(distinct), _MOST_CANDIDATES).round().astype(int))
-        ]
+        candidates = np.unique(np.linspace(0, len(distinct), _MOST_CANDIDATES).round().astype(int))
+        thresholds = (np.r_[0, distinct] + np.r_[distinct, 1])[candidates] / 2
         tn, fn = (np.searchsorted(np.sort(scores[labels == label]), thresholds) for label in (0, 1))
         return cls(thresholds, np.array([labels.sum() - fn, (1 - labels).sum() - tn, fn, tn]))
 
     @property
     def errors(self) -> np.ndarray:
-        tp, fp, fn, tn = self.counts
-        return np.array([fp / (fp + tn), fn / (fn + tp)])
+        return np.array([errors / sizes for errors, sizes in errors_by_label(self.counts)])
 
 
 def equalising(
@@ -95,18 +92,22 @@ class Thresholds(PostProcessing):
         return values if given else values | {"equalise": "both"}
 
     def rule(self, trainer: Trainer, held_out: HeldOut) -> tuple[State, str]:
-        groups, labels = trainer.population.groups[held_out.rows], trainer.population.labels[held_out.rows]
-        scores, known = held_out.scores, comparable(groups, labels, "held-out")
+        scores, labels, groups, names = (
+            held_out.scores,
+            held_out.labels,
+            held_out.groups,
+            held_out.large_groups,
+        )
         if self.recall:
-            found = [with_recall(scores[(groups == name) & (labels == 1)], self.recall) for name in known]
+            found = [with_recall(scores[(groups == name) & (labels == 1)], self.recall) for name in names]
             thresholds = np.array(found)
         else:
-            thresholds = equalising(scores, labels, groups, known, self.equalise or "both", trainer.quality)
+            thresholds = equalising(scores, labels, groups, names, self.equalise or "both", trainer.quality)
         # Any other group is treated as the largest is.
-        default = float(thresholds[np.argmax([(groups == name).sum() for name in known])])
-        told = ", ".join(f"{name} {each:.3f}" for name, each in zip(known, thresholds, strict=True))
-        rule = {"groups": known, "thresholds": thresholds, "default": default}
-        return rule, f"thresholds: {told}{left_alone(groups, known)}"
+        default = float(thresholds[np.argmax([(groups == name).sum() for name in names])])
+        listed = ", ".join(f"{name} {each:.3f}" for name, each in zip(names, thresholds, strict=True))
+        rule = {"groups": names, "thresholds": thresholds, "default": default}
+        return rule, f"thresholds: {listed}"
 
     def after(self, rule: State, model: Model, examples: Examples, scores: np.ndarray) -> np.ndarray:
         thresholds = np.full(len(scores), rule["default"])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from fairtrack.mitigation.judging import Quality
+from fairtrack.mitigation.criteria import FEWEST, Quality
 from fairtrack.models.interface import Examples, Fitted, Model
 from fairtrack.stats.splits import PER_GROUP, Population, folds_of
 from fairtrack.text.tokens import WordVectors
@@ -17,13 +17,36 @@ FOLDS = 5
 Parts = dict[str | None, Fitted]
 
 
-def scores_of(model: Model, parts: Parts, examples: Examples) -> np.ndarray:
+class NoSolution(Exception):
+    """The method has no answer for these data. The message says why."""
+
+
+def large_groups(groups: np.ndarray, labels: np.ndarray, classes: int, among: str) -> list[str]:
+    """Those that have enough examples of every label to be treated apart. There must be two."""
+    large = [
+        name
+        for name in sorted(set(groups))
+        if np.bincount(labels[groups == name], minlength=classes).min() >= FEWEST
+    ]
+    if len(large) < 2:
+        raise NoSolution(f"fewer than two groups have {FEWEST} {among} examples of each label")
+    return large
+
+
+def naming_small_groups(chosen: str, groups: np.ndarray, large: list[str]) -> str:
+    if not (small := sorted(set(groups) - set(large))):
+        return chosen
+    note = f"too few to treat apart: {', '.join(small)}"
+    return f"{chosen}; {note}" if chosen else note
+
+
+def scores_of(parts: Parts, examples: Examples) -> np.ndarray:
     """NaN for an example whose group has no fit."""
     scores = np.full(len(examples.labels), np.nan)
     for group, fitted in parts.items():
         rows = np.arange(len(scores)) if group is None else np.flatnonzero(examples.groups == group)
         if len(rows):
-            scores[rows] = fitted.score(model.inputs_of(examples if group is None else examples.take(rows)))
+            scores[rows] = fitted.score(examples if group is None else examples.take(rows))
     return scores
 
 
@@ -33,9 +56,16 @@ class HeldOut:
 
     rows: np.ndarray
     scores: np.ndarray
+    labels: np.ndarray
+    groups: np.ndarray
+    classes: int
 
-    def where(self, chosen: np.ndarray) -> "HeldOut":
-        return HeldOut(self.rows[chosen], self.scores[chosen])
+    def where(self, kept: np.ndarray) -> "HeldOut":
+        return HeldOut(self.rows[kept], self.scores[kept], self.labels[kept], self.groups[kept], self.classes)
+
+    @cached_property
+    def large_groups(self) -> list[str]:
+        return large_groups(self.groups, self.labels, self.classes, "held-out")
 
 
 @dataclass(frozen=True)
@@ -52,11 +82,15 @@ class Trainer:
     vectors: WordVectors | None
     quality: Quality
     # For a mitigation to keep what it needs more than once.
-    remembered: dict[Any, Any] = field(default_factory=dict)
+    cache: dict[Any, Any] = field(default_factory=dict)
 
     @cached_property
     def train(self) -> Examples:
         return self.examples.take(self.train_rows)
+
+    @cached_property
+    def train_groups(self) -> np.ndarray:
+        return self.population.groups[self.train_rows]
 
     @cached_property
     def validation(self) -> Examples:
@@ -76,7 +110,9 @@ class Trainer:
                 each if group is None else each.take(np.flatnonzero(each.groups == group))
                 for each in (train, validation)
             )
-            if len(set(own.labels)) == 2 and (len(held_out.labels) or not self.model.validates):
+            if len(set(own.labels)) == len(own.classes) and (
+                len(held_out.labels) or not self.model.validates
+            ):
                 parts[group] = model_for(group).fit(own, held_out, self.seed, self.vectors)
         return parts
 
@@ -86,7 +122,7 @@ class Trainer:
 
     def held_out(self, parts: Parts, train: Examples, out_of_fold: bool) -> HeldOut:
         """Of the validation set, by `parts`, which were fitted on `train`; and if asked of that too."""
-        rows, scores = [self.validation_rows], [scores_of(self.model, parts, self.validation)]
+        rows, scores = [self.validation_rows], [scores_of(parts, self.validation)]
 
         def settled(group: str | None) -> Model:
             return self.model.model_copy(update=parts[group].settled)
@@ -95,8 +131,11 @@ class Trainer:
             others = train.take(np.flatnonzero(~np.isin(self.train_rows, fold)))
             refitted = self._fit(settled, others, self.validation)
             rows.append(fold)
-            scores.append(scores_of(self.model, refitted, self.examples.take(fold)))
-        found = HeldOut(np.concatenate(rows), np.concatenate(scores))
+            scores.append(scores_of(refitted, self.examples.take(fold)))
+        at, everyone = np.concatenate(rows), self.population
+        found = HeldOut(
+            at, np.concatenate(scores), everyone.labels[at], everyone.groups[at], len(train.classes)
+        )
         return found.where(~np.isnan(found.scores))
 
     @cached_property

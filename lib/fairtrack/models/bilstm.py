@@ -4,7 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PositiveInt
 
-from fairtrack.models.sequences import WordNetwork, twin_on_cpu
+from fairtrack.models.interface import Size
+from fairtrack.models.sequences import WordNetwork
 from fairtrack.runtime.keras_backend import load_keras
 
 
@@ -15,15 +16,19 @@ class BiLstm(WordNetwork):
     # For each direction.
     units: PositiveInt = 512
 
-    def build(self, words: int, dimensions: int) -> Any:
+    def build(self, words: int, dimensions: int, classes: int) -> Any:
         keras = load_keras()
         layers = keras.layers
         tokens = keras.Input((None,), dtype="int32")
         vectors = layers.Embedding(words, dimensions, mask_zero=True, name="embedding")(tokens)
         features = layers.Dropout(self.dropout)(layers.Bidirectional(layers.LSTM(self.units))(vectors))
-        return keras.Model(tokens, layers.Dense(2, activation="softmax")(features))
+        return keras.Model(tokens, layers.Dense(classes, activation="softmax")(features))
 
-    def learner(self, network: Any, seed: int) -> Any:
-        from fairtrack.models.cpu.bilstm import BiLstmTwin
+    def cpu_network(self) -> type:
+        from fairtrack.models.cpu.bilstm import CpuBiLstm
 
-        return twin_on_cpu(BiLstmTwin, network, self.learning_rate, self.dropout, seed)
+        return CpuBiLstm
+
+    def epoch_seconds(self, size: Size) -> float:
+        dimensions = size.dimensions or self.dimensions
+        return 9e-10 * size.tokens * self.units * (self.units + dimensions / 2 + 100)

@@ -5,8 +5,8 @@ from typing import Any, ClassVar, Literal
 import pyarrow as pa
 from pydantic import PositiveFloat, PositiveInt
 
-from fairtrack.models.cnn import cnn_learner, kim_cnn
-from fairtrack.models.interface import Examples
+from fairtrack.models.cnn import kim_cnn
+from fairtrack.models.interface import Examples, Size
 from fairtrack.models.sequences import TokenNetwork
 from fairtrack.text.tokens import as_token_lists
 
@@ -24,11 +24,16 @@ class CharCnn(TokenNetwork):
     # Its tokens are characters.
     max_tokens: PositiveInt = 1024
 
-    def inputs_of(self, examples: Examples) -> pa.ListArray:
+    def tokens_of(self, examples: Examples) -> pa.ListArray:
         return as_token_lists(" ".join(words)[: self.max_tokens] for words in examples.tokens.to_pylist())
 
-    def build(self, words: int, dimensions: int) -> Any:
-        return kim_cnn(words, dimensions, self.filters, 2, self.dropout, _WIDTHS)
+    def build(self, words: int, dimensions: int, classes: int) -> Any:
+        return kim_cnn(words, dimensions, self.filters, classes, self.dropout, _WIDTHS)
 
-    def learner(self, network: Any, seed: int) -> Any:
-        return cnn_learner(network, self.learning_rate, self.dropout, seed)
+    def cpu_network(self) -> type:
+        from fairtrack.models.cpu.cnn import CpuCnn
+
+        return CpuCnn
+
+    def epoch_seconds(self, size: Size) -> float:
+        return 4.8e-9 * size.characters * self.filters

@@ -4,7 +4,8 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import PositiveInt
 
-from fairtrack.models.sequences import WordNetwork, twin_on_cpu
+from fairtrack.models.interface import Size
+from fairtrack.models.sequences import WordNetwork
 from fairtrack.runtime.keras_backend import load_keras
 from fairtrack.text.tokens import PADDING
 
@@ -34,12 +35,6 @@ def kim_cnn(
     return keras.Model(tokens, layers.Dense(classes, activation="softmax", name="output")(features))
 
 
-def cnn_learner(network: Any, learning_rate: float, dropout: float, seed: int) -> Any:
-    from fairtrack.models.cpu.cnn import CnnTwin
-
-    return twin_on_cpu(CnnTwin, network, learning_rate, dropout, seed)
-
-
 class Cnn(WordNetwork):
     cost: ClassVar[int] = 100
 
@@ -47,8 +42,13 @@ class Cnn(WordNetwork):
     # For each of the three widths.
     filters: PositiveInt = 512
 
-    def build(self, words: int, dimensions: int) -> Any:
-        return kim_cnn(words, dimensions, self.filters, classes=2, dropout=self.dropout)
+    def build(self, words: int, dimensions: int, classes: int) -> Any:
+        return kim_cnn(words, dimensions, self.filters, classes, self.dropout)
 
-    def learner(self, network: Any, seed: int) -> Any:
-        return cnn_learner(network, self.learning_rate, self.dropout, seed)
+    def cpu_network(self) -> type:
+        from fairtrack.models.cpu.cnn import CpuCnn
+
+        return CpuCnn
+
+    def epoch_seconds(self, size: Size) -> float:
+        return 2.6e-10 * size.tokens * self.filters * ((size.dimensions or self.dimensions) + 28)

@@ -7,14 +7,13 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from fairtrack.core.settings import Settings
 from fairtrack.text.tokens import WordVectors
 
 # A score at or above this is a positive prediction.
 THRESHOLD = 0.5
-# Takes a model's `inputs_of`, and gives each a number from 0 to 1 that depends on it alone.
-Scorer = Callable[[Any], np.ndarray]
 # What was learnt, as data that can be saved: numbers, text and arrays of numbers, in dicts and lists.
 State = dict[str, Any]
 
@@ -49,6 +48,7 @@ class Examples:
     """Posts or people. Those that are only to be scored have zeros for labels."""
 
     tokens: pa.ListArray
+    # Places in `classes`.
     labels: np.ndarray
     features: Features | None = None
     # For mitigations. No model reads them.
@@ -61,6 +61,16 @@ class Examples:
     # The posts as they were written, and the tagger's score for each.
     texts: np.ndarray | None = None
     tag_scores: np.ndarray | None = None
+    classes: tuple[str, ...] = ("0", "1")
+
+    @property
+    def feature_values(self) -> np.ndarray:
+        assert self.features
+        return self.features.values
+
+    def with_feature_values(self, values: np.ndarray) -> "Examples":
+        assert self.features
+        return replace(self, features=replace(self.features, values=values))
 
     def take(self, rows: np.ndarray) -> "Examples":
         arrays = {name: each[rows] for name, each in vars(self).items() if isinstance(each, np.ndarray)}
@@ -71,14 +81,37 @@ class Examples:
         )
 
 
+# Gives each example a number from 0 to 1 that depends on it alone.
+Scorer = Callable[[Examples], np.ndarray]
+
+
+@dataclass(frozen=True)
+class Size:
+    """Of a training set."""
+
+    examples: int
+    tokens: int
+    characters: int
+    features: int
+    # Of the pretrained word vectors, if there are any.
+    dimensions: int | None
+
+    @classmethod
+    def of(cls, examples: Examples, dimensions: int | None = None) -> "Size":
+        tokens = examples.tokens.flatten()
+        characters = len(tokens) + pc.sum(pc.utf8_length(tokens), min_count=0).as_py()
+        features = len(examples.features.names) if examples.features else 0
+        return cls(len(examples.labels), len(tokens), characters, features, dimensions)
+
+
 @dataclass(frozen=True)
 class Fitted:
     score: Scorer
-    validation_f1: float | None
-    chosen: str
+    validation_f1: float | None = None
+    chosen: str = ""
     device: str = "cpu"
     # Gives what the kind's `scorer` needs to make `score` again.
-    state: Callable[[], State] = field(default=dict)
+    state: Callable[[], State] = dict
     # The settings that validation chose. Refits keep them, so that their scores are on the same scale.
     settled: dict[str, Any] = field(default_factory=dict)
 
@@ -114,9 +147,6 @@ class Model(Settings):
     def check_installed(self) -> None:
         """Raise InputError if a library that `fit` needs is missing."""
 
-    def inputs_of(self, examples: Examples) -> Any:
-        return examples.tokens
-
     def margin(self, scores: np.ndarray) -> np.ndarray:
         """The scores on the scale on which a calibrator takes them."""
         inside = np.clip(scores.astype(float), 1e-15, 1 - 1e-15)
@@ -129,6 +159,10 @@ class Model(Settings):
     @abstractmethod
     def scorer(self, state: State) -> Scorer:
         """From what a fit saved."""
+
+    @abstractmethod
+    def fit_seconds(self, size: Size) -> float:
+        """An estimate for one core of the machine of docs/speed.md."""
 
 
 def f1_of(labels: np.ndarray, scores: np.ndarray) -> float:

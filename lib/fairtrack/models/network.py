@@ -7,12 +7,22 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import Field, PositiveFloat, PositiveInt
 
-from fairtrack.models.interface import Examples, Fitted, Model, Scorer, State, f1_of
+from fairtrack.models.interface import Examples, Fitted, Model, Scorer, Size, State, f1_of
 from fairtrack.runtime import keras_backend
 from fairtrack.text.tokens import WordVectors
 
+# One pass: each batch's inputs, and their row numbers.
+Batches = Iterator[tuple[np.ndarray, np.ndarray]]
 # Trains on a batch of inputs, which are those rows of the training set.
 Step = Callable[[np.ndarray, np.ndarray], object]
+# How well an epoch did on the validation set, and a second figure that breaks ties. More is better.
+Merit = tuple[float, float]
+# For Keras to build a network and score the test set.
+_BUILD_SECONDS = 1.0
+
+
+def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
+    return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
 def compile_for_training(network: Any, learning_rate: float) -> None:
@@ -20,10 +30,18 @@ def compile_for_training(network: Any, learning_rate: float) -> None:
     network.compile(optimizer=optimizer, loss=["sparse_categorical_crossentropy"] * len(network.outputs))
 
 
-def _plain_step(learner: Any, train: Examples) -> Step:
-    return lambda inputs, rows: learner.train_on_batch(
-        inputs, train.labels[rows], None if train.weights is None else train.weights[rows].astype("f4")
-    )
+def train_epochs(
+    network: Any, learner: Any, epochs: int, patience: int | None, run_epoch: Callable[[int], Merit]
+) -> tuple[int, Merit]:
+    """Leaves `network` with the weights that `learner` had after its best epoch, and says which that was."""
+    best_epoch, best = 0, (-np.inf, 0.0)
+    for epoch in range(1, epochs + 1):
+        if (merit := run_epoch(epoch)) > best:
+            best_epoch, best, weights = epoch, merit, learner.get_weights()
+        if epoch - best_epoch == patience:
+            break
+    network.set_weights(weights)
+    return best_epoch, best
 
 
 class Network(Model):
@@ -42,7 +60,7 @@ class Network(Model):
 
     @abstractmethod
     def start(
-        self, train: Any, vectors: WordVectors | None, random: np.random.Generator
+        self, train: Examples, vectors: WordVectors | None, random: np.random.Generator
     ) -> tuple[Any, State]:
         """An untrained Keras model whose last layer gives two probabilities, and its layout."""
 
@@ -50,18 +68,32 @@ class Network(Model):
     def rebuild(self, layout: State) -> Any: ...
 
     @abstractmethod
-    def reader(self, layout: State) -> Callable[[Any], Any]:
-        """From `inputs_of` to what `batches` and `predict` take."""
+    def reader(self, layout: State) -> Callable[[Examples], Any]:
+        """From examples to the posts that the batches are made of."""
 
     @abstractmethod
-    def batches(self, posts: Any, random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        """One pass in random order: a batch's inputs, and their row numbers."""
+    def training_batches(self, posts: Any, random: np.random.Generator) -> Batches: ...
 
     @abstractmethod
-    def predict(self, network: Any, posts: Any) -> np.ndarray: ...
+    def scoring_batches(self, posts: Any) -> Batches: ...
+
+    @abstractmethod
+    def epoch_seconds(self, size: Size) -> float: ...
+
+    def fit_seconds(self, size: Size) -> float:
+        return _BUILD_SECONDS + self.epochs * self.epoch_seconds(size)
+
+    def probabilities(self, network: Any, posts: Any) -> np.ndarray:
+        """A row a post, and a column a class."""
+        result = np.empty((len(posts), network.output_shape[-1]))
+        for inputs, rows in self.scoring_batches(posts):
+            result[rows] = network.predict_on_batch(inputs)
+        if not np.isfinite(result).all():
+            raise ArithmeticError("The network's training diverged. Lower its learning rate.")
+        return result
 
     def learner(self, network: Any, seed: int) -> Any:
-        """What is trained: the network, or a twin with the same methods for training and scoring."""
+        """What is trained: the network, or a stand-in with the same methods for training and scoring."""
         compile_for_training(network, self.learning_rate)
         return network
 
@@ -71,36 +103,41 @@ class Network(Model):
         validation: Examples,
         seed: int,
         vectors: WordVectors | None,
-        step_for: Callable[[Any, Examples], Step] | None = None,
+        step_for: Callable[[Any], Step] | None = None,
     ) -> Fitted:
+        """`step_for` takes the Keras model, and gives another way to train it."""
         keras = keras_backend.load_keras()
         keras.utils.clear_session()
         keras.utils.set_random_seed(seed)
         random = np.random.default_rng(seed)
-        network, layout = self.start(self.inputs_of(train), vectors, random)
+        network, layout = self.start(train, vectors, random)
         learner = network if step_for else self.learner(network, seed)
-        step = (step_for or _plain_step)(learner, train)
-        posts, held_out = map(self.reader(layout), map(self.inputs_of, (train, validation)))
-        best, best_epoch, best_weights = (-1.0, 0.0), 0, None
-        for epoch in range(1, self.epochs + 1):
-            for inputs, rows in self.batches(posts, random):
+        read = self.reader(layout)
+        posts, held_out = read(train), read(validation)
+
+        def plain_step(inputs: np.ndarray, rows: np.ndarray) -> None:
+            weights = None if train.weights is None else train.weights[rows].astype(np.float32)
+            learner.train_on_batch(inputs, train.labels[rows], weights)
+
+        step = step_for(network) if step_for else plain_step
+
+        def run_epoch(_: int) -> Merit:
+            for inputs, rows in self.training_batches(posts, random):
                 step(inputs, rows)
-            scores = self.predict(learner, held_out)
+            scores = self.probabilities(learner, held_out)[:, 1]
             # Squared error breaks ties, which are common on a small validation set.
-            merit = (f1_of(validation.labels, scores), -float(np.mean((scores - validation.labels) ** 2)))
-            if merit > best:
-                best, best_epoch, best_weights = merit, epoch, learner.get_weights()
-            if epoch - best_epoch == self.patience:
-                break
-        network.set_weights(best_weights)
-        state, score = {"layout": layout, "weights": best_weights}, self._scorer(network, layout)
-        return Fitted(score, best[0], f"epoch={best_epoch}", keras_backend.device_of(network), lambda: state)
+            return f1_of(validation.labels, scores), -float(np.mean((scores - validation.labels) ** 2))
+
+        best_epoch, (f1, _) = train_epochs(network, learner, self.epochs, self.patience, run_epoch)
+        return Fitted(
+            lambda examples: self.probabilities(network, read(examples))[:, 1],
+            f1,
+            chosen=f"epoch={best_epoch}",
+            device=keras_backend.device_of(network),
+            state=lambda: {"layout": layout, "weights": network.get_weights()},
+        )
 
     def scorer(self, state: State) -> Scorer:
-        network = self.rebuild(state["layout"])
+        network, read = self.rebuild(state["layout"]), self.reader(state["layout"])
         network.set_weights(state["weights"])
-        return self._scorer(network, state["layout"])
-
-    def _scorer(self, network: Any, layout: State) -> Scorer:
-        read = self.reader(layout)
-        return lambda inputs: self.predict(network, read(inputs))
+        return lambda examples: self.probabilities(network, read(examples))[:, 1]

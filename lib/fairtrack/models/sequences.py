@@ -1,23 +1,26 @@
-"""What the networks of words and of characters share: their vocabulary, and its table of vectors."""
+"""What the networks of words and of characters share: a vocabulary, its vectors, and padded batches."""
 
+import math
 from abc import abstractmethod
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from pydantic import PositiveInt
 
-from fairtrack.models.batches import probabilities, training_batches
-from fairtrack.models.interface import State
-from fairtrack.models.network import Network, compile_for_training
+from fairtrack.models.interface import Examples, State
+from fairtrack.models.network import Batches, Network, chunks
 from fairtrack.runtime.keras_backend import device_of
-from fairtrack.text.tokens import FIRST_WORD, Encoded, Vocabulary, WordVectors
+from fairtrack.text.tokens import FIRST_WORD, PADDING, UNKNOWN, Encoded, Vocabulary, WordVectors
 
 # Words seen less often stay unknown, which also teaches the network what an unknown word means.
 MIN_WORD_COUNT = 2
-RANDOM_VECTOR_SPREAD = 0.05
+_RANDOM_VECTOR_SPREAD = 0.05
+_SCORING_BATCH = 256
+# Sorting only this many batches at a time leaves their members random.
+_BATCHES_SORTED_TOGETHER = 32
 
 
 def starting_table(
@@ -29,7 +32,7 @@ def starting_table(
     rows = np.array([-1] * FIRST_WORD + [row_of.get(word, -1) for word in vocabulary.words])
     table = np.empty((len(vocabulary), vectors.matrix.shape[1]), np.float32)
     table[rows >= 0] = vectors.matrix[rows[rows >= 0]]
-    table[rows < 0] = random.normal(0, RANDOM_VECTOR_SPREAD, ((rows < 0).sum(), table.shape[1]))
+    table[rows < 0] = random.normal(0, _RANDOM_VECTOR_SPREAD, ((rows < 0).sum(), table.shape[1]))
     return table
 
 
@@ -40,16 +43,6 @@ def _vocabulary_of(train: pa.ListArray, vectors: WordVectors | None) -> Vocabula
     return Vocabulary(sorted(frequent.union(vectors.words if vectors else ())))
 
 
-def twin_on_cpu(
-    twin: Callable[..., Any], network: Any, learning_rate: float, dropout: float, seed: int
-) -> Any:
-    """On a GPU, Keras trains the network itself."""
-    if device_of(network) == "cpu":
-        return twin(network, learning_rate, dropout, seed)
-    compile_for_training(network, learning_rate)
-    return network
-
-
 class TokenNetwork(Network):
     """Reads a post as a sequence, through a table of vectors."""
 
@@ -58,13 +51,25 @@ class TokenNetwork(Network):
     max_tokens: PositiveInt = 256
 
     @abstractmethod
-    def build(self, words: int, dimensions: int) -> Any:
-        """A Keras model from padded word numbers to two probabilities, with a layer named `embedding`."""
+    def build(self, words: int, dimensions: int, classes: int) -> Any:
+        """A Keras model from padded word numbers to probabilities, with a layer named `embedding`."""
+
+    @abstractmethod
+    def cpu_network(self) -> type:
+        """The class that trains it on a CPU. It is imported late, since Numba is slow to load."""
+
+    def tokens_of(self, examples: Examples) -> pa.ListArray:
+        return examples.tokens
+
+    def learner(self, network: Any, seed: int) -> Any:
+        if device_of(network) == "cpu":
+            return self.cpu_network()(network, self.learning_rate, self.dropout, seed)
+        return super().learner(network, seed)
 
     def start(
-        self, train: pa.ListArray, vectors: WordVectors | None, random: np.random.Generator
+        self, train: Examples, vectors: WordVectors | None, random: np.random.Generator
     ) -> tuple[Any, State]:
-        vocabulary = _vocabulary_of(train, vectors)
+        vocabulary = _vocabulary_of(self.tokens_of(train), vectors)
         table = starting_table(vocabulary, vectors, self.dimensions, random)
         layout = {"words": vocabulary.words, "dimensions": table.shape[1]}
         network = self.rebuild(layout)
@@ -72,16 +77,32 @@ class TokenNetwork(Network):
         return network, layout
 
     def rebuild(self, layout: State) -> Any:
-        return self.build(FIRST_WORD + len(layout["words"]), layout["dimensions"])
+        return self.build(FIRST_WORD + len(layout["words"]), layout["dimensions"], classes=2)
 
-    def reader(self, layout: State) -> Callable[[pa.ListArray], Encoded]:
-        return Vocabulary(layout["words"]).encode
+    def reader(self, layout: State) -> Callable[[Examples], Encoded]:
+        vocabulary = Vocabulary(layout["words"])
+        return lambda examples: vocabulary.encode(self.tokens_of(examples))
 
-    def batches(self, posts: Encoded, random: np.random.Generator) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        return training_batches(posts, np.arange(len(posts)), self.batch_size, self.max_tokens, random)
+    def training_batches(self, posts: Encoded, random: np.random.Generator) -> Batches:
+        """Each of posts of about the same length, so that little of the work goes on padding."""
+        lengths, batches = posts.lengths, []
+        for pool in chunks(random.permutation(len(posts)), self.batch_size * _BATCHES_SORTED_TOGETHER):
+            batches += chunks(pool[np.argsort(lengths[pool], kind="stable")], self.batch_size)
+        for index in random.permutation(len(batches)):
+            yield self._padded(posts, batches[index]), batches[index]
 
-    def predict(self, network: Any, posts: Encoded) -> np.ndarray:
-        return probabilities(network, posts, self.max_tokens)[:, 1]
+    def scoring_batches(self, posts: Encoded) -> Batches:
+        for rows in chunks(np.argsort(posts.lengths, kind="stable"), _SCORING_BATCH):
+            yield self._padded(posts, rows), rows
+
+    def _padded(self, posts: Encoded, rows: np.ndarray) -> np.ndarray:
+        longest = max(int((posts.offsets[rows + 1] - posts.offsets[rows]).max()), 1)
+        # Few distinct widths, since a compiling back end compiles once for each.
+        step = 4 if longest <= 64 else 32
+        matrix = posts.padded(rows, min(math.ceil(longest / step) * step, self.max_tokens))
+        # A recurrent layer cannot read a post that is all padding.
+        matrix[matrix[:, 0] == PADDING, 0] = UNKNOWN
+        return matrix
 
 
 class WordNetwork(TokenNetwork):
@@ -93,7 +114,7 @@ class WordNetwork(TokenNetwork):
         return self.embeddings
 
     def start(
-        self, train: pa.ListArray, vectors: WordVectors | None, random: np.random.Generator
+        self, train: Examples, vectors: WordVectors | None, random: np.random.Generator
     ) -> tuple[Any, State]:
         network, layout = super().start(train, vectors, random)
         network.get_layer("embedding").trainable = self.tune_embeddings or vectors is None

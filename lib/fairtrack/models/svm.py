@@ -4,11 +4,11 @@ from functools import partial
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
-import pyarrow as pa
 from pydantic import Field, PositiveFloat
+from scipy.special import expit
 
 from fairtrack.core.settings import OneOrMore
-from fairtrack.models.interface import Examples, Fitted, Model, Scorer, State, f1_of
+from fairtrack.models.interface import Examples, Fitted, Model, Scorer, Size, State, f1_of
 from fairtrack.text.tfidf import Tfidf
 from fairtrack.text.tokens import WordVectors
 
@@ -23,7 +23,6 @@ class Svm(Model):
     characters: bool = False
 
     def fit(self, train: Examples, validation: Examples, seed: int, vectors: WordVectors | None) -> Fitted:
-        from scipy.special import expit
         from sklearn.svm import LinearSVC
 
         tfidf, features = Tfidf.learn(train.tokens, self.characters)
@@ -46,9 +45,10 @@ class Svm(Model):
     def scorer(self, state: State) -> Scorer:
         return partial(_score, Tfidf.restore(state["tfidf"]), state)
 
+    def fit_seconds(self, size: Size) -> float:
+        return size.tokens * (0.7e-6 + 0.4e-6 * len(self.C)) * (4 if self.characters else 1)
 
-def _score(tfidf: Tfidf, line: State, posts: pa.ListArray) -> np.ndarray:
-    from scipy.special import expit
 
+def _score(tfidf: Tfidf, line: State, examples: Examples) -> np.ndarray:
     # The logistic only puts the margin on the scale of the other kinds. It is no probability.
-    return expit(tfidf(posts) @ line["weights"] + line["bias"])
+    return expit(tfidf(examples.tokens) @ line["weights"] + line["bias"])

@@ -1,16 +1,15 @@
 """A small network on a pretrained transformer's embeddings, which a study computes once."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import PositiveInt
 
 from fairtrack.core.values import DEFAULT_ENCODER
-from fairtrack.models.batches import checked
-from fairtrack.models.interface import Examples, State
-from fairtrack.models.network import Network
-from fairtrack.models.tabular import Standardiser, standardise
+from fairtrack.models.interface import Examples, Size, State
+from fairtrack.models.network import Batches, Network, chunks
+from fairtrack.models.tabular import learn_scaling, standardise
 from fairtrack.runtime.keras_backend import load_keras
 from fairtrack.text.tokens import WordVectors
 
@@ -28,13 +27,10 @@ class Transformer(Network):
     def encoder(self) -> str:
         return self.embeddings
 
-    def inputs_of(self, examples: Examples) -> np.ndarray:
-        return examples.embeddings[self.embeddings]
-
     def start(
-        self, train: np.ndarray, vectors: WordVectors | None, random: np.random.Generator
+        self, train: Examples, vectors: WordVectors | None, random: np.random.Generator
     ) -> tuple[Any, State]:
-        layout = {"scaling": Standardiser(train).state}
+        layout = {"scaling": learn_scaling(train.embeddings[self.encoder])}
         return self.rebuild(layout), layout
 
     def rebuild(self, layout: State) -> Any:
@@ -46,16 +42,16 @@ class Transformer(Network):
             embedding, layers.Dense(2, activation="softmax")(layers.Dropout(self.dropout)(hidden))
         )
 
-    def reader(self, layout: State) -> Callable[[np.ndarray], np.ndarray]:
-        return lambda embeddings: standardise(layout["scaling"], embeddings).astype(np.float32)
+    def reader(self, layout: State) -> Callable[[Examples], np.ndarray]:
+        return lambda examples: standardise(layout["scaling"], examples.embeddings[self.encoder]).astype("f4")
 
-    def batches(
-        self, posts: np.ndarray, random: np.random.Generator
-    ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-        order = random.permutation(len(posts))
-        for start in range(0, len(order), self.batch_size):
-            rows = order[start : start + self.batch_size]
+    def training_batches(self, posts: np.ndarray, random: np.random.Generator) -> Batches:
+        for rows in chunks(random.permutation(len(posts)), self.batch_size):
             yield posts[rows], rows
 
-    def predict(self, network: Any, posts: np.ndarray) -> np.ndarray:
-        return checked(network.predict_on_batch(posts)[:, 1].astype(float)) if len(posts) else np.empty(0)
+    def scoring_batches(self, posts: np.ndarray) -> Batches:
+        if len(posts):
+            yield posts, np.arange(len(posts))
+
+    def epoch_seconds(self, size: Size) -> float:
+        return 2e-3 * size.examples / self.batch_size

@@ -1,13 +1,16 @@
-"""A decision tree of scikit-learn's as plain arrays, and the way down it."""
+"""Random forests and AdaBoost, whose trees are saved as plain arrays."""
 
-from typing import Any
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import PositiveFloat, PositiveInt
+from scipy.special import expit
 
 from fairtrack.models.interface import State
+from fairtrack.models.tabular import ClassWeight, Tabular
 
 
-def tree_of(classifier: Any) -> State:
+def _arrays_of(classifier: Any) -> State:
     tree = classifier.tree_
     return {
         "children": np.stack([tree.children_left, tree.children_right]).astype(np.int32),
@@ -17,7 +20,7 @@ def tree_of(classifier: Any) -> State:
     }
 
 
-def leaf_values(tree: State, features: np.ndarray) -> np.ndarray:
+def _leaf_values(tree: State, features: np.ndarray) -> np.ndarray:
     """The share of positives in each row's leaf."""
     # The tree was grown on single precision, and its thresholds lie between such numbers.
     features = features.astype(np.float32)
@@ -27,5 +30,54 @@ def leaf_values(tree: State, features: np.ndarray) -> np.ndarray:
         if not len(rows := np.flatnonzero(tree["children"][0, nodes] >= 0)):
             break
         at = nodes[rows]
-        nodes[rows] = tree["children"][(features[rows, tree["feature"][at]] > tree["threshold"][at]) * 1, at]
+        goes_right = features[rows, tree["feature"][at]] > tree["threshold"][at]
+        nodes[rows] = tree["children"][goes_right.astype(int), at]
     return tree["positive"][nodes]
+
+
+class Forest(Tabular):
+    cost: ClassVar[int] = 2
+
+    kind: Literal["forest"] = "forest"
+    trees: PositiveInt = 100
+    max_depth: PositiveInt | None = None
+    class_weight: ClassWeight = None
+
+    def estimator(self, seed: int) -> Any:
+        from sklearn.ensemble import RandomForestClassifier
+
+        return RandomForestClassifier(
+            self.trees, max_depth=self.max_depth, class_weight=self.class_weight, random_state=seed
+        )
+
+    def learnt(self, classifier: Any) -> State:
+        return {"trees": [_arrays_of(tree) for tree in classifier.estimators_]}
+
+    def apply(self, learnt: State, standardised: np.ndarray) -> np.ndarray:
+        trees = learnt["trees"]
+        return np.divide(sum(_leaf_values(tree, standardised) for tree in trees), len(trees))
+
+    def margin(self, scores: np.ndarray) -> np.ndarray:
+        """A share of votes is often exactly 0 or 1, whose log-odds are infinite."""
+        return scores
+
+
+class AdaBoost(Tabular):
+    kind: Literal["adaboost"] = "adaboost"
+    trees: PositiveInt = 50
+    learning_rate: PositiveFloat = 1
+
+    def estimator(self, seed: int) -> Any:
+        from sklearn.ensemble import AdaBoostClassifier
+
+        return AdaBoostClassifier(
+            n_estimators=self.trees, learning_rate=self.learning_rate, random_state=seed
+        )
+
+    def learnt(self, classifier: Any) -> State:
+        trees = [_arrays_of(tree) for tree in classifier.estimators_]
+        return {"trees": trees, "weights": classifier.estimator_weights_[: len(trees)]}
+
+    def apply(self, learnt: State, standardised: np.ndarray) -> np.ndarray:
+        votes = [np.where(_leaf_values(tree, standardised) > 0.5, 1, -1) for tree in learnt["trees"]]
+        return expit(2 * np.average(votes, axis=0, weights=learnt["weights"]))

@@ -6,12 +6,12 @@ from dataclasses import asdict
 import numpy as np
 import pandas as pd
 
-from fairtrack.commands.run.fitting import fit_split
+from fairtrack.commands.run.fitting import as_used
 from fairtrack.commands.run.runs import TaskData, seed_of
 from fairtrack.core.words import Run
 from fairtrack.models.interface import Model
 from fairtrack.stats.calibrators import CALIBRATORS
-from fairtrack.stats.splits import Population, Split, folds_of, parts_of, split_off
+from fairtrack.stats.splits import Split, folds_of, parts_of, split_off
 from fairtrack.text.tokens import WordVectors
 
 FOLDS = 5
@@ -19,17 +19,18 @@ FOLDS = 5
 FEWEST_TO_CALIBRATE = 10
 
 
-def is_thin(population: Population, part: Split) -> bool:
-    labels = population.labels[np.union1d(part.train, part.validation)]
-    return np.bincount(labels, minlength=2).min() < FOLDS * FEWEST_TO_CALIBRATE
+def too_few_to_calibrate(data: TaskData, part: Split) -> bool:
+    labels = data.examples.labels[np.union1d(part.train, part.validation)]
+    return np.bincount(labels, minlength=len(data.examples.classes)).min() < FOLDS * FEWEST_TO_CALIBRATE
 
 
-def inner_splits(population: Population, part: Split, seed: int) -> Iterator[Split]:
+def inner_splits(data: TaskData, part: Split, seed: int) -> Iterator[Split]:
     """Each tests one fold of the training set. One that leaves too little to learn from is passed over."""
     rows, random = np.union1d(part.train, part.validation), np.random.default_rng(seed)
-    for fold in folds_of(population, rows, FOLDS, random):
-        inner = split_off(population, rows, fold, random)
-        if len(fold) and len(inner.validation) and len(set(population.labels[inner.train])) == 2:
+    for fold in folds_of(data.population, rows, FOLDS, random):
+        inner = split_off(data.population, rows, fold, random)
+        has_every_class = len(set(data.examples.labels[inner.train])) == len(data.examples.classes)
+        if len(fold) and len(inner.validation) and has_every_class:
             yield inner
 
 
@@ -37,15 +38,13 @@ def calibrate_run(
     methods: list[str], run: Run, model: Model, data: TaskData, vectors: WordVectors | None, study_seed: int
 ) -> pd.DataFrame:
     """Rows of `calibrated`."""
-    seed, labels, frames = seed_of(run, study_seed), data.examples.labels, []
+    seed, labels, take, frames = seed_of(run, study_seed), data.examples.labels, data.examples.take, []
     for part in parts_of(run.condition, data.splits[run.condition, run.split], data.groups).values():
         scores: dict[str, list[np.ndarray]] = {method: [] for method in methods}
-        for inner in inner_splits(data.population, part, seed):
-            fitted = fit_split(model, data, inner, seed, vectors)
-            held_out, tested = (
-                model.margin(fitted.score(model.inputs_of(data.examples.take(rows))))
-                for rows in (inner.test, part.test)
-            )
+        for inner in inner_splits(data, part, seed):
+            used = as_used(inner, model)
+            fitted = model.fit(take(used.train), take(used.validation), seed, vectors)
+            held_out, tested = (model.margin(fitted.score(take(rows))) for rows in (inner.test, part.test))
             for method in methods:
                 scores[method].append(CALIBRATORS[method](held_out, labels[inner.test])(tested))
         examples = {"id": data.ids[part.test], "group": data.groups[part.test], "label": labels[part.test]}

@@ -10,28 +10,24 @@ import pandas as pd
 from fairtrack.commands.run.runs import TaskData, seed_of
 from fairtrack.commands.study.model import Study
 from fairtrack.core.words import COUNTS, Run
+from fairtrack.mitigation.criteria import counts_by_group
 from fairtrack.mitigation.interface import Predictor
-from fairtrack.mitigation.judging import counts_by_group
 from fairtrack.mitigation.training import Trainer
-from fairtrack.models.interface import THRESHOLD, Fitted, Model
+from fairtrack.models.interface import THRESHOLD, Model
 from fairtrack.stats.splits import Split
 from fairtrack.text.tokens import WordVectors
 
 
-def _as_used(split: Split, model: Model) -> Split:
+def as_used(split: Split, model: Model) -> Split:
+    """A kind that makes no choice on the validation set is trained on that too."""
     if model.validates:
         return split
     return Split(np.union1d(split.train, split.validation), split.validation[:0], split.test)
 
 
-def fit_split(model: Model, data: TaskData, split: Split, seed: int, vectors: WordVectors | None) -> Fitted:
-    split = _as_used(split, model)
-    return model.fit(data.examples.take(split.train), data.examples.take(split.validation), seed, vectors)
-
-
 def trainer_for(run: Run, study: Study, data: TaskData, split: Split, vectors: WordVectors | None) -> Trainer:
     model = study.models[run.model]
-    split = _as_used(split, model)
+    split = as_used(split, model)
     return Trainer(
         model,
         data.examples,
@@ -45,11 +41,6 @@ def trainer_for(run: Run, study: Study, data: TaskData, split: Split, vectors: W
     )
 
 
-def fit_runs(runs: list[Run], study: Study, data: TaskData, vectors: WordVectors | None) -> pd.DataFrame:
-    """Rows of `fits`, for runs that differ only in their mitigation."""
-    return pd.concat(map(fitter(runs[0], study, data, vectors), runs), ignore_index=True)
-
-
 def fitter(
     first: Run, study: Study, data: TaskData, vectors: WordVectors | None
 ) -> Callable[[Run], pd.DataFrame]:
@@ -61,20 +52,20 @@ def fitter(
 
     def fit(run: Run) -> pd.DataFrame:
         started, mitigation = time.time(), study.mitigation(run.mitigation)
-        classifier = mitigation.classifier(trainer)
+        predictor = mitigation.predictor(trainer)
         if trainer.model.validates:
-            validated = classifier.mitigation.validation_scores(trainer, classifier)
+            validated = predictor.mitigation.validation_scores(trainer, predictor)
         else:
-            validated = mitigation.classifier(without).score(data.examples.take(split.validation))
-        sizes = {part: len(rows) for part, rows in vars(_as_used(split, trainer.model)).items()}
+            validated = mitigation.predictor(without).score(data.examples.take(split.validation))
+        sizes = {part: len(rows) for part, rows in vars(as_used(split, trainer.model)).items()}
         found = {
             "id": data.ids[split.test],
             "group": data.groups[split.test],
             "unit": data.units[split.test],
             "label": data.examples.labels[split.test],
-            "score": classifier.score(data.examples.take(split.test)),
+            "score": predictor.score(data.examples.take(split.test)),
             "validated": _counts(data, split.validation, validated),
-            **what_was_chosen(classifier),
+            **what_was_chosen(predictor),
             "started": started,
             "seconds": time.time() - started,
         }
@@ -83,8 +74,8 @@ def fitter(
     return fit
 
 
-def what_was_chosen(classifier: Predictor) -> dict[str, object]:
-    parts = classifier.parts
+def what_was_chosen(predictor: Predictor) -> dict[str, object]:
+    parts = predictor.parts
     choices = [
         fitted.chosen if group is None else f"{group}: {fitted.chosen}"
         for group, fitted in parts.items()
@@ -92,8 +83,8 @@ def what_was_chosen(classifier: Predictor) -> dict[str, object]:
     ]
     return {
         "validation_f1": pd.Series([fitted.validation_f1 for fitted in parts.values()], dtype=float).mean(),
-        "chosen": "; ".join(filter(None, [*choices, classifier.chosen])),
-        "unsolved": classifier.unsolved,
+        "chosen": "; ".join(filter(None, [*choices, predictor.chosen])),
+        "unsolved": predictor.unsolved,
         "device": next(iter(parts.values())).device,
     }
 

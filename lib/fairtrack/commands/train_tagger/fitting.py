@@ -12,8 +12,8 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 from fairtrack.classifiers.tagger.model import weights_of
 from fairtrack.core.settings import Settings
 from fairtrack.core.values import TokenizerName
-from fairtrack.models.batches import probabilities, training_batches
-from fairtrack.models.cnn import WIDTHS, cnn_learner, kim_cnn
+from fairtrack.models.cnn import WIDTHS, Cnn
+from fairtrack.models.network import Merit, train_epochs
 from fairtrack.models.sequences import starting_table
 from fairtrack.runtime.keras_backend import load_keras
 from fairtrack.text.tokens import Encoded, Vocabulary, WordVectors, as_token_lists
@@ -26,7 +26,6 @@ _MIN_BATCH = 16
 _BATCHES_AN_EPOCH = 200
 _POSTS_TO_SEE = 50_000
 _EPOCHS = (2, 10)
-_DROPOUT = 0.5
 
 
 class TaggerSettings(Settings):
@@ -67,10 +66,10 @@ class Blocks:
                 yield Encoded(block["words"], block["offsets"]), block["labels"]
 
 
-def _log_loss(network: Any, validation: Blocks) -> float:
+def _log_loss(model: Cnn, network: Any, validation: Blocks) -> float:
     total = 0.0
     for posts, labels in validation.read():
-        right = probabilities(network, posts, _MAX_TRAINING_TOKENS)[np.arange(len(labels)), labels]
+        right = model.probabilities(network, posts)[np.arange(len(labels)), labels]
         total -= float(np.log(np.maximum(right, 1e-12)).sum())
     return total / validation.posts
 
@@ -85,27 +84,31 @@ def fit_tagger(
     report: Callable[[str], None],
 ) -> tuple[dict[str, np.ndarray], dict[str, Any]]:
     """The weights of the epoch with the least validation loss, and a record of the training."""
+    model = Cnn(
+        filters=settings.filters // len(WIDTHS),
+        learning_rate=settings.learning_rate,
+        dropout=0.5,
+        max_tokens=_MAX_TRAINING_TOKENS,
+        batch_size=int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, _MAX_BATCH)),
+        epochs=settings.epochs or int(np.clip(_POSTS_TO_SEE // train.posts, *_EPOCHS)),
+    )
     load_keras().utils.set_random_seed(settings.seed)
     random = np.random.default_rng(settings.seed)
     table = starting_table(vocabulary, vectors, settings.dimensions, random)
-    network = kim_cnn(len(table), table.shape[1], settings.filters // len(WIDTHS), classes, dropout=_DROPOUT)
+    network = model.build(len(table), table.shape[1], classes)
     network.get_layer("embedding").set_weights([table])
-    learner = cnn_learner(network, settings.learning_rate, _DROPOUT, settings.seed)
-    batch_size = int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, _MAX_BATCH))
-    epochs = settings.epochs or int(np.clip(_POSTS_TO_SEE // train.posts, *_EPOCHS))
+    learner, losses = model.learner(network, settings.seed), []
 
-    losses: list[float] = []
-    for epoch in range(1, epochs + 1):
+    def run_epoch(epoch: int) -> Merit:
         seen = 0
         for posts, labels in train.read(random.permutation(len(train.paths))):
-            for words, batch_labels in training_batches(
-                posts, labels, batch_size, _MAX_TRAINING_TOKENS, random
-            ):
-                learner.train_on_batch(words, batch_labels)
-                seen += len(words)
-                report(f"epoch {epoch} of {epochs}, {seen:,} of {train.posts:,} posts")
-        losses.append(_log_loss(learner, validation))
-        if losses[-1] == min(losses):
-            network.set_weights(learner.get_weights())
-            weights, best_epoch = weights_of(network), epoch
-    return weights, {"batch_size": batch_size, "validation_loss": losses, "best_epoch": best_epoch}
+            for words, rows in model.training_batches(posts, random):
+                learner.train_on_batch(words, labels[rows])
+                seen += len(rows)
+                report(f"epoch {epoch} of {model.epochs}, {seen:,} of {train.posts:,} posts")
+        losses.append(_log_loss(model, learner, validation))
+        return -losses[-1], epoch
+
+    best_epoch, _ = train_epochs(network, learner, model.epochs, None, run_epoch)
+    record = {"batch_size": model.batch_size, "validation_loss": losses, "best_epoch": best_epoch}
+    return weights_of(network), record

@@ -6,10 +6,10 @@ import numpy as np
 from numba import njit
 from scipy import sparse
 
-from fairtrack.models.cpu.twin import Backward, Batch, Twin
+from fairtrack.models.cpu.network import Backward, Batch, CpuNetwork
 
 
-class BiLstmTwin(Twin):
+class CpuBiLstm(CpuNetwork):
     def forward(self, batch: Batch) -> tuple[np.ndarray, Backward]:
         # With the longest first, the posts that are still being read are always the first so many.
         order = np.argsort(-batch.lengths, kind="stable")
@@ -21,8 +21,8 @@ class BiLstmTwin(Twin):
         ahead = _Pass(self.middle[:3], batch.vectors, places[posts, steps], bounds)
         back = _Pass(self.middle[3:], batch.vectors, places[posts, lengths[posts] - 1 - steps], bounds)
 
-        def backward(of_features: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-            first, second = map(_Pass.backward, (ahead, back), np.hsplit(of_features[order], 2))
+        def backward(d_features: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+            first, second = map(_Pass.backward, (ahead, back), np.hsplit(d_features[order], 2))
             return first[0] + second[0], first[1] + second[1]
 
         return np.hstack([ahead.states[last], back.states[last]]), backward
@@ -52,28 +52,28 @@ class _Pass:
                 gates += self.states[earlier] @ recurrent
             gates *= scale
             np.tanh(gates, out=gates)
-            _remember(gates, self._cells[earlier or rows], self._cells[rows])
+            _cell_forward(gates, self._cells[earlier or rows], self._cells[rows])
             np.tanh(self._cells[rows], out=self._squashed[rows])
             np.multiply(gates[:, 3 * units :], self._squashed[rows], out=self.states[rows])
 
-    def backward(self, of_last: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+    def backward(self, d_last: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
         kernel, recurrent, _ = self._weights
-        of_states, of_cells = np.array(of_last, order="C"), np.zeros(of_last.shape, np.float32)
+        d_states, d_cells = np.array(d_last, order="C"), np.zeros(d_last.shape, np.float32)
         for rows, earlier in reversed(list(zip(self._steps, [None, *self._earlier], strict=True))):
-            before = self._cells[earlier] if earlier else np.zeros_like(of_cells)
-            _blame(self._gates[rows], before, self._squashed[rows], of_states, of_cells)
+            before = self._cells[earlier] if earlier else np.zeros_like(d_cells)
+            _cell_backward(self._gates[rows], before, self._squashed[rows], d_states, d_cells)
             if earlier:
-                np.matmul(self._gates[rows], recurrent.T, out=of_states[: rows.stop - rows.start])
-        of_gates, tokens = self._gates, len(self._words)
+                np.matmul(self._gates[rows], recurrent.T, out=d_states[: rows.stop - rows.start])
+        d_gates, tokens = self._gates, len(self._words)
         uses = (np.ones(tokens, np.float32), (self._words, np.arange(tokens)))
-        of_words = sparse.csr_array(uses, (len(self._vectors), tokens)) @ of_gates
+        d_words = sparse.csr_array(uses, (len(self._vectors), tokens)) @ d_gates
         earlier_states = np.concatenate([self.states[rows] for rows in (slice(0), *self._earlier)])
-        of_recurrent = earlier_states.T @ of_gates[self._steps[0].stop :]
-        return of_words @ kernel.T, [self._vectors.T @ of_words, of_recurrent, of_words.sum(axis=0)]
+        d_recurrent = earlier_states.T @ d_gates[self._steps[0].stop :]
+        return d_words @ kernel.T, [self._vectors.T @ d_words, d_recurrent, d_words.sum(axis=0)]
 
 
 @njit(nogil=True)
-def _remember(gates: np.ndarray, before: np.ndarray, cells: np.ndarray) -> None:
+def _cell_forward(gates: np.ndarray, before: np.ndarray, cells: np.ndarray) -> None:
     """Finishes the gates, and fills the cells."""
     half, units = np.float32(0.5), cells.shape[1]
     for row in range(len(gates)):
@@ -86,18 +86,18 @@ def _remember(gates: np.ndarray, before: np.ndarray, cells: np.ndarray) -> None:
 
 
 @njit(nogil=True)
-def _blame(
-    gates: np.ndarray, before: np.ndarray, squashed: np.ndarray, of_states: np.ndarray, of_cells: np.ndarray
+def _cell_backward(
+    gates: np.ndarray, before: np.ndarray, squashed: np.ndarray, d_states: np.ndarray, d_cells: np.ndarray
 ) -> None:
     """Overwrites the gates with their gradients, and takes that of the cells a step back."""
     one, units = np.float32(1), squashed.shape[1]
     for row in range(len(gates)):
         i, f, c, o = gates[row].reshape(4, units)
-        of_state, of_cell, tanh, earlier = of_states[row], of_cells[row], squashed[row], before[row]
+        d_state, d_cell, tanh, earlier = d_states[row], d_cells[row], squashed[row], before[row]
         for u in range(units):
-            of_cell[u] += of_state[u] * o[u] * (one - tanh[u] * tanh[u])
-            o[u] = of_state[u] * tanh[u] * o[u] * (one - o[u])
+            d_cell[u] += d_state[u] * o[u] * (one - tanh[u] * tanh[u])
+            o[u] = d_state[u] * tanh[u] * o[u] * (one - o[u])
         for u in range(units):
-            i[u], c[u] = of_cell[u] * c[u] * i[u] * (one - i[u]), of_cell[u] * i[u] * (one - c[u] * c[u])
+            i[u], c[u] = d_cell[u] * c[u] * i[u] * (one - i[u]), d_cell[u] * i[u] * (one - c[u] * c[u])
         for u in range(units):
-            f[u], of_cell[u] = of_cell[u] * earlier[u] * f[u] * (one - f[u]), of_cell[u] * f[u]
+            f[u], d_cell[u] = d_cell[u] * earlier[u] * f[u] * (one - f[u]), d_cell[u] * f[u]

@@ -3,10 +3,10 @@
 import numpy as np
 from numba import njit
 
-from fairtrack.models.cpu.twin import Backward, Batch, Twin
+from fairtrack.models.cpu.network import Backward, Batch, CpuNetwork
 
 
-class CnnTwin(Twin):
+class CpuCnn(CpuNetwork):
     def from_keras(self, middle: list[np.ndarray]) -> list[np.ndarray]:
         """Taps × filters × dimensions, and widths × filters."""
         self._widths = np.array([len(kernel) for kernel in middle[::2]])
@@ -24,11 +24,11 @@ class CnnTwin(Twin):
         peaks, starts = _pool(responses, self._widths, places, reach, batch.lengths)
         peaks += biases
 
-        def backward(of_features: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
-            of_peaks = of_features.reshape(peaks.shape) * (peaks > 0)
-            shares, windows = (np.ascontiguousarray(each.transpose(1, 2, 0)) for each in (of_peaks, starts))
-            of_vectors, of_taps = _spread(shares, windows, self._widths, places, vectors, taps)
-            return of_vectors, [of_taps, of_peaks.sum(axis=0)]
+        def backward(d_features: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+            d_peaks = d_features.reshape(peaks.shape) * (peaks > 0)
+            shares, windows = (np.ascontiguousarray(each.transpose(1, 2, 0)) for each in (d_peaks, starts))
+            d_vectors, d_taps = _pool_backward(shares, windows, self._widths, places, vectors, taps)
+            return d_vectors, [d_taps, d_peaks.sum(axis=0)]
 
         return np.maximum(peaks, 0).reshape(len(peaks), -1), backward
 
@@ -65,27 +65,27 @@ def _pool(
 
 
 @njit(fastmath={"contract"}, nogil=True)
-def _spread(
-    of_peaks: np.ndarray,
+def _pool_backward(
+    d_peaks: np.ndarray,
     starts: np.ndarray,
     widths: np.ndarray,
     places: np.ndarray,
     vectors: np.ndarray,
     taps: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    of_vectors, of_taps = np.zeros_like(vectors), np.zeros_like(taps)
+    d_vectors, d_taps = np.zeros_like(vectors), np.zeros_like(taps)
     first_tap = 0
     for kind, width in enumerate(widths):
         for f in range(taps.shape[1]):
             for post in range(len(places)):
-                share = of_peaks[kind, f, post]
+                share = d_peaks[kind, f, post]
                 if share == 0:
                     continue
                 for step in range(width):
                     word, tap = places[post, starts[kind, f, post] + step], first_tap + step
                     for d in range(vectors.shape[1]):
-                        of_taps[tap, f, d] += share * vectors[word, d]
+                        d_taps[tap, f, d] += share * vectors[word, d]
                     for d in range(vectors.shape[1]):
-                        of_vectors[word, d] += share * taps[tap, f, d]
+                        d_vectors[word, d] += share * taps[tap, f, d]
         first_tap += width
-    return of_vectors, of_taps
+    return d_vectors, d_taps

@@ -5,7 +5,7 @@ import pytest
 
 from fairtrack.models.bilstm import BiLstm
 from fairtrack.models.char_cnn import CharCnn
-from fairtrack.models.cnn import Cnn, cnn_learner, kim_cnn
+from fairtrack.models.cnn import Cnn
 from fairtrack.models.network import compile_for_training
 from fairtrack.runtime.keras_backend import load_keras
 
@@ -23,36 +23,37 @@ def batch(random, longest):
     [(Cnn(filters=7), True), (CharCnn(filters=5), False), (BiLstm(units=6), True)],
     ids=["cnn", "frozen-char-cnn", "bilstm"],
 )
-def test_a_twin_ends_with_the_weights_that_keras_does(model, tuned):
+def test_it_ends_with_the_weights_that_keras_does(model, tuned):
     load_keras().utils.set_random_seed(0)
     import tensorflow as tf
 
     random, model = np.random.default_rng(0), model.model_copy(update={"dropout": 0, "learning_rate": 0.02})
-    network = model.build(WORDS, 5)
+    network = model.build(WORDS, 5, classes=2)
     start = [random.normal(0, 0.3, each.shape).astype("f4") for each in network.get_weights()]
     network.set_weights(start)
     network.get_layer("embedding").trainable = tuned
-    twin = model.learner(network, 0)
-    assert twin is not network
+    learner = model.learner(network, 0)
+    assert learner is not network
     compile_for_training(network, model.learning_rate)
     # On TensorFlow alone, Keras squares the gradient of each use of a word. Adam squares their sum.
     update = network.optimizer.update_step
     network.optimizer.update_step = lambda gradient, *rest: update(tf.convert_to_tensor(gradient), *rest)
     for longest in (12, 1, 3, 12, 7, 12, 2, 12):
         words, labels, weights = batch(random, longest)
-        twin.train_on_batch(words, labels, weights)
+        learner.train_on_batch(words, labels, weights)
         network.train_on_batch(words, labels, weights)
     moved = [np.abs(now - then).max() > 2e-3 for now, then in zip(network.get_weights(), start, strict=True)]
     assert moved == [tuned] + [True] * (len(start) - 1)
-    for ours, theirs in zip(twin.get_weights(), network.get_weights(), strict=True):
+    for ours, theirs in zip(learner.get_weights(), network.get_weights(), strict=True):
         np.testing.assert_allclose(ours, theirs, atol=2e-4)
-    np.testing.assert_allclose(twin.predict_on_batch(words), network.predict_on_batch(words), atol=1e-4)
+    np.testing.assert_allclose(learner.predict_on_batch(words), network.predict_on_batch(words), atol=1e-4)
 
 
 def test_dropout_spares_its_share_of_the_features():
-    network = kim_cnn(WORDS, 5, 1000, classes=3, dropout=0.3)
+    model = Cnn(filters=1000, dropout=0.3, learning_rate=0.01)
+    network = model.build(WORDS, 5, classes=3)
     start = [np.abs(each) for each in network.get_weights()]
     network.set_weights(start)
-    twin = cnn_learner(network, 0.01, 0.3, seed=0)
-    twin.train_on_batch(np.int32([[3, 4, 5]]), np.array([2]))
-    assert (twin.get_weights()[-2] == start[-2]).all(axis=1).mean() == pytest.approx(0.3, abs=0.03)
+    learner = model.learner(network, seed=0)
+    learner.train_on_batch(np.int32([[3, 4, 5]]), np.array([2]))
+    assert (learner.get_weights()[-2] == start[-2]).all(axis=1).mean() == pytest.approx(0.3, abs=0.03)

@@ -1,9 +1,8 @@
-"""The two figures by which mitigations are tuned and recommended."""
+"""The two figures by which mitigations are tuned and recommended: quality and gap."""
 
 from typing import Literal
 
 import numpy as np
-import pandas as pd
 
 from fairtrack.stats.rates import equality_difference, run_figures
 
@@ -27,11 +26,17 @@ def quality_of(counts: np.ndarray, quality: Quality) -> np.ndarray:
     return run_figures(counts)[quality]
 
 
+def errors_by_label(counts: np.ndarray) -> list[tuple[np.ndarray, np.ndarray]]:
+    """For each label, how many of its examples are wrong, and how many it has."""
+    tp, fp, fn, tn = counts
+    return [(fp, fp + tn), (fn, fn + tp)]
+
+
 def gap_of(counts: np.ndarray, rates: Rates) -> float:
     """FPED, FNED or their sum, over the groups that are large enough. NaN if there are not two."""
-    tp, fp, fn, tn = counts
     gaps = []
-    for errors, sizes in [((fp, fp + tn), (fn, fn + tp))[label] for label in LABELS_OF[rates]]:
-        known = sizes >= FEWEST
-        gaps.append(equality_difference(errors[known], sizes[known]) if known.sum() > 1 else np.nan)
-    return pd.Series(gaps).sum(min_count=1)
+    for label in LABELS_OF[rates]:
+        errors, sizes = errors_by_label(counts)[label]
+        if (large := sizes >= FEWEST).sum() > 1:
+            gaps.append(equality_difference(errors[large], sizes[large]))
+    return float(np.sum(gaps)) if gaps else np.nan

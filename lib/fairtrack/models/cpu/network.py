@@ -1,4 +1,7 @@
-"""What both networks have around their middle: word vectors below, and dropout and a softmax above."""
+"""What both networks have around their middle: word vectors below, and dropout and a softmax above.
+
+In this package, `d_x` is the gradient of the loss with respect to `x`.
+"""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -24,7 +27,7 @@ class Batch:
     lengths: np.ndarray
 
 
-class Twin(ABC):
+class CpuNetwork(ABC):
     """Starts from a Keras model's weights, and stands in for it in training."""
 
     def __init__(self, network: Any, learning_rate: float, dropout: float, seed: int) -> None:
@@ -34,7 +37,8 @@ class Twin(ABC):
         self.middle = [np.ascontiguousarray(each) for each in self.from_keras(arrays[1:-2])]
         self._table_gradient = np.zeros_like(self._table)
         self._tunes_table = bool(network.get_layer("embedding").trainable)
-        self._adam = Adam([self._table] * self._tunes_table + self.middle + self._head, learning_rate)
+        above = self.middle + self._head
+        self._adam = Adam([self._table, *above] if self._tunes_table else above, learning_rate)
         self._dropout, self._random = dropout, np.random.default_rng([seed, 1])
 
     def from_keras(self, middle: list[np.ndarray]) -> list[np.ndarray]:
@@ -67,15 +71,14 @@ class Twin(ABC):
     ) -> None:
         (distinct, batch), (kernel, bias) = self._batch(words), self._head
         features, backward = self.forward(batch)
-        kept = (self._random.random(features.shape, np.float32) >= self._dropout) / np.float32(
-            1 - self._dropout
-        )
+        is_kept = self._random.random(features.shape, np.float32) >= self._dropout
+        kept = is_kept / np.float32(1 - self._dropout)
         features = features * kept
         errors = softmax(features @ kernel + bias, axis=1)
         errors[np.arange(len(labels)), labels] -= 1
         errors *= (1 if weights is None else weights[:, None]) / len(labels)
-        of_vectors, of_middle = backward(errors @ kernel.T * kept)
-        self._table_gradient[distinct[1:]] = of_vectors[1:]
-        of_table = [self._table_gradient] * self._tunes_table
-        self._adam.update([*of_table, *of_middle, features.T @ errors, errors.sum(axis=0)])
+        d_vectors, d_middle = backward(errors @ kernel.T * kept)
+        self._table_gradient[distinct[1:]] = d_vectors[1:]
+        d_above = [*d_middle, features.T @ errors, errors.sum(axis=0)]
+        self._adam.update([self._table_gradient, *d_above] if self._tunes_table else d_above)
         self._table_gradient[distinct] = 0
