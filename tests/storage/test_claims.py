@@ -11,7 +11,7 @@ import pytest
 from fairtrack.core.errors import InputError
 from fairtrack.storage import claims
 from fairtrack.storage.claims import claimed
-from fairtrack.storage.manifest import writing_to
+from fairtrack.storage.stores import replacing
 
 HOLDER = """
 import sys
@@ -93,10 +93,14 @@ def test_of_jobs_that_start_together_exactly_one_goes_on(tmp_path, attempt):
 
 def test_a_job_that_was_taken_for_dead_writes_no_more(tmp_path, monkeypatch):
     monkeypatch.setattr(claims, "RENEW_SECONDS", 60)
-    with writing_to(str(tmp_path), "tag", []) as manifest:
-        next((tmp_path / ".claims").iterdir()).unlink()
-        with pytest.raises(RuntimeError, match="lost its claim"):
-            manifest.save()
+
+    def stall():
+        with replacing(str(tmp_path), "tag", []) as folder:
+            folder.record()
+            next((tmp_path / ".claims").iterdir()).unlink()
+
+    with pytest.raises(RuntimeError, match="lost its claim"):
+        stall()
     assert os.listdir(tmp_path) == []
 
 

@@ -25,7 +25,7 @@ def ddl_of(table: str) -> str:
 _TYPES = {"string": pa.string(), "integer": pa.int32(), "long": pa.int64(), "double": pa.float64()}
 
 
-def _as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
+def as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
     """The table's columns, in its order and types, with NaN as null. A nullable one may be lacking."""
     columns = {}
     for column in schema_of(table)["columns"]:
@@ -39,4 +39,15 @@ def _as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
 
 def conformed(frame: pd.DataFrame, table: str) -> pd.DataFrame:
     """`frame` as it would be read back."""
-    return _as_arrow(frame, table).to_pandas()
+    return as_arrow(frame, table).to_pandas()
+
+
+def conform(frame: Any, table: str) -> Any:
+    """As `conformed`, for a Spark frame."""
+    columns, schema = {}, schema_of(table)
+    for column in schema["columns"]:
+        name = column["name"]
+        value = "NULL" if column["nullable"] and name not in frame.columns else f"`{name}`"
+        columns[name] = f"CAST({value} AS {column['type']}) AS `{name}`"
+    further = [f"`{name}`" for name in frame.columns if name not in columns]
+    return frame.selectExpr(*columns.values(), *(further if schema.get("further_columns") else ()))

@@ -6,31 +6,12 @@ import re
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol
+from typing import IO
 
 from fairtrack.core.errors import InputError
-
-
-@dataclass(frozen=True)
-class File:
-    path: str
-    size: int
-    modified_ms: int
-
-
-class FileSystem(Protocol):
-    def exists(self, path: str) -> bool: ...
-    def is_folder(self, path: str) -> bool: ...
-    def matches(self, pattern: str) -> list[str]: ...
-    def files_under(self, path: str) -> list[File]: ...
-    def open(self, path: str) -> IO[bytes]: ...
-    def write(self, path: str, content: bytes) -> None: ...
-    def delete(self, path: str) -> None: ...
-    def delete_if_empty(self, folder: str) -> None: ...
-    def can_rename(self, path: str) -> bool: ...
-    def rename(self, path: str, to: str) -> None: ...
+from fairtrack.storage.file import File
+from fairtrack.storage.hadoop import HadoopFiles
 
 
 class LocalFiles:
@@ -84,18 +65,17 @@ class LocalFiles:
 
     def rename(self, path: str, to: str) -> None:
         os.makedirs(os.path.dirname(to), exist_ok=True)
-        os.replace(path, to)
+        # A link may lead to another disk.
+        shutil.move(path, to)
 
 
 def is_uri(path: str) -> bool:
     return re.match(r"[a-zA-Z][a-zA-Z0-9+.-]+:/", path) is not None
 
 
-def file_system(path: str) -> FileSystem:
+def file_system(path: str) -> LocalFiles | HadoopFiles:
     if not is_uri(path):
         return LocalFiles()
-    from fairtrack.storage.hadoop import HadoopFiles
-
     return HadoopFiles(path)
 
 

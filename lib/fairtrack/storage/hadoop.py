@@ -6,13 +6,9 @@ from contextlib import contextmanager, suppress
 from posixpath import basename, dirname
 from typing import IO, Any
 
-from py4j.java_gateway import is_instance_of
-from py4j.protocol import Py4JJavaError
-from pyspark.errors import PySparkException
-
 from fairtrack.core.errors import InputError
 from fairtrack.runtime.session import spark_session
-from fairtrack.storage.files import File
+from fairtrack.storage.file import File
 
 _CHUNK_BYTES = 1 << 20
 # These rename in one step. An object store copies file by file, but shows no file until it is whole.
@@ -21,6 +17,9 @@ _RENAMING = {"file", "hdfs", "viewfs", "webhdfs", "swebhdfs", "abfs", "abfss"}
 
 @contextmanager
 def _as_os_error() -> Iterator[None]:
+    from py4j.protocol import Py4JJavaError
+    from pyspark.errors import PySparkException
+
     try:
         yield
     except Py4JJavaError as error:
@@ -38,7 +37,7 @@ class HadoopFiles:
         try:
             with _as_os_error():
                 self._files = self._path(path).getFileSystem(context._jsc.hadoopConfiguration())
-                if is_instance_of(context._gateway, self._files, "org.apache.hadoop.fs.LocalFileSystem"):
+                if self._files.getScheme() == "file":
                     # Its .crc files go stale when a file is written again by its plain path.
                     self._files = self._files.getRawFileSystem()
         except OSError as error:

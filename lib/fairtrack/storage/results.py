@@ -8,18 +8,13 @@ import pandas as pd
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Manifest
+from fairtrack.core.outputs import RATER_TABLES, TABLES
 from fairtrack.core.schemas import conformed
 from fairtrack.storage.files import file_system
-from fairtrack.storage.manifest import check_manifest_version, read_manifest
-from fairtrack.storage.small_tables import read_small
-from fairtrack.storage.tables import is_whole
+from fairtrack.storage.manifest import read_manifest
+from fairtrack.storage.stores import Folder, Store
+from fairtrack.storage.swap import is_half_swapped
 
-REPORT_FILES = ("report.html", "report-tables")
-# What `run` and `audit` always write.
-TABLES = (
-    *("confusion", "evidence", "fairness", "rates", "gaps", "comparisons"),
-    *("true_gap_ranges", "corrected_gaps", "error_words", "hard_examples"),
-)
 EXPLANATION_TABLES = (
     *("feature_ranks", "feature_stability", "feature_curves", "feature_distributions", "feature_effects"),
     *("family_importance", "survey", "survey_agreement"),
@@ -42,7 +37,7 @@ _OF_A_STUDY = (
 SMALL_TABLES = {
     "run": _OF_A_STUDY,
     "audit": _OF_A_STUDY,
-    "raters": ("agreement", "raters", "rater_rates", "rater_gaps"),
+    "raters": RATER_TABLES,
     "track": ("signal",),
     "report": ("intervals", "gap_history", "signal_history", "changes"),
 }
@@ -73,21 +68,24 @@ class Results:
         return f"Results({', '.join(sizes)})"
 
 
-def results_of(manifest: dict[str, Any], tables: Mapping[str, pd.DataFrame]) -> Results:
-    record = Manifest.model_validate({"format_version": 1, **manifest})
-    names = SMALL_TABLES[record.command]
-    return Results(record, {name: conformed(tables.get(name, pd.DataFrame()), name) for name in names})
+def results_in(store: Store) -> Results:
+    tables = {
+        name: store.get_small(name) if store.has(name) else conformed(pd.DataFrame(), name)
+        for name in SMALL_TABLES[store.manifest.command]
+    }
+    return Results(store.manifest, tables)
 
 
 def load_results(folder: str) -> Results:
     manifest = read_manifest(folder)
-    if manifest is None or manifest["command"] not in SMALL_TABLES:
+    if is_half_swapped(folder):
+        raise InputError(f"The results in {folder} are being replaced. If no job is running, run it again.")
+    if manifest is None or manifest.command not in SMALL_TABLES:
         found = "holds no results" if file_system(folder).exists(folder) else "does not exist"
         raise InputError(f"{folder} {found}. Give the --out folder of `fairtrack run` or `fairtrack audit`.")
-    check_manifest_version(manifest, folder)
-    if {"run": "fairness"}.get(manifest["command"], manifest["command"]) not in manifest["stages"]:
-        raise InputError(f"The `{manifest['command']}` in {folder} has not finished. Run it again.")
-    paths = {name: f"{folder}/{name}" for name in SMALL_TABLES[manifest["command"]]}
-    return results_of(
-        manifest, {name: read_small(name, path) for name, path in paths.items() if is_whole(path)}
-    )
+    store, command = Folder(folder, manifest), manifest.command
+    last_stage = manifest.stages.fairness if command == "run" else getattr(manifest.stages, command)
+    always = TABLES if command in ("run", "audit") else SMALL_TABLES[command]
+    if last_stage is None or not all(map(store.has, always)):
+        raise InputError(f"The `{command}` in {folder} has not finished. Run it again.")
+    return results_in(store)

@@ -4,16 +4,13 @@ import os
 import socket
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from posixpath import dirname
-from typing import TYPE_CHECKING
+from posixpath import basename, dirname
 from uuid import uuid4
 
 from fairtrack.core.errors import InputError, listing
-from fairtrack.runtime.session import spark_session
+from fairtrack.runtime.session import SparkFrame, spark_session
 from fairtrack.storage.files import LocalFiles, is_uri, literal_uri
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from fairtrack.storage.swap import ASIDE
 
 _ADVICE = (
     "Give a URI that every machine reads, such as hdfs://… or s3a://…, or a folder that all of them mount at "
@@ -50,7 +47,7 @@ def check_executors_read(name: str, sizes: Mapping[str, int]) -> None:
 
 
 @contextmanager
-def all_rows_arriving(frame: "DataFrame", folder: str, table: str) -> Iterator["DataFrame"]:
+def all_rows_arriving(frame: SparkFrame, folder: str) -> Iterator[SparkFrame]:
     """Around the writing of `frame` to `folder`. Spark itself would report a short table as a success."""
     if not needs_sharing(folder):
         yield frame
@@ -58,15 +55,16 @@ def all_rows_arriving(frame: "DataFrame", folder: str, table: str) -> Iterator["
     from pyspark.sql import Observation
     from pyspark.sql import functions as F
 
-    _check_executors_write(dirname(table))
+    out = folder.partition(f"/{ASIDE}/")[0]
+    _check_executors_write(out if out != folder else dirname(folder))
     written = Observation()
     yield frame.observe(written, F.count(F.lit(1)).alias("rows"))
     # An executor that joined later, or got no task, was not asked.
     arrived = frame.sparkSession.read.schema(frame.schema).parquet(literal_uri(folder)).count()
     if arrived < (rows := written.get["rows"]):
         raise InputError(
-            f"Only {arrived:,} of the {rows:,} rows of {table} reached the driver's disk. Some executors "
-            f"wrote theirs to disks of their own. {_ADVICE}"
+            f"Only {arrived:,} of the {rows:,} rows of {basename(folder)} reached the driver's disk. Some "
+            f"executors wrote theirs to disks of their own. {_ADVICE}"
         )
 
 

@@ -1,62 +1,53 @@
-"""Tables as `schemas/` defines them, written to and read from Parquet."""
+"""Tables as folders of Parquet: by Spark, or by Arrow for those that fit on the driver."""
 
+import io
 import json
-from typing import TYPE_CHECKING
+from posixpath import basename
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from fairtrack.core.errors import InputError
-from fairtrack.core.schemas import ddl_of, schema_of
-from fairtrack.runtime.session import spark_session
+from fairtrack.core.schemas import as_arrow, conform, conformed, ddl_of, schema_of
+from fairtrack.runtime.session import SparkFrame, spark_session
 from fairtrack.storage.files import file_system, literal_uri, read_bytes, sizes_under, uri
-from fairtrack.storage.folders import MARKER, UNFINISHED, is_seen, replacing_table, written_in
+from fairtrack.storage.listings import MARKER, is_seen, own_files, write_listing
 from fairtrack.storage.shared_disk import all_rows_arriving
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
-
-def conform(frame: "DataFrame", table: str) -> "DataFrame":
-    """The table's columns, in its order and types. A nullable one that `frame` lacks is null."""
-    from pyspark.sql import functions as F
-
-    columns = []
-    for column in schema_of(table)["columns"]:
-        name = column["name"]
-        value = F.lit(None) if column["nullable"] and name not in frame.columns else F.col(name)
-        columns.append(value.cast(column["type"]).alias(name))
-    return frame.select(columns)
-
-
-def write_table(frame: "DataFrame", table: str, path: str) -> None:
-    write_as_it_is(conform(frame, table), table, path)
-
-
-def write_as_it_is(frame: "DataFrame", table: str, path: str) -> None:
-    with replacing_table(path) as folder:
-        with all_rows_arriving(frame, folder, path) as rows:
-            rows.write.mode("append").parquet(uri(folder))
-        mark_whole(table, folder)
-    # Spark would otherwise answer from a copy of the old table that the caller has cached.
-    frame.sparkSession.catalog.refreshByPath(uri(path))
-
-
-def mark_whole(table: str, path: str) -> None:
+def write_table(frame: SparkFrame | pd.DataFrame, path: str) -> None:
+    """Into a folder that holds nothing of worth, and is named as the table is in `schemas/`."""
+    files, table = file_system(path), basename(path)
+    files.delete(path)
+    if isinstance(frame, pd.DataFrame):
+        content = io.BytesIO()
+        pq.write_table(as_arrow(frame, table), content)
+        files.write(f"{path}/part-00000.parquet", content.getvalue())
+    else:
+        with all_rows_arriving(conform(frame, table), path) as rows:
+            rows.write.parquet(uri(path))
     marker = {"table": table, "format_version": schema_of(table)["format_version"]}
-    file_system(path).write(f"{path}/{MARKER}", json.dumps(marker).encode())
+    files.write(f"{path}/{MARKER}", json.dumps(marker).encode())
+    write_listing(path)
 
 
-def is_whole(path: str) -> bool:
-    """It was finished, and has lost none of its rows since."""
-    present = sizes_under(path)
-    parts = {name: size for name, size in (written_in(path, present) or {}).items() if is_seen(name)}
-    return MARKER in present and UNFINISHED not in present and parts.items() <= present.items()
-
-
-def check_version(table: str, path: str) -> None:
+def _check_version(path: str) -> None:
     version = json.loads(read_bytes(f"{path}/{MARKER}"))["format_version"]
-    if version > schema_of(table)["format_version"]:
+    if version > schema_of(basename(path))["format_version"]:
         raise InputError(f"{path} has format version {version}, which a later fairtrack wrote. Upgrade.")
 
 
-def read_table(table: str, path: str) -> "DataFrame":
-    check_version(table, path)
-    return spark_session().read.schema(ddl_of(table)).parquet(literal_uri(path))
+def read_table(path: str) -> SparkFrame:
+    _check_version(path)
+    reader, table = spark_session().read, basename(path)
+    if not schema_of(table).get("further_columns"):
+        reader = reader.schema(ddl_of(table))
+    return reader.parquet(literal_uri(path))
+
+
+def read_small(path: str) -> pd.DataFrame:
+    _check_version(path)
+    parts = sorted(filter(is_seen, own_files(path, sizes_under(path))))
+    frames = [pq.read_table(pa.BufferReader(read_bytes(f"{path}/{part}"))) for part in parts]
+    return conformed(pa.concat_tables(frames).to_pandas(), basename(path))

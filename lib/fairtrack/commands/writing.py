@@ -1,0 +1,26 @@
+"""The frame of every job that writes a folder: claim it, compute, write aside, add the report, and swap."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from fairtrack.inputs.source import Source
+from fairtrack.report.pages import report_files
+from fairtrack.storage.results import SMALL_TABLES, results_in
+from fairtrack.storage.stores import Scratch, Store, replacing
+
+
+@contextmanager
+def writing(data: object, options: Any) -> Iterator[Store]:
+    """Check the inputs before this. With no `out` the tables stay in memory, and no report is made."""
+    settings = (data.model_dump() if isinstance(data, Source) else {}) | options.model_dump()
+    if options.out is None:
+        scratch = Scratch(options.command)
+        scratch.record(settings=settings)
+        yield scratch
+        return
+    with replacing(options.out, options.command, options.writes) as folder:
+        folder.record(settings=settings)
+        yield folder
+        if options.command in SMALL_TABLES:
+            folder.put_files(report_files(results_in(folder)))

@@ -1,0 +1,10 @@
+"""The names in `--out` that several commands write."""
+
+REPORT_FILES = ("report.html", "report-tables")
+# What `run` and `audit` always write.
+TABLES = (
+    *("confusion", "evidence", "fairness", "rates", "gaps", "comparisons"),
+    *("true_gap_ranges", "corrected_gaps", "error_words", "hard_examples"),
+)
+TAGGER_FILES = ("tagger.json", "vocabulary.json", "weights.npz")
+RATER_TABLES = ("agreement", "raters", "rater_rates", "rater_gaps")
