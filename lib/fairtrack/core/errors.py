@@ -1,12 +1,12 @@
 """The error for bad input, and the phrases that its messages share."""
 
-import re
 import shlex
 import sys
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from difflib import get_close_matches
 from importlib.util import find_spec
+from typing import Any
 
 
 class InputError(ValueError):
@@ -15,6 +15,14 @@ class InputError(ValueError):
 
 class EmptyInput(InputError):
     """An input has no rows, or nobody has labelled them yet. To a scheduler that is a quiet interval."""
+
+
+class FitsFailed(RuntimeError):
+    """Raised once all that could be done is done. `results` are those of the other runs, if there are any."""
+
+    def __init__(self, message: str, results: Any = None) -> None:
+        super().__init__(message)
+        self.results = results
 
 
 @contextmanager
@@ -71,30 +79,6 @@ def choices(given: object, allowed: Iterable[str], noun: str = "Allowed") -> str
     return f"{suggestion(given, allowed)}{noun}: {listing(allowed)}."
 
 
-def cause_of(error: Exception) -> str:
-    """The line that says what went wrong, out of the Python and Java stacks that Spark wraps it in."""
-    lines = [line for line in str(error).splitlines() if line.strip() and not line[0].isspace()]
-    causes = [line.removeprefix("Caused by: ") for line in lines if line.startswith("Caused by: ")]
-    raised = [line for line in lines if line.partition(":")[0].endswith(("Error", "Exception"))]
-    # After the first line of an AnalysisException comes its plan.
-    opening = lines[: 1 if type(error).__name__ == "AnalysisException" else 2]
-    # Spark gives no more for the cause of this than the end of the worker's stream.
-    crashes = re.findall(r"Python worker exited unexpectedly.*", str(error))
-    return (crashes or raised or causes or opening or [type(error).__name__])[-1].removeprefix(": ")
-
-
-@contextmanager
-def input_errors_of_executors() -> Iterator[None]:
-    """A large file is checked where it is read, and Spark wraps what is raised there."""
-    try:
-        yield
-    except Exception as error:
-        kind, _, message = cause_of(error).partition(": ")
-        if kind == f"{__name__}.{InputError.__name__}":
-            raise InputError(message) from None
-        raise
-
-
 def require_extra(module: str, extra: str, purpose: str) -> None:
     require_extras({module: extra}, purpose)
 
@@ -111,11 +95,6 @@ def require_extras(extra_of: Mapping[str, str], purpose: str) -> None:
         )
 
 
-def require_spark() -> None:
-    """For work that does without Spark while its input is small and local."""
-    require_extra("pyspark", "spark", "This job runs on Spark, and so")
-
-
 @contextmanager
 def advice_on_spark() -> Iterator[None]:
     """Turn a failed import of PySpark, however deep, into the command that installs it."""
@@ -123,5 +102,5 @@ def advice_on_spark() -> Iterator[None]:
         yield
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] in ("pyspark", "py4j"):
-            require_spark()
+            require_extra("pyspark", "spark", "This job runs on Spark, and so")
         raise

@@ -4,22 +4,19 @@ A table is the name of a view. Queries quote names with backticks, and never hol
 passed in as a table.
 """
 
-from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, Self
+from abc import abstractmethod
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any
 from uuid import uuid4
 
 import pandas as pd
 import pyarrow as pa
 
-from fairtrack.runtime.session import spark_session
-from fairtrack.storage.small_tables import write_small
-from fairtrack.storage.tables import write_table
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from fairtrack.runtime.session import SparkFrame, launch, spark_session, submitted
 
 
-def names(columns: list[str]) -> str:
+def names(columns: Iterable[str]) -> str:
     return ", ".join(f"`{column}`" for column in columns)
 
 
@@ -27,13 +24,13 @@ def _new_name() -> str:
     return f"fairtrack_{uuid4().hex}"
 
 
-def _as_arrow(frame: "DataFrame") -> pa.Table:
+def as_arrow(frame: SparkFrame) -> pa.Table:
     from pyspark.sql.pandas.types import to_arrow_schema
 
     return pa.Table.from_pandas(frame.toPandas(), to_arrow_schema(frame.schema))
 
 
-class Engine(ABC):
+class Engine(AbstractContextManager):
     """Its tables last until the `with` block ends."""
 
     @abstractmethod
@@ -48,13 +45,7 @@ class Engine(ABC):
     def collect(self, query: str) -> pd.DataFrame: ...
 
     @abstractmethod
-    def write(self, query: str, table: str, path: str) -> None: ...
-
-    @abstractmethod
-    def __exit__(self, *_: object) -> None: ...
-
-    def __enter__(self) -> Self:
-        return self
+    def columns(self, table: str) -> list[str]: ...
 
 
 class SparkEngine(Engine):
@@ -62,7 +53,7 @@ class SparkEngine(Engine):
         self.spark = spark_session()
         self._views: list[str] = []
 
-    def add(self, frame: "DataFrame | pd.DataFrame") -> str:
+    def add(self, frame: SparkFrame | pd.DataFrame) -> str:
         if isinstance(frame, pd.DataFrame):
             frame = self.spark.createDataFrame(frame)
         self._views.append(_new_name())
@@ -70,19 +61,21 @@ class SparkEngine(Engine):
         return self._views[-1]
 
     def view(self, query: str, keep: bool = False) -> str:
+        frame = self.spark.sql(query)
+        return self.add(self.kept(frame) if keep else frame)
+
+    def kept(self, frame: SparkFrame) -> SparkFrame:
+        """`frame`, computed only once and held on the executors' disks."""
         from pyspark import StorageLevel
 
-        frame = self.spark.sql(query)
-        return self.add(frame.persist(StorageLevel.DISK_ONLY) if keep else frame)
+        self.add(frame.persist(StorageLevel.DISK_ONLY))
+        return frame
 
     def collect(self, query: str) -> pd.DataFrame:
         return self.spark.sql(query).toPandas()
 
-    def collect_typed(self, query: str) -> pa.Table:
-        return _as_arrow(self.spark.sql(query))
-
-    def write(self, query: str, table: str, path: str) -> None:
-        write_table(self.spark.sql(query), table, path)
+    def columns(self, table: str) -> list[str]:
+        return self.spark.table(table).columns
 
     def __exit__(self, *_: object) -> None:
         # Dropping a view also frees what was kept for it.
@@ -102,7 +95,7 @@ class LocalEngine(Engine):
 
     def add(self, frame: Any) -> str:
         if not isinstance(frame, pd.DataFrame | pa.Table):
-            frame = _as_arrow(frame)
+            frame = as_arrow(frame)
         self._database.register(name := _new_name(), frame)
         return name
 
@@ -116,11 +109,14 @@ class LocalEngine(Engine):
     def collect(self, query: str) -> pd.DataFrame:
         return self._execute(query).df()
 
-    def collect_rows(self, query: str) -> list[tuple[Any, ...]]:
-        return self._execute(query).fetchall()
-
-    def write(self, query: str, table: str, path: str) -> None:
-        write_small(self.collect(query), table, path)
+    def columns(self, table: str) -> list[str]:
+        return self._database.sql(f"FROM {table}").columns
 
     def __exit__(self, *_: object) -> None:
         self._database.close()
+
+
+def engine_for(fits_on_driver: bool, from_files: bool = False) -> Engine:
+    """DuckDB where it will do, unless files are to be read and the user has said where Spark runs."""
+    asked_for_spark = from_files and (launch.master or submitted())
+    return LocalEngine() if fits_on_driver and not asked_for_spark else SparkEngine()

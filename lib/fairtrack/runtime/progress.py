@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass
@@ -21,24 +21,24 @@ class Step:
     # What the work says of itself. Without it, Spark's count of finished tasks is shown.
     detail: str = ""
 
-    def report(self, detail: str) -> None:
-        self.detail = detail
-
 
 _current: ContextVar[Step] = ContextVar("step")
+# How the view that is in use spells the options that a warning names.
+spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling")
 
 
 def report(detail: str) -> None:
     """Say how far the step that is under way has come."""
-    _current.get(Step()).report(detail)
+    _current.get(Step()).detail = detail
 
 
 def say(message: str) -> None:
     _console.print(message)
 
 
-def warn(message: str) -> None:
-    _console.print(f"Warning: {message}", style="yellow")
+def warn(*messages: str) -> None:
+    for message in messages:
+        _console.print(f"Warning: {spelling.get(str)(message)}", style="yellow")
 
 
 def _spark_tasks() -> str:
@@ -53,7 +53,7 @@ def _spark_tasks() -> str:
 
 
 @contextmanager
-def step(title: str) -> Iterator[Step]:
+def step(title: str) -> Iterator[None]:
     current, started, finished = Step(), time.monotonic(), threading.Event()
     status = _console.status(Text(title)) if _console.is_terminal else None
 
@@ -74,7 +74,7 @@ def step(title: str) -> Iterator[Step]:
         reporter.start()
         outer = _current.set(current)
         try:
-            yield current
+            yield
         finally:
             _current.reset(outer)
             finished.set()

@@ -17,12 +17,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from pyspark import Broadcast, TaskContext, inheritable_thread_target
 
-from fairtrack.core.errors import cause_of
 from fairtrack.core.words import Run
 from fairtrack.runtime import progress
 from fairtrack.runtime.devices import UnseenGpuError, call_each_on, check_gpu_is_seen
 from fairtrack.runtime.gpus import Gpus, gpus_of
 from fairtrack.runtime.session import spark_session
+from fairtrack.runtime.task_errors import cause_of, sending_errors
 
 # Each Spark job that is under way takes a thread of the driver.
 _MOST_AT_ONCE = 1024
@@ -100,7 +100,7 @@ def run_jobs(jobs: Sequence[Job], keep: Callable[[Run, bytes], None]) -> dict[Ru
                         waiting[True].clear()
                 left = [*waiting[True], *waiting[False], *(task for _, task in running.values())]
                 total, to_come = len(_runs_of(jobs)), sum(len(job.runs) for task in left for job in task)
-                failed_so_far = f", {len(failures):,} failed" * bool(failures)
+                failed_so_far = f", {len(failures):,} failed" if failures else ""
                 progress.report(f"{total - to_come:,} of {total:,} runs done{failed_so_far}")
         finally:
             # After an interruption. A thread may have been just about to start its job.
@@ -137,6 +137,7 @@ def _send(task: list[Job], gpus: Gpus, keep: Callable[[Run, bytes], None]) -> di
     return {run: outcome.error for run, outcome in zip(runs, outcomes, strict=True) if outcome.error}
 
 
+@sending_errors
 def _on_executor(task: list[Job], gpus: Gpus, batches: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
     # Spark reuses a Python worker only if its input was read to the end.
     list(batches)

@@ -2,16 +2,19 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any, TypeAlias, TypeVar
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.quiet import output_to
+from fairtrack.runtime.task_errors import cause_of
 
-if TYPE_CHECKING:
-    from pyspark.sql import SparkSession
+# PySpark is optional, and its annotations are not checked. These say what is meant without importing it.
+SparkFrame: TypeAlias = Any
+SparkSession: TypeAlias = Any
+Opened = TypeVar("Opened")
 
 _SETTINGS = {
     "spark.sql.execution.arrow.pyspark.enabled": "true",
@@ -49,19 +52,17 @@ def submitted() -> bool:
     return "PYSPARK_GATEWAY_PORT" in os.environ
 
 
-def running_session() -> "SparkSession | None":
-    if "pyspark.sql" not in sys.modules:
+def running_session() -> SparkSession | None:
+    if not (sql := sys.modules.get("pyspark.sql")):
         return None
-    from pyspark.sql import SparkSession
-
-    return SparkSession.getActiveSession() or SparkSession._instantiatedSession
+    return sql.SparkSession.getActiveSession() or sql.SparkSession._instantiatedSession
 
 
-def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSession":
+def spark_session(extra_settings: Mapping[str, str] | None = None) -> SparkSession:
     """`extra_settings` apply only if this call starts the JVM. A running session is left as it is."""
     if session := running_session():
         return session
-    from pyspark.sql import SparkSession
+    from pyspark import sql
 
     settings = _SETTINGS | ({"spark.master": launch.master} if launch.master else {})
     if not submitted():
@@ -75,9 +76,9 @@ def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSess
             os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     try:
         with output_to(launch.log) if launch.log and not submitted() else nullcontext():
-            session = SparkSession.builder.config(map=dict(settings)).getOrCreate()
+            session = sql.SparkSession.builder.config(map=dict(settings)).getOrCreate()
     except Exception as error:
-        if "master" in str(error).partition("\n\tat ")[0].lower():
+        if "master" in cause_of(error).lower():
             raise InputError(
                 f"--master {launch.master!r} is no Spark master. "
                 "Allowed: local[N], spark://HOST:PORT, yarn, k8s://HOST:PORT."
@@ -91,7 +92,7 @@ def spark_session(extra_settings: Mapping[str, str] | None = None) -> "SparkSess
     return session
 
 
-def refuse_gpus_in_local_mode(session: "SparkSession") -> None:
+def refuse_gpus_in_local_mode(session: SparkSession) -> None:
     """Spark would wait for ever for one."""
     context = session.sparkContext
     asked = [
@@ -107,12 +108,14 @@ def refuse_gpus_in_local_mode(session: "SparkSession") -> None:
 
 
 @contextmanager
-def times_in_utc() -> Iterator[None]:
+def opened_in_utc(open_rows: Callable[[], Opened]) -> Iterator[Opened]:
     """A timestamp is read as text, which Spark would otherwise spell in the local zone without saying so."""
+    # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
+    rows = None if running_session() else open_rows()
     conf, name = spark_session().conf, "spark.sql.session.timeZone"
     before = conf.get(name)
     conf.set(name, "UTC")
     try:
-        yield
+        yield rows or open_rows()
     finally:
         conf.set(name, before)
