@@ -4,7 +4,7 @@ from fairtrack.core.errors import InputError
 from fairtrack.inputs import source
 from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, zstd
 from fairtrack.inputs.json_records import MAX_DEPTH
-from fairtrack.storage.files import File
+from fairtrack.storage.file import File
 
 FIRST = '{"id": 1, "text": "a"}'
 AROUND_A_TEXT = {

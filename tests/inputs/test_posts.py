@@ -3,7 +3,7 @@ import pytest
 from fairtrack.core.errors import InputError
 from fairtrack.inputs import rejects
 from fairtrack.inputs.posts import read_posts
-from fairtrack.inputs.tidying import trimmed
+from fairtrack.inputs.spark_columns import trimmed
 
 # Neighbours that are one number to a float.
 BIG, NEXT = "1234567890123456789", "1234567890123456788"
@@ -34,7 +34,7 @@ def test_every_row_is_kept_or_rejected(spark, tmp_path, write, open_path, capsys
         (a, None, "no id", None),
         (a, "4", "broken record", "4,a,b,c"),
     }
-    assert rejects.tally(posts.read, len(kept), left_out) == {
+    assert rejects.tally(posts.read, len(kept), left_out).as_json() == {
         "read": 12,
         "kept": 6,
         "rejected": 6,
@@ -67,9 +67,9 @@ def test_input_with_no_usable_row(spark, tmp_path, write, open_path, content, me
 
 
 def test_counts_that_do_not_add_up_are_an_error():
-    assert rejects.tally(3, 3, None) == {"read": 3, "kept": 3, "rejected": 0, "reasons": {}}
+    assert rejects.account(3, 3, {}).as_json() == {"read": 3, "kept": 3, "rejected": 0, "reasons": {}}
     with pytest.raises(RuntimeError, match="3 rows were read, but 2 were kept and 0 rejected"):
-        rejects.tally(3, 2, None)
+        rejects.account(3, 2, {})
 
 
 def test_trimming_takes_spaces_and_leaves_every_script(spark):

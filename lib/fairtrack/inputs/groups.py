@@ -5,21 +5,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
 from itertools import pairwise
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from fairtrack import spark_functions as F
-from fairtrack.core.errors import InputError, listing
-from fairtrack.inputs.labels import MISSING_WORDS, canonical_label
+from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.inputs.labels import canonical_label
+from fairtrack.inputs.missing import MISSING_WORDS
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.inputs.rows import Rows
+from fairtrack.inputs.source import for_column, plain_name
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine, names
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+from fairtrack.runtime.session import SparkFrame
 
 MAX_GROUPS = 1000
 # Of a column that is mapped or cut into bands. Ages to the day are 40,000.
@@ -80,6 +79,24 @@ class Grouping:
         return {value for value in self.mapping if canonical_label(value) not in present}
 
 
+def grouping_of(
+    options: Any, column: str, columns: Collection[str], known: Collection[str | None] = ()
+) -> Grouping:
+    """For one of the `columns` that hold groups, by a command's `group_map` and `bands`."""
+    edges = {plain_name(name): each for name, each in options.bands.items()}
+    if "" in edges and len(set(columns)) > 1:
+        raise InputError(f"--bands must name its column, as in {column}:30,50, since there are several.")
+    for name in options.bands:
+        if name and plain_name(name) not in map(plain_name, columns):
+            raise InputError(f"--bands names {name!r}, which holds no groups. {choices(name, columns)}")
+    mapping = {
+        value: group
+        for entry, group in options.group_map.items()
+        if (value := for_column(entry, column, columns)) is not None
+    }
+    return Grouping(column, mapping, edges.get(plain_name(column)) or edges.get("", []), known)
+
+
 def _warn_of_unused(entries: Iterable[str]) -> None:
     if entries := sorted(entries):
         progress.warn(
@@ -93,7 +110,7 @@ def regrouped(rows: Rows, name: str, grouping: Grouping, checks_map: bool = True
     @cache
     def changes() -> dict[str, str | None]:
         counts = rows.scan().where(f"broken IS NULL AND `{name}` IS NOT NULL").groupBy(name).count()
-        values = [row[0] for row in counts.orderBy(F.desc("count"), name).take(MAX_VALUES + 1)]
+        values = [row[0] for row in counts.orderBy(counts["count"].desc(), name).take(MAX_VALUES + 1)]
         if checks_map:
             _warn_of_unused(grouping.unused(values))
         return grouping.changes(values)
@@ -101,30 +118,27 @@ def regrouped(rows: Rows, name: str, grouping: Grouping, checks_map: bool = True
     return replace(rows, scan=lambda: _renamed(rows.scan(), name, changes()), load=None)
 
 
-def _renamed(frame: "DataFrame", name: str, changes: dict[str, str | None]) -> "DataFrame":
+def _renamed(frame: SparkFrame, name: str, changes: dict[str, str | None]) -> SparkFrame:
     if not changes:
         return frame
     table = frame.sparkSession.createDataFrame(list(changes.items()), "old_name string, new_name string")
-    joined = frame.join(F.broadcast(table), F.col(name) == F.col("old_name"), "left")
-    value = F.when(F.col("old_name").isNull(), F.col(name)).otherwise(F.col("new_name"))
-    return joined.withColumn(name, value).drop("old_name", "new_name")
+    renamed = f"CASE WHEN old_name IS NULL THEN `{name}` ELSE new_name END AS `{name}`"
+    joined = frame.join(table.hint("broadcast"), frame[name] == table["old_name"], "left")
+    return joined.selectExpr(*(renamed if each == name else f"`{each}`" for each in frame.columns))
 
 
 def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping], copies: str = "1") -> str:
     """As `regrouped`, for a table that is kept on either engine. Each row stands for `copies`."""
     named, used = set[str](), set[str]()
     for name, grouping in groupings.items():
-        values = engine.collect(
-            f"""SELECT {name} AS value FROM {rows} WHERE broken IS NULL AND {name} IS NOT NULL
-            GROUP BY {name} ORDER BY sum({copies}) DESC, {name} LIMIT {MAX_VALUES + 1}"""
-        )["value"].tolist()
+        values = values_in(engine, rows, name, MAX_VALUES, copies)
         named |= grouping.mapping.keys()
         used |= grouping.mapping.keys() - grouping.unused(values)
         if changes := grouping.changes(values):
             table = pd.DataFrame(
                 {"old_name": list(changes), "new_name": [new or "" for new in changes.values()]}
             )
-            others = [column for column in engine.collect(f"SELECT * FROM {rows} LIMIT 0") if column != name]
+            others = [column for column in engine.columns(rows) if column != name]
             rows = engine.view(
                 f"""SELECT {names(others)}, nullif(coalesce(new_name, {name}), '') AS {name}
                 FROM {rows} LEFT JOIN {engine.add(table)} ON {name} = old_name"""
@@ -142,7 +156,7 @@ def check_count(column: str, groups: Collection[str]) -> None:
         )
 
 
-def doubts(
+def group_warnings(
     column: str,
     sizes: Mapping[str, float],
     mapping: str = "--group-map FROM=TO",
@@ -170,12 +184,10 @@ def doubts(
     return found
 
 
-_MOST_VALUES = 1000
+MOST_LISTED = 1000
 
 
-def values_in(
-    engine: Engine, rows: str, field: str, most: int = _MOST_VALUES, copies: str = "1"
-) -> list[str]:
+def values_in(engine: Engine, rows: str, field: str, most: int = MOST_LISTED, copies: str = "1") -> list[str]:
     """The commonest first, and one more than `most` if there are more. A row counts `copies` times."""
     return engine.collect(
         f"""SELECT {field} AS value FROM {rows} WHERE broken IS NULL AND {field} IS NOT NULL

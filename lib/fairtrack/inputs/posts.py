@@ -1,47 +1,83 @@
 """From rows to posts: one for each id."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
 
-from pyspark.sql import DataFrame, Window
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.core.errors import InputError
+from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs import losses, rejects
-from fairtrack.inputs.rejects import Sifted
+from fairtrack.inputs import rejects
+from fairtrack.inputs.repeats import repeats_query
 from fairtrack.inputs.rows import Rows
+from fairtrack.inputs.spark_columns import trimmed
 from fairtrack.runtime import progress
+
+# The fields on which copies of a post must agree, if it has them.
+_AGREEING = {
+    "group": Reason.CONFLICTING_GROUPS,
+    "label": Reason.CONFLICTING_LABELS,
+    "author": Reason.CONFLICTING_AUTHORS,
+    **dict.fromkeys(("region", "features", "cost"), Reason.CONFLICTING_ROWS),
+}
+_BROADCAST_IDS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Posts:
+    kept: DataFrame
+    rejects: DataFrame
+    # Counted apart from the other two, so that their sum can be checked against it.
+    read: int
 
 
 @contextmanager
-def read_posts(
-    source: Rows, conflict_reason: str = Reason.CONFLICTING_GROUPS, max_rejects: float = 1
-) -> Iterator[Sifted]:
+def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
     """The frames rest on caches, which last until the block ends."""
     rows = source.for_many_passes()
-    hashed = rows.where(rejects.unusable().isNull()).withColumn("hash", F.xxhash64("id"))
+    hashed = rows.where(f"{rejects.UNUSABLE} IS NULL").withColumn("hash", F.xxhash64("id"))
     census = _census(rows, source).persist()
     suspects = census.where("hash IS NOT NULL").select("hash")
     try:
         read, usable, repeated = _count(census, rows, source)
-        kept = hashed
-        left_out = rejects.rejected(rows.withColumn("reason", rejects.unusable()), "read", F.col("broken"))
+        kept, left_out = hashed, rejects.rejected(rows, "read", rejects.UNUSABLE, "broken")
         if usable == read:
             # Spark would read the input once more to find nothing.
             left_out = left_out.limit(0)
         if read - usable > max_rejects * read:
             # Told now, and not after hours of work on the rest.
-            losses.check_share(rejects.tally(read, usable, left_out), max_rejects)
+            rejects.check_share(rejects.tally(read, usable, left_out), max_rejects)
         if repeated:
-            repeats = _judge_repeats(hashed.join(suspects, "hash", "left_semi"), conflict_reason)
-            chosen = repeats.where(F.col("reason").isNull()).drop("reason")
+            repeats = judge_repeats(hashed.join(suspects, "hash", "left_semi"), ["id"])
+            chosen = repeats.where("reason IS NULL").drop("reason")
             kept = hashed.join(suspects, "hash", "left_anti").unionByName(chosen)
             left_out = left_out.unionByName(rejects.rejected(repeats, "read"))
-        yield Sifted(_on_every_core(kept.drop("hash", "broken"), rows, source), left_out, read)
+        yield Posts(_on_every_core(kept.drop("hash", "broken"), rows, source), left_out, read)
     finally:
         census.unpersist()
         rows.unpersist()
+
+
+def judge_repeats(rows: DataFrame, key: list[str], agreeing: Mapping[str, Reason] = _AGREEING) -> DataFrame:
+    """`rows` with a `reason`, by the rule of `repeats`."""
+    present = {name: reason for name, reason in agreeing.items() if name in rows.columns}
+    return rows.sparkSession.sql(repeats_query("{rows}", rows.columns, key, present), rows=rows)
+
+
+def with_unread(posts: DataFrame, when: Column) -> DataFrame:
+    """With a `reason` for those that are empty, and `when` a tagger finds nothing to read in one."""
+    reason = F.when(trimmed(F.col("text")).isNull(), Reason.EMPTY_TEXT).when(when, Reason.NOTHING_TO_READ)
+    return posts.withColumn("reason", reason)
+
+
+def untagged(posts: DataFrame, tags: DataFrame, stage: str) -> DataFrame:
+    """The posts whose tag is null, as rows of `rejects`."""
+    ids = tags.where("`group` IS NULL").select("id")
+    # Spark cannot know that they are few, and would shuffle every text.
+    unread = posts.join(F.broadcast(ids) if ids.count() < _BROADCAST_IDS else ids, "id", "left_semi")
+    return rejects.rejected(with_unread(unread, F.lit(True)), stage)
 
 
 def _census(rows: DataFrame, source: Rows) -> DataFrame:
@@ -51,7 +87,7 @@ def _census(rows: DataFrame, source: Rows) -> DataFrame:
     """
     # Text files are checked for their encoding only at their start. Further on, a wrong one leaves U+FFFD.
     garbled = F.lit(False) if source.cheap_to_reread else F.col("text").contains("\ufffd")
-    hashes = rows.groupBy(F.when(rejects.unusable().isNull(), F.xxhash64("id")).alias("hash"))
+    hashes = rows.groupBy(F.when(F.expr(f"{rejects.UNUSABLE} IS NULL"), F.xxhash64("id")).alias("hash"))
     return (
         hashes.agg(F.count("*").alias("n"), F.count_if(garbled).alias("garbled"))
         .selectExpr("hash IS NOT NULL AS usable", "CASE WHEN n > 1 THEN hash END AS hash", "n", "garbled")
@@ -65,7 +101,7 @@ def _count(census: DataFrame, rows: DataFrame, source: Rows) -> tuple[int, int, 
     sums = census.selectExpr("sum(n)", "sum(CASE WHEN usable THEN n END)", "sum(garbled)", "count(hash)")
     read, usable_rows, garbled_rows, repeated = sums.collect()[0]
     if not read:
-        raise InputError(f"{source.name} has no rows.")
+        raise EmptyInput(f"{source.name} has no rows.")
     if not usable_rows:
         broken = rows.agg(F.min("broken")).collect()[0][0]
         example = f" {rejects.example(broken)}" if broken else ""
@@ -77,29 +113,6 @@ def _count(census: DataFrame, rows: DataFrame, source: Rows) -> tuple[int, int, 
             "not decoded. Check the encoding."
         )
     return read, usable_rows, repeated
-
-
-def _judge_repeats(rows: DataFrame, conflict_reason: str) -> DataFrame:
-    """Of an id's rows keep the longest text, since copies get cut short. The order of rows plays no part."""
-    same_id = Window.partitionBy("id")
-    others = [F.col(name).asc_nulls_last() for name in rows.columns if name not in ("hash", "id")]
-    best_first = same_id.orderBy(F.length(F.trim("text")).desc_nulls_last(), *others)
-    conflicting = F.lit(False)
-    if "group" in rows.columns:
-        conflicting = F.min("group").over(same_id) != F.max("group").over(same_id)
-    other_values = F.lit(False)
-    if "features" in rows.columns:
-        values = F.to_json(F.struct("features", "cost"))
-        other_values = F.min(values).over(same_id) != F.max(values).over(same_id)
-    reason = (
-        F.when(conflicting, conflict_reason)
-        .when(other_values, Reason.CONFLICTING_ROWS)
-        .when(F.row_number().over(best_first) == 1, None)
-        .when(F.col("text").eqNullSafe(F.first("text").over(best_first)), Reason.REPEATED)
-        .otherwise(Reason.REPEATED_DIFFERENTLY)
-    )
-    known = {name: F.min(name).over(same_id) for name in ("group", "author") if name in rows.columns}
-    return rows.withColumn("reason", reason).withColumns(known)
 
 
 def _on_every_core(posts: DataFrame, rows: DataFrame, source: Rows) -> DataFrame:

@@ -1,72 +1,158 @@
-"""Why rows are left out, and the proof that every row is accounted for."""
+"""The rows that are left out: their count, and whether they are too many or fall on one group."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from collections.abc import Collection, Iterable
 
-from fairtrack import spark_functions as F
+from scipy.special import bdtrc
+
+from fairtrack.core.errors import EmptyInput, InputError
+from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
-from fairtrack.storage.tables import conform
+from fairtrack.core.schemas import conform
+from fairtrack.runtime import progress
+from fairtrack.runtime.engines import Engine, SparkEngine
+from fairtrack.runtime.session import SparkFrame
 
-if TYPE_CHECKING:
-    from pyspark.sql import Column, DataFrame
-
-
-ROUNDED_CURE = (
+DETAIL_LENGTH = 200
+# The user asked for these, or they lose no post and no label.
+NO_LOSS = (
+    *(Reason.REPEATED, Reason.REPEATED_DIFFERENTLY, Reason.NOTICE, Reason.GROUP_NOT_KEPT),
+    *(Reason.OUTSIDE_PARENT, Reason.POST_LEFT_OUT, Reason.SOME_GROUPS),
+)
+_ROUNDED_CURE = (
     "Excel saves a long id as 1.23E+17, which has lost digits and is not joined. Export the ids again, with "
     "their column formatted as text."
 )
-BROKEN_CAUSE = "A broken record has more or fewer values than the header has names, or is no JSON object."
-DETAIL_LENGTH = 200
-# SQL for the reason of a row that has `broken`.
-WHY_BROKEN = (
-    f"CASE WHEN broken IN ('{Reason.ROUNDED_ID}', '{Reason.NOTICE}') THEN broken ELSE '{Reason.BROKEN}' END"
-)
+_BROKEN_CAUSE = "A broken record has more or fewer values than the header has names, or is no JSON object."
+_TIMES_THE_OTHERS, _RISK = 2, 0.05
+
+# SQL for when a row is at fault, and why. These hold for any input.
+Fault = tuple[str, Reason]
+BROKEN: list[Fault] = [
+    *((f"broken = '{reason}'", reason) for reason in (Reason.ROUNDED_ID, Reason.NOTICE)),
+    ("broken IS NOT NULL", Reason.BROKEN),
+]
 
 
-@dataclass(frozen=True)
-class Sifted:
-    kept: "DataFrame"
-    rejects: "DataFrame"
-    # Counted apart from the other two, so that their sum can be checked against it.
-    read: int
+def first_fault(*faults: Fault) -> str:
+    """SQL for the reason of the first that applies, or null."""
+    cases = " ".join(f"WHEN {when} THEN '{reason}'" for when, reason in faults)
+    return f"CASE {cases} END"
 
 
-def unusable() -> "Column":
-    """The reason why a row of any input cannot be used, or null. More cases can be chained on."""
-    return F.when(F.col("broken").isNotNull(), F.expr(WHY_BROKEN)).when(F.col("id").isNull(), Reason.NO_ID)
+UNUSABLE = first_fault(*BROKEN, ("id IS NULL", Reason.NO_ID))
 
 
-def rejected(rows: "DataFrame", stage: str, detail: "Column | None" = None) -> "DataFrame":
-    """The rows that have a `reason`, as rows of `rejects`."""
-    shown = F.substring(F.lit(None).cast("string") if detail is None else detail, 1, DETAIL_LENGTH)
-    rows = rows.where(F.col("reason").isNotNull()).withColumns({"stage": F.lit(stage), "detail": shown})
-    return conform(rows, "rejects")
+def rejected(rows: SparkFrame, stage: str, reason: str = "reason", detail: str = "NULL") -> SparkFrame:
+    """The rows that have a `reason`, as rows of `rejects`. That and `detail` are SQL."""
+    shown = f"substr(CAST({detail} AS string), 1, {DETAIL_LENGTH}) AS detail"
+    known = [name for name in ("source", "id", "task") if name in rows.columns]
+    rows = rows.selectExpr(*known, f"{reason} AS reason", f"'{stage}' AS stage", shown)
+    return conform(rows.where("reason IS NOT NULL"), "rejects")
 
 
-def tally(read: int, kept: int, rejects: "DataFrame | None") -> dict[str, Any]:
-    return account(
-        read, kept, dict(rejects.groupBy("reason").count().collect()) if rejects is not None else {}
-    )
-
-
-def account(read: int, kept: int, reasons: dict[str, int]) -> dict[str, Any]:
-    """A stage's entry in the manifest."""
+def account(read: int, kept: int, reasons: dict[str, int]) -> Tally:
     left_out = sum(reasons.values())
     if read != kept + left_out:
         raise RuntimeError(
             f"{read:,} rows were read, but {kept:,} were kept and {left_out:,} rejected. "
             "Did an input change during the run?"
         )
-    return {"read": read, "kept": kept, "rejected": left_out, "reasons": dict(sorted(reasons.items()))}
+    return Tally(read=read, kept=kept, rejected=left_out, reasons=dict(sorted(reasons.items())))
 
 
-def describe(counts: dict[str, Any], rows: str) -> str:
-    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts["reasons"].items())
-    cure = f" {ROUNDED_CURE}" * (Reason.ROUNDED_ID in counts["reasons"])
-    return f"{counts['rejected']:,} of {counts['read']:,} {rows} are left out ({reasons}).{cure}"
+def tally(read: int, kept: int, rejects: SparkFrame) -> Tally:
+    return account(read, kept, dict(rejects.groupBy("reason").count().collect()))
+
+
+def tally_views(engine: Engine, rows: str, judged: str, reason: str = "reason", copies: str = "1") -> Tally:
+    """`judged` has all the `rows`, each with its `reason` or null."""
+    found = engine.collect(
+        f"SELECT coalesce({reason}, '') AS why, sum({copies}) AS n FROM {judged} GROUP BY 1"
+    )
+    counts = {why: int(count) for why, count in found.itertuples(index=False)}
+    return account(
+        int(engine.collect(f"SELECT sum({copies}) AS n FROM {rows}")["n"][0]), counts.pop("", 0), counts
+    )
+
+
+def describe(counts: Tally, rows: str = "rows") -> str:
+    reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.reasons.items())
+    cure = f" {_ROUNDED_CURE}" if Reason.ROUNDED_ID in counts.reasons else ""
+    return f"{counts.rejected:,} of {counts.read:,} {rows} are left out ({reasons}).{cure}"
 
 
 def example(broken: str) -> str:
     """The end of a message about an input that has no usable row."""
-    advice = {Reason.ROUNDED_ID: ROUNDED_CURE, Reason.NOTICE: ""}.get(broken, BROKEN_CAUSE)
-    return f"One of them: {broken[:DETAIL_LENGTH]!r}. {advice}".strip()
+    advice: dict[str, str] = {Reason.ROUNDED_ID: _ROUNDED_CURE, Reason.NOTICE: ""}
+    return f"One of them: {broken[:DETAIL_LENGTH]!r}. {advice.get(broken, _BROKEN_CAUSE)}".strip()
+
+
+def check_some_whole(engine: Engine, rows: str, name: str, if_rounded: str = "") -> None:
+    if len(engine.collect(f"SELECT source FROM {rows} WHERE broken IS NULL LIMIT 1")):
+        return
+    broken = engine.collect(f"SELECT broken FROM {rows} LIMIT 1")["broken"]
+    if broken.empty:
+        raise EmptyInput(f"{name} has no rows.")
+    hint = if_rounded if broken[0] == Reason.ROUNDED_ID else ""
+    raise InputError(f"Every row of {name} is broken. {example(broken[0])}{hint}")
+
+
+def check_share(counts: Tally, most: float, rows: str = "rows", excused: Collection[str] = ()) -> None:
+    lost = sum(count for reason, count in counts.reasons.items() if reason not in (*NO_LOSS, *excused))
+    if lost > most * counts.read:
+        cause = f" {_BROKEN_CAUSE}" if Reason.BROKEN in counts.reasons else ""
+        raise InputError(
+            f"{describe(counts, rows)} The faulty ones are {lost / counts.read:.1%}, and the "
+            f"limit is {100 * most:g}%. Mend the input, or give --max-rejects 1 (`max_rejects` in a study) "
+            f"to go on and find them in the table `rejects`.{cause}"
+        )
+
+
+def review(counts: Tally, most: float = 1, excused: Collection[str] = ()) -> None:
+    """Stops the job if too much is left out, and otherwise warns of it."""
+    check_share(counts, most, excused=excused)
+    if counts.rejected:
+        progress.warn(describe(counts), *counts.warnings)
+
+
+def uneven_among(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[str]:
+    """A warning, if one group loses twice the others' share, beyond chance. Each has `name, rows, lost`."""
+    groups = list(groups)
+    total, all_lost = sum(size for _, size, _ in groups), sum(lost for *_, lost in groups)
+    suspects = [
+        (bdtrc(lost - 1, all_lost, size / total) * len(groups), name, size, lost)
+        for name, size, lost in groups
+        if lost and size < total and lost / size >= _TIMES_THE_OTHERS * (all_lost - lost) / (total - size)
+    ]
+    return [
+        f"The {rows} that are left out fall mostly on the group {name!r}: it loses {lost:,} of {size:,} "
+        f"({lost / size:.1%}), and the others {(all_lost - lost) / (total - size):.1%}. That can make or "
+        "hide a gap, so look at them in `rejects`."
+        for chance, name, size, lost in sorted(suspects)[:1]
+        if chance < _RISK
+    ]
+
+
+def uneven(
+    engine: Engine,
+    judged: str,
+    group: str,
+    rows: str = "rows",
+    excused: Collection[str] = (),
+    copies: str = "1",
+) -> list[str]:
+    """A broken row's group may be any of its values, so very small ones are passed over."""
+    spared = ", ".join(f"'{each}'" for each in (*NO_LOSS, *excused))
+    groups = engine.collect(
+        f"""SELECT {group} AS name, CAST(sum({copies}) AS long) AS size,
+            CAST(sum(CASE WHEN reason IS NULL THEN 0 ELSE {copies} END) AS long) AS lost
+        FROM {judged} WHERE {group} IS NOT NULL AND coalesce(reason, '') NOT IN ({spared})
+        GROUP BY {group} HAVING sum({copies}) > 2 ORDER BY size DESC, name LIMIT 1000"""
+    )
+    return uneven_among(groups.itertuples(index=False), rows)
+
+
+def uneven_in(frame: SparkFrame, rows: str = "rows", reason: str = "reason") -> list[str]:
+    """For a Spark frame with a `group`."""
+    with SparkEngine() as engine:
+        return uneven(engine, engine.add(frame.selectExpr("`group`", f"{reason} AS reason")), "`group`", rows)

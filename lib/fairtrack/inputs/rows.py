@@ -23,7 +23,8 @@ from fairtrack.inputs.tidying import tidy
 from fairtrack.inputs.typed import pandas_rows
 from fairtrack.inputs.workbooks import SeveralSheets
 from fairtrack.runtime.session import launch
-from fairtrack.storage.files import File, is_uri
+from fairtrack.storage.file import File
+from fairtrack.storage.files import is_uri
 from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 
 if TYPE_CHECKING:

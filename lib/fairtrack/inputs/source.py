@@ -12,7 +12,8 @@ from fairtrack.core.errors import EmptyInput, InputError, choices
 from fairtrack.core.settings import Names, Settings
 from fairtrack.inputs.decoding import UNPACKERS
 from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
-from fairtrack.storage.files import File, absolute, file_system, is_uri
+from fairtrack.storage.file import File
+from fairtrack.storage.files import absolute, file_system, is_uri
 
 # fairtrack's name for a value -> the user's name for its column.
 Fields = Mapping[str, str]

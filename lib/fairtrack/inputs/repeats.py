@@ -1,0 +1,63 @@
+"""The one rule for a repeated id, for every command and both engines.
+
+Rows with the same id are copies of one post, and count once. A value that one copy lacks is taken from
+another. If they disagree on who wrote the post, its group, its label or its prediction, nobody can tell which
+is right, and all are left out. Otherwise the copy with the longest text is kept, since copies get cut short.
+The order of rows and files plays no part.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from fairtrack.core.reasons import Reason
+from fairtrack.runtime.engines import Engine, names
+
+
+def repeats_query(
+    rows: str,
+    columns: Sequence[str],
+    key: Sequence[str],
+    agreeing: Mapping[str, Reason],
+    repeated: Reason = Reason.REPEATED,
+) -> str:
+    """The `columns` of `rows`, and a `reason` for all but one of the rows that have the same `key`.
+
+    `agreeing` are the columns on which copies must agree, each with the reason to give if they do not.
+    """
+    same = f"PARTITION BY {names(key)}"
+    order = [
+        f"`{name}` NULLS LAST"
+        for name in sorted(columns, key=lambda name: (name != "text", name != "source"))
+    ]
+    if "text" in columns:
+        order.insert(0, "length(trim(text)) DESC NULLS LAST")
+    best_first = f"OVER ({same} ORDER BY {', '.join(order)})"
+    cases = [
+        f"WHEN min(`{name}`) OVER ({same}) <> max(`{name}`) OVER ({same}) THEN '{reason}'"
+        for name, reason in agreeing.items()
+    ]
+    cases.append(f"WHEN row_number() {best_first} = 1 THEN NULL")
+    if "text" in columns:
+        cases.append(
+            f"WHEN text IS DISTINCT FROM first(text) {best_first} THEN '{Reason.REPEATED_DIFFERENTLY}'"
+        )
+    filled = [
+        f"min(`{name}`) OVER ({same}) AS `{name}`" if name in agreeing else f"`{name}`" for name in columns
+    ]
+    return f"SELECT {', '.join(filled)}, CASE {' '.join(cases)} ELSE '{repeated}' END AS reason FROM {rows}"
+
+
+def with_repeats(
+    engine: Engine,
+    rows: str,
+    key: Sequence[str],
+    agreeing: Mapping[str, Reason],
+    repeated: Reason = Reason.REPEATED,
+) -> str:
+    """`rows` with a `reason`: their own `fault`, or else that they repeat another. A null id repeats none."""
+    can_repeat = f"fault IS NULL AND `{key[0]}` IS NOT NULL"
+    # The windows sort every row, and most inputs have no repeat.
+    twice = f"SELECT 1 FROM {rows} WHERE {can_repeat} GROUP BY {names(key)} HAVING count(*) > 1 LIMIT 1"
+    if engine.collect(twice).empty:
+        return engine.view(f"SELECT *, fault AS reason FROM {rows}")
+    judged = repeats_query(f"{rows} WHERE {can_repeat}", engine.columns(rows), key, agreeing, repeated)
+    return engine.view(f"{judged} UNION ALL SELECT *, fault FROM {rows} WHERE NOT ({can_repeat})", keep=True)
