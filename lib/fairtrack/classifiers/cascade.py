@@ -1,155 +1,140 @@
-"""Runs saved models on posts, on Spark."""
+"""A saved model with those of the tasks that it is within: a post is positive if all of them say so."""
 
-import os
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Any, TypeVar
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-from pyspark.sql import DataFrame
+import pyarrow.compute as pc
 
-from fairtrack.classifiers.packing import unpack
-from fairtrack.classifiers.saved import Saved
-from fairtrack.commands.options import GroupOptions
-from fairtrack.commands.track.periods import periods_of
-from fairtrack.commands.track.settings import TrackSettings
-from fairtrack.core.errors import InputError
-from fairtrack.inputs.numbers import as_numbers
-from fairtrack.inputs.source import plain_name
-from fairtrack.mitigation.interface import Predictor
-from fairtrack.models.interface import Examples
-from fairtrack.text.encoder import Encoder, embedding_columns, open_encoder
-from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
-from fairtrack.text.tokens import as_token_lists
-
-Options = TypeVar("Options", bound=GroupOptions)
-_CARRIED = ("id", "source", "group", "region", "time", "fault")
+from fairtrack.classifiers.interface import SKIP, Answers, Classifier
+from fairtrack.classifiers.saved import SavedModel, load_models
+from fairtrack.classifiers.tagger.model import Tagger
+from fairtrack.core.manifest import SavedModelNote
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs.layout import RAW
+from fairtrack.runtime.session import SparkFrame
 
 
 @dataclass
-class Cascade:
-    """Is broadcast, and unpacks its models once in each worker."""
+class Cascade(Classifier):
+    reads = (*SavedModel.reads, "refusal", SKIP)
+    # `outer` is the least score of all the models but the innermost.
+    gives = Classifier.gives | {"outer": "double"}
 
-    models: list[Saved]
+    # The innermost first.
+    models: list[SavedModel]
+    tagger: Tagger | None
+    # Whether the study's `keep` holds even if no model reads the group.
+    by_group: bool = False
+    # The reason for a post with no group, where it is to be refused even then.
+    ungrouped: Reason | None = None
+    name: str = field(init=False)
+    classes: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.name, self.classes = self.models[0].name, self.models[0].classes
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The tagger has a broadcast of its own.
+        return vars(self) | {"tagger": None}
 
     @property
-    def inputs(self) -> dict:
-        return self.models[0].card["inputs"]
+    def card(self) -> dict[str, Any]:
+        return self.models[0].card
 
     @property
-    def tokenizer(self) -> Tokenizer:
-        return TOKENIZERS[self.inputs["tokenizer"][0]]
+    def test(self) -> dict[str, Any]:
+        """The figures of the whole cascade on held-out posts."""
+        return self.card["tests"].get("cascade") or self.card["tests"]["task"]
 
     @property
     def groups(self) -> list[str]:
-        return [row["group"] for row in self.models[0].card["tests"]["task"]["rates"]]
+        return [row["group"] for row in self.test["rates"]]
 
-    def as_in_its_study(self, options: Options, columns: Collection[str]) -> Options:
-        """With the study's missing values, and its map and bands if its column is among `columns`."""
-        groups = self.models[0].card["groups"]
-        study: dict[str, Any] = {"missing": [*self.inputs.get("missing", ()), *options.missing]}
-        if (column := groups["column"]) and plain_name(column) in map(plain_name, columns):
-            mapping = {f"{column}:{value}": group for value, group in groups.get("map", {}).items()}
-            bands = {column: groups["bands"]} if groups.get("bands") else {}
-            study |= {"group_map": mapping | options.group_map, "bands": bands | options.bands}
-        return options.model_copy(update=study)
+    @property
+    def note(self) -> SavedModelNote:
+        return SavedModelNote.model_validate(self.card | {"rates": self.test["rates"]})
 
-    @cached_property
-    def classifiers(self) -> list[Predictor]:
-        return [unpack(each.weights) for each in self.models]
+    @property
+    def text_field(self) -> str | None:
+        return self.models[0].text_field
 
-    def examples_of(self, batch: pa.RecordBatch | pa.Table) -> Examples:
-        """From `id`, `group`, and whichever of `text` and `features` the models read."""
-        ids, groups = (np.array(batch.column(name).to_pylist(), object) for name in ("id", "group"))
-        if self.inputs["text"]:
-            tokens = self.tokenizer.in_python(batch.column("text"))
-        else:
-            tokens = as_token_lists([()] * len(ids))
-        features = None
-        if names := self.inputs["features"]:
-            values = pd.DataFrame(batch.column("features").to_pylist(), columns=names)
-            features = self.models[0].features_of(
-                as_numbers(values, [f"id {each!r}" for each in ids]), groups
+    @property
+    def _keep(self) -> list[str] | None:
+        return self.card["groups"]["keep"] if self.by_group or self._needs_group else None
+
+    @property
+    def _needs_group(self) -> bool:
+        return any(each.card["needs_group"] for each in self.models)
+
+    @property
+    def fields(self) -> dict[str, str]:
+        fields = {f"{RAW}{place}": name for place, name in enumerate(self.card["inputs"]["features"])}
+        if (self._needs_group or self._keep) and not self.tagger:
+            fields["group"] = self.card["groups"]["column"]
+        return fields
+
+    def prepare(self) -> None:
+        # Those with an encoder first, since they start Spark with the most jars.
+        for each in sorted(self.models, key=lambda each: not each.model.encoder):
+            each.prepare()
+        if self.tagger:
+            self.tagger.prepare()
+
+    def in_spark(self, posts: SparkFrame) -> SparkFrame:
+        for each in self.models[1:]:
+            posts = each.with_embeddings(posts)
+        return self.models[0].in_spark(posts)
+
+    def load(self, folder: str) -> None:
+        self.models[0].load(folder)
+
+    def over(self, posts: SparkFrame, *arguments: Any, **keywords: Any) -> SparkFrame:
+        """Fills in what the posts lack of `group`, `features` and `id`, and refuses what the study would."""
+        from pyspark.sql import functions as F
+
+        from fairtrack.inputs.spark_columns import trimmed
+
+        null, raw = F.lit(None).cast("string"), [name for name in self.fields if name.startswith(RAW)]
+        if self.tagger and (self._needs_group or self._keep) and "group" not in posts.columns:
+            posts = self.tagger.over(posts, posts.columns, {"answer": "group"})
+        text, group, post = (
+            F.col(name) if name in posts.columns else null for name in ("text", "group", "id")
+        )
+        if raw and "features" not in posts.columns:
+            posts = posts.withColumn("features", F.array(*raw))
+        content = F.struct(text, *(name for name in raw if name in posts.columns))
+        refusal = (
+            F.when(trimmed(text).isNull() & F.lit(bool(self.text_field)), Reason.EMPTY_TEXT)
+            .when(
+                group.isNull() & F.lit(bool(self._needs_group or self.ungrouped)),
+                self.ungrouped or Reason.NO_GROUP,
             )
-        return Examples(tokens, np.zeros(len(ids), int), features, ids, groups)
+            .when(~group.isin(self._keep) if self._keep else F.lit(False), Reason.GROUP_NOT_KEPT)
+        )
+        # A mitigation may draw lots by the id, which must not depend on the order of the rows.
+        added = {"refusal": refusal, "group": group, "key": F.coalesce(post, F.md5(F.to_json(content)))}
+        return super().over(posts.withColumns(added), *arguments, **keywords)
 
-    def score(self, examples: Examples) -> np.ndarray:
-        """A row for each model, the innermost first."""
-        scores = []
-        for model, classifier in zip(self.models, self.classifiers, strict=True):
-            if examples.features and examples.groups is not None:
-                examples = replace(
-                    examples, features=model.features_of(examples.features.values, examples.groups)
-                )
-            scores.append(classifier.score(examples))
-        return np.array(scores)
-
-    def open_encoders(self) -> dict[str, Encoder]:
-        encoders = {}
-        for each in self.models:
-            if name := each.model.encoder:
-                encoders[name] = open_encoder(name)
-                if encoders[name].checksum != each.card["inputs"]["encoder"]:
-                    raise InputError(
-                        f"{name} has changed since the model of {each.card['task']!r} was trained on it."
-                    )
-        return encoders
-
-    def with_inputs(self, posts: DataFrame, encoders: dict[str, Encoder]) -> DataFrame:
-        """Does the JVM's part of the work: embeddings, and tokens."""
-        for name, column in embedding_columns(encoders).items():
-            posts = encoders[name].with_embeddings(posts, column)
-        return self.tokenizer.in_spark(posts) if self.inputs["text"] else posts
-
-    def score_batch(
-        self, batch: pa.RecordBatch, wanted: pa.BooleanArray, embeddings: dict[str, str]
-    ) -> tuple[np.ndarray, pa.Array]:
-        """`score` in a task, with NaN for the rows not `wanted`, and beside each any mistake in the input.
-
-        Raised in a task, the mistake would reach the user as a failure of Spark's.
-        """
-        # No GPU was asked for, and those of this machine may be another task's.
-        os.environ["CUDA_VISIBLE_DEVICES"] = ""
-        scores, mistake = np.full((len(self.models), len(batch)), np.nan), None
-        rows = batch.filter(wanted)
-        try:
-            vectors = {name: _matrix(rows.column(column)) for name, column in embeddings.items()}
-            found = self.score(replace(self.examples_of(rows), embeddings=vectors))
-            scores[:, wanted.to_numpy(zero_copy_only=False)] = found
-        except InputError as error:
-            mistake = str(error)
-        return scores, pa.array([mistake] * len(batch), pa.string())
+    def answers(self, posts: pa.RecordBatch) -> Answers:
+        refusals = (
+            posts.column("refusal") if "refusal" in posts.column_names else pa.nulls(len(posts), "string")
+        )
+        wanted = refusals.is_null().to_numpy(False)
+        if SKIP in posts.column_names:
+            wanted &= ~posts.column(SKIP).to_numpy(False)
+        scores, rows = np.full((len(self.models), len(posts)), np.nan), posts.filter(wanted)
+        if len(rows):
+            examples = self.models[0].examples_of(rows)
+            scores[:, wanted] = [each.scores(examples, rows) for each in self.models]
+        found = self.models[0].answers_from(scores.min(axis=0))
+        return found | {
+            "reason": pc.coalesce(refusals, found["reason"]),
+            "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
+        }
 
 
-def classify(
-    posts: DataFrame, cascade: Cascade, encoders: dict[str, Encoder], settings: TrackSettings
-) -> DataFrame:
-    """`posts`, less their text, with `period`, `score`, and in `refused` any value that is no number.
-
-    The score is the least of the models', and `outer` the least of all but the innermost's.
-    """
-    shared = posts.sparkSession.sparkContext.broadcast(Cascade(cascade.models))
-    columns = embedding_columns(encoders)
-
-    def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            scores, refused = shared.value.score_batch(batch, batch.column("fault").is_null(), columns)
-            added = {
-                "period": periods_of(batch.column("time"), settings.period, settings.zone),
-                "score": pa.array(scores.min(axis=0), from_pandas=True),
-                "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
-                "refused": refused,
-            }
-            yield pa.record_batch([*map(batch.column, _CARRIED), *added.values()], [*_CARRIED, *added])
-
-    schema = ", ".join(f"`{name}` string" for name in (*_CARRIED, "period"))
-    return cascade.with_inputs(posts, encoders).mapInArrow(
-        run, f"{schema}, score double, outer double, refused string"
-    )
-
-
-def _matrix(vectors: pa.ListArray) -> np.ndarray:
-    return vectors.flatten().to_numpy().reshape(len(vectors), -1 if len(vectors) else 0)
+def load_cascade(folder: str, task: str | None) -> Cascade:
+    """`folder` is a run's, or its `models`. With no `task` it must have only one."""
+    return Cascade(*load_models(folder, task))

@@ -1,40 +1,130 @@
-"""The folder of a study's saved models: one for each task, and the tagger that they share."""
+"""A model that a study saved, and the folder of them: one for each task, and the tagger that they share."""
 
 import hashlib
 import json
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from pydantic import TypeAdapter
 
+from fairtrack.classifiers.interface import Answers, Classifier
+from fairtrack.classifiers.packing import unpack
 from fairtrack.classifiers.tagger.model import Tagger, load_tagger
-from fairtrack.core.errors import InputError, choices
-from fairtrack.models.interface import Features, Model
+from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs.labels import as_list
+from fairtrack.inputs.numbers import as_numbers
+from fairtrack.mitigation.interface import Predictor
+from fairtrack.models.interface import THRESHOLD, Examples, Features, Model
 from fairtrack.models.kinds import AnyModel
-from fairtrack.storage.files import file_system, read_bytes, sizes_under
-from fairtrack.storage.folders import own_files, replace_files, written_in
-from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.runtime.session import SparkFrame
+from fairtrack.storage.files import file_system, read_bytes
+from fairtrack.text.encoder import open_encoder
+from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
+from fairtrack.text.tokens import as_token_lists
 
 FORMAT_VERSION = 1
 MODELS, INDEX, TAGGER = "models", "models.json", "dialect.tagger"
 CARD, CARD_FOR_PEOPLE, WEIGHTS = "card.json", "card.md", "weights.npz"
 
 
-@dataclass(frozen=True)
-class Saved:
-    card: dict[str, Any]
-    # For `unpack`. A driver only passes them on.
-    weights: bytes
+@dataclass
+class SavedModel(Classifier):
+    """The `key` of a post is its id, or whatever stands for that."""
 
-    @property
+    reads = ("key", "group", "text", "features")
+
+    card: dict[str, Any]
+    # A driver only passes them on.
+    weights: bytes
+    name: str = field(init=False)
+    classes: list[str] = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.name = self.card["model"]["name"]
+        self.classes = [as_list(self.card["label"][side])[0] for side in ("negative", "positive")]
+
+    @cached_property
     def model(self) -> Model:
         return TypeAdapter[Any](AnyModel).validate_python(self.card["model"]["settings"])
 
-    def features_of(self, values: np.ndarray, groups: np.ndarray) -> Features:
-        inputs = self.card["inputs"]
-        return Features.of(inputs["features"], values, inputs["other_groups"], groups)
+    @cached_property
+    def _predictor(self) -> Predictor:
+        return unpack(self.weights)
+
+    @property
+    def tokenizer(self) -> Tokenizer:
+        return TOKENIZERS[self.card["inputs"]["tokenizer"][0]]
+
+    @property
+    def text_field(self) -> str | None:
+        return "text" if self.card["inputs"]["text"] else None
+
+    @property
+    def _embedding(self) -> str:
+        """The column of its encoder's vectors, which other models may share."""
+        return f"embedding_{self.card['inputs']['encoder']}"
+
+    def prepare(self) -> None:
+        if (name := self.model.encoder) and open_encoder(name).checksum != self.card["inputs"]["encoder"]:
+            raise InputError(
+                f"{name} has changed since the model of {self.card['task']!r} was trained on it."
+            )
+        if self.text_field:
+            self.tokenizer.prepare()
+
+    def with_embeddings(self, posts: SparkFrame) -> SparkFrame:
+        if not self.model.encoder or self._embedding in posts.columns:
+            return posts
+        return open_encoder(self.model.encoder).with_embeddings(posts, self._embedding)
+
+    def in_spark(self, posts: SparkFrame) -> SparkFrame:
+        return self.tokenizer.in_spark(self.with_embeddings(posts)) if self.text_field else posts
+
+    def examples_of(self, posts: pa.RecordBatch) -> Examples:
+        ids, groups = (np.array(posts.column(name).to_pylist(), object) for name in ("key", "group"))
+        if self.text_field:
+            tokens = self.tokenizer.in_python(posts.column("text"))
+        else:
+            tokens = as_token_lists([()] * len(ids))
+        features = None
+        if names := self.card["inputs"]["features"]:
+            values = pd.DataFrame(posts.column("features").to_pylist(), columns=names)
+            features = Features.of(names, as_numbers(values, [f"id {each!r}" for each in ids]), [], groups)
+        return Examples(tokens, np.zeros(len(ids), int), features, ids, groups)
+
+    def scores(self, examples: Examples, posts: pa.RecordBatch) -> np.ndarray:
+        """NaN where it has no model for the group. The `examples` of the `posts` may be another model's."""
+        if (features := examples.features) and examples.groups is not None:
+            others = self.card["inputs"]["other_groups"]
+            examples = replace(
+                examples, features=Features.of(features.names, features.values, others, examples.groups)
+            )
+        if self.model.encoder:
+            vectors = posts.column(self._embedding).flatten().to_numpy().reshape(len(posts), -1)
+            examples = replace(examples, embeddings={self.model.encoder: vectors})
+        return self._predictor.score(examples)
+
+    def answers_from(self, scores: np.ndarray) -> Answers:
+        unscored = np.isnan(scores)
+        return {
+            "answer": pa.array(self.classes).take(pa.array((scores >= THRESHOLD).astype(int), mask=unscored)),
+            "score": pa.array(scores, pa.float64(), mask=unscored),
+            "reason": pa.array([Reason.NO_MODEL]).take(pa.array(np.zeros(len(scores), int), mask=~unscored)),
+        }
+
+    def answers(self, posts: pa.RecordBatch) -> Answers:
+        return self.answers_from(self.scores(self.examples_of(posts), posts))
+
+    def load(self, folder: str) -> None:
+        # No GPU was asked for, and those of this machine may be another task's.
+        os.environ["CUDA_VISIBLE_DEVICES"] = ""
 
 
 def folder_name(task: str, place: int) -> str:
@@ -42,26 +132,11 @@ def folder_name(task: str, place: int) -> str:
     return task if re.fullmatch(r"[a-z][a-z0-9_-]{0,63}", task) else f"task.{place}"
 
 
-def write_models(models: str, folders: dict[str, dict[str, bytes]], tasks: dict[str, str]) -> None:
-    """`folders` holds each one's files by name. The index goes last, and so marks the whole as finished."""
+def folder_files(folders: dict[str, dict[str, bytes]], tasks: dict[str, str]) -> dict[str, bytes]:
+    """By path within a run's folder. `folders` holds each one's files by name."""
     contents = {f"{folder}/{name}": each for folder, files in folders.items() for name, each in files.items()}
-    index = {"format_version": FORMAT_VERSION, "tasks": tasks}
-    replace_files(models, contents | {INDEX: json.dumps(index, indent=2).encode()})
-
-
-def has_models(models: str) -> bool:
-    return file_system(models).exists(f"{models}/{INDEX}")
-
-
-def has_whole_models(models: str) -> bool:
-    present = sizes_under(models)
-    return INDEX in present and (written_in(models, present) or {}).items() <= present.items()
-
-
-def check_is_ours(models: str) -> None:
-    files, present = file_system(models), sizes_under(models)
-    if (present and not own_files(models, present)) or (files.exists(models) and not files.is_folder(models)):
-        raise InputError(f"{models} is there, which fairtrack did not write and would replace. Move it away.")
+    contents[INDEX] = json.dumps({"format_version": FORMAT_VERSION, "tasks": tasks}, indent=2).encode()
+    return {f"{MODELS}/{name}": content for name, content in contents.items()}
 
 
 def files_of(card: dict[str, Any], weights: bytes, for_people: str) -> dict[str, bytes]:
@@ -70,15 +145,24 @@ def files_of(card: dict[str, Any], weights: bytes, for_people: str) -> dict[str,
     return {WEIGHTS: weights, CARD_FOR_PEOPLE: for_people.encode(), CARD: as_json.encode()}
 
 
-def load_cascade(folder: str, task: str) -> tuple[list[Saved], Tagger | None]:
-    """The task's model, then those of the tasks that it is within. `folder` is a run's, or its `models`."""
+def models_folder(folder: str) -> str:
+    """`folder` is a run's, or its `models`."""
     files = file_system(folder)
-    models = next((each for each in (f"{folder}/{MODELS}", folder) if has_models(each)), None)
-    if models is None:
-        found = "holds no saved models" if files.exists(folder) else "does not exist"
-        raise InputError(f"{folder} {found}. Give the --out folder of a `fairtrack run` that has finished.")
+    for models in (f"{folder}/{MODELS}", folder):
+        if files.exists(f"{models}/{INDEX}"):
+            return models
+    found = "holds no saved models" if files.exists(folder) else "does not exist"
+    raise InputError(f"{folder} {found}. Give the --out folder of a `fairtrack run` that has finished.")
+
+
+def load_models(folder: str, task: str | None) -> tuple[list[SavedModel], Tagger | None]:
+    """The task's model, then those of the tasks that it is within."""
+    models = models_folder(folder)
     try:
         folders = _read(f"{models}/{INDEX}")["tasks"]
+        if task is None and len(folders) != 1:
+            raise InputError(f"Give --task. {models} has models for {listing(folders)}.")
+        task = next(iter(folders)) if task is None else task
         if task not in folders:
             raise InputError(
                 f"{models} has no model for the task {task!r}. {choices(task, folders, 'It has')}"
@@ -106,8 +190,8 @@ def _read(path: str) -> dict[str, Any]:
     return content
 
 
-def _load(folder: str) -> Saved:
-    saved = Saved(_read(f"{folder}/{CARD}"), read_bytes(f"{folder}/{WEIGHTS}"))
+def _load(folder: str) -> SavedModel:
+    saved = SavedModel(_read(f"{folder}/{CARD}"), read_bytes(f"{folder}/{WEIGHTS}"))
     if hashlib.sha256(saved.weights).hexdigest() != saved.card["checksum"]:
         raise ValueError(f"{WEIGHTS} is not the file that its card describes")
     name, version = saved.card["inputs"]["tokenizer"]

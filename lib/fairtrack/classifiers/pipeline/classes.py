@@ -7,7 +7,7 @@ from pyspark.ml.classification import OneVsRestModel
 from pyspark.ml.feature import IndexToString, RFormulaModel
 
 from fairtrack.classifiers.pipeline.inputs import indexed, setting, written_by
-from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.core.errors import InputError, listing
 from fairtrack.inputs.labels import canonical_label
 
@@ -16,11 +16,11 @@ GIVE_CLASSES = (
 )
 
 
-def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) -> list[str]:
+def classes_of(classifier: Any, stages: Sequence[Any], request: Request) -> list[str]:
     """The label of class 0, of class 1, and so on."""
     count = len(classifier.models) if isinstance(classifier, OneVsRestModel) else classifier.numClasses
     numbers = [str(number) for number in range(count)]
-    trained_on, label = setting(classifier, "labelCol"), settings.label.strip().casefold()
+    trained_on, label = setting(classifier, "labelCol"), request.label.strip().casefold()
     indexers = [each for stage in stages for each in indexed(stage) if each[1] == trained_on]
     orders = [values for _, _, values in indexers] + [
         values
@@ -32,22 +32,20 @@ def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) 
     may_be_indices = label == trained_on.casefold() and any(
         source.casefold() != label for source, _, _ in indexers
     )
-    if settings.classes:
-        return _given(
-            settings.classes, count, [] if may_be_indices and _numerals(settings.classes) else orders
-        )
+    if request.classes:
+        return _given(request.classes, count, [] if may_be_indices and _numerals(request.classes) else orders)
     if not orders:
         if label != _source_of(trained_on, stages):
             raise InputError(
                 f"The pipeline was trained on a column {trained_on!r}, and does not say how that relates to "
-                f"--label {settings.label}. {GIVE_CLASSES}"
+                f"--label {request.label}. {GIVE_CLASSES}"
             )
         orders = [numbers]
-    positive = canonical_label(settings.first_positive)
+    positive = canonical_label(request.positive)
     fitting = [order for order in orders if positive in _plain(order)]
     if not fitting:
         raise InputError(
-            f"--positive is {settings.first_positive!r}, but the pipeline's classes are "
+            f"--positive is {request.positive!r}, but the pipeline's classes are "
             f"{listing(orders[0])}, in that order. {GIVE_CLASSES}"
         )
     if len({_plain(order).index(positive) for order in fitting}) > 1:
@@ -58,7 +56,7 @@ def classes_of(classifier: Any, stages: Sequence[Any], settings: AuditSettings) 
     if may_be_indices and is_shuffled(fitting[0]):
         raise InputError(
             f"The pipeline turns the labels {listing(fitting[0])} of {indexers[0][0]!r} into the indices 0, "
-            f"1, ... of {trained_on!r}, and --label {settings.label} could hold either. Give --classes "
+            f"1, ... of {trained_on!r}, and --label {request.label} could hold either. Give --classes "
             f"{','.join(fitting[0])} if it holds labels, or --classes {','.join(numbers)} if indices."
         )
     return fitting[0]

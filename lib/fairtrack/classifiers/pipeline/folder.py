@@ -11,7 +11,9 @@ from pyspark.ml import PipelineModel
 
 from fairtrack.core.errors import InputError
 from fairtrack.runtime.session import spark_session
-from fairtrack.storage.files import File, file_system, literal_uri, read_bytes
+from fairtrack.runtime.task_errors import cause_of
+from fairtrack.storage.file import File
+from fairtrack.storage.files import file_system, literal_uri, read_bytes
 from fairtrack.text import spark_nlp
 
 _SPARK_NLP = "com.johnsnowlabs.nlp"
@@ -67,14 +69,9 @@ def load_folder(folder: str) -> PipelineModel:
         return PipelineModel.load(literal_uri(folder))
     except (Py4JError, PySparkException, ImportError, AttributeError, KeyError, ValueError) as error:
         raise InputError(
-            f"--pipeline {folder} cannot be loaded: {first_line(error)}. Is it whole, and saved by this "
-            "version of Spark or an earlier one?"
+            f"--pipeline {folder} cannot be loaded: {cause_of(error).rstrip('.;')}. Is it whole, and saved "
+            "by this version of Spark or an earlier one?"
         ) from None
-
-
-def first_line(error: Exception) -> str:
-    java = getattr(error, "java_exception", None)
-    return (java.toString() if java else str(error)).strip().partition("\n")[0].rstrip(".;")[:400]
 
 
 def _code_in(stage: dict[str, Any]) -> str | None:

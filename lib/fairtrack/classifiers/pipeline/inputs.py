@@ -11,8 +11,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.labels import MISSING_WORDS
-from fairtrack.inputs.tidying import trimmed
+from fairtrack.inputs.missing import MISSING_WORDS
+from fairtrack.inputs.spark_columns import trimmed
 
 _READS = ("inputCol", "inputCols", "featuresCol", "offsetCol", "idCol")
 _WRITES = ("outputCol", "outputCols", "predictionCol", "probabilityCol", "rawPredictionCol")

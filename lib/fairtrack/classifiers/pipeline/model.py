@@ -1,62 +1,80 @@
-"""Applies a Spark ML or Spark NLP pipeline to the rows of an audit, and loses none of them."""
+"""Applies a Spark ML or Spark NLP pipeline to posts, and loses none of them."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import pyarrow as pa
 from py4j.protocol import Py4JJavaError
 from pyspark.errors import AnalysisException, IllegalArgumentException
 from pyspark.ml import PipelineModel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from fairtrack.classifiers.interface import SKIP, Answers, Classifier
 from fairtrack.classifiers.pipeline.classes import GIVE_CLASSES
-from fairtrack.classifiers.pipeline.folder import first_line
 from fairtrack.classifiers.pipeline.inputs import Input, inputs_of, stages_of
 from fairtrack.classifiers.pipeline.outputs import Output, output_of
-from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.groups import values_in
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.layout import RAW
 from fairtrack.inputs.rows import Data, column_names, has_column
 from fairtrack.runtime import progress
-from fairtrack.runtime.engines import SparkEngine
+from fairtrack.runtime.engines import as_arrow
+from fairtrack.runtime.session import spark_session
+from fairtrack.runtime.task_errors import cause_of
 
-_KEY = "fairtrack_key"
+_KEY, _FOUND = "fairtrack_key", "fairtrack_found"
 _VECTORS = (
     "Only text and numbers are read, so the stages that make a vector or an array must be in the pipeline."
 )
 
 
-@dataclass(frozen=True)
-class Pipeline:
-    REASONS = (
-        Reason.EMPTY_INPUT,
-        Reason.INPUT_NOT_A_NUMBER,
-        Reason.UNKNOWN_CATEGORY,
-        Reason.DROPPED_BY_PIPELINE,
-        Reason.SEVERAL_ANSWERS,
-        Reason.NO_POSITIVE_SCORE,
-    )
+@dataclass
+class Pipeline(Classifier):
+    """It gives a score or an answer, whichever was asked for."""
 
+    name: str
+    classes: list[str]
     stages: list[Any]
     # By their fields in the table.
     inputs: dict[str, Input]
     # The input's column for each of those fields.
-    fields: dict[str, str]
+    columns: dict[str, str]
     constants: dict[str, str]
     output: Output
 
     @property
-    def answer_field(self) -> str:
-        return "output" if self.output.settings.score else "prediction"
+    def fields(self) -> dict[str, str]:
+        return self.columns
 
-    def apply(self, engine: SparkEngine, table: DataFrame) -> DataFrame:
-        """Adds the `answer_field`, and where that is null for a known reason, `refusal` and `refused`."""
-        read = engine.view(f"SELECT * FROM {engine.add(table)}", keep=True)
-        self._check_labels(engine, read)
-        rows = engine.spark.table(read)
+    @property
+    def text_field(self) -> str | None:
+        return next((field for field, one in self.inputs.items() if one.is_text), None)
+
+    def answers(self, posts: pa.RecordBatch) -> Answers:
+        numbered = spark_session().createDataFrame(posts.to_pandas().astype("string").reset_index())
+        found = as_arrow(self.over(numbered, ["index"], {name: name for name in self.gives})).sort_by("index")
+        return {name: found[name].combine_chunks() for name in self.gives}
+
+    def over(
+        self, posts: DataFrame, keep: Iterable[str], names: Mapping[str, str], convert: Any = None
+    ) -> DataFrame:
+        """All in the JVM. It reads `posts` several times, so cache them."""
+        assert not convert, "no post reaches Python"
+        kind = "score" if self.output.request.score else "answer"
+        given = {kind: F.col(_FOUND), "reason": F.col("refusal"), "detail": F.col("refused")}
+        return self._answered(posts).select(
+            *keep,
+            *(
+                given.get(each, F.lit(None)).cast(self.gives[each]).alias(name)
+                for each, name in names.items()
+            ),
+        )
+
+    def _answered(self, rows: DataFrame) -> DataFrame:
         types = {field: one.spark_type(rows, field) for field, one in self.inputs.items()}
         faults = [fault for field, one in self.inputs.items() for fault in one.faults(field, types[field])]
         null = F.lit(None).cast("string")
@@ -68,12 +86,12 @@ class Pipeline:
                 "refused": F.coalesce(*(F.when(when, shown) for when, _, shown in faults), null),
             }
         )
-        usable = rows.where("broken IS NULL AND label IS NOT NULL AND refusal IS NULL")
+        usable = rows.where("refusal IS NULL" + (f" AND NOT {SKIP}" if SKIP in rows.columns else ""))
         if usable.isEmpty():
             # Some stages fail on no rows. The audit goes on to say why there are none.
-            return rows.withColumn(self.answer_field, null).drop(_KEY, *self.inputs)
+            return rows.withColumn(_FOUND, null)
         # Counted partitions, or Spark would leave a small input and a slow model to one core.
-        cores = engine.spark.sparkContext.defaultParallelism
+        cores = rows.sparkSession.sparkContext.defaultParallelism
         distinct = usable.select(_KEY, *self.inputs).repartition(
             max(cores, rows.rdd.getNumPartitions()), _KEY
         )
@@ -89,14 +107,14 @@ class Pipeline:
         refusal = F.when(F.col("answers").isNull(), Reason.DROPPED_BY_PIPELINE).when(
             several, Reason.SEVERAL_ANSWERS
         )
-        if self.output.settings.score:
+        if self.output.request.score:
             refusal = refusal.when(F.size("answers") == 0, Reason.NO_POSITIVE_SCORE)
         return joined.withColumns(
             {
-                self.answer_field: F.when(~several, F.get("answers", 0)),
+                _FOUND: F.when(~several, F.get("answers", 0)),
                 "refusal": F.coalesce("refusal", refusal),
             }
-        ).drop(_KEY, "answers", *self.inputs)
+        )
 
     def _transform(self, rows: DataFrame) -> DataFrame:
         wanted = {_KEY, self.output.column}
@@ -105,7 +123,8 @@ class Pipeline:
                 after = stage.transform(rows)
             except (AnalysisException, IllegalArgumentException, Py4JJavaError) as error:
                 raise InputError(
-                    f"The pipeline's stage {stage.uid} cannot take the input: {first_line(error)}. {_VECTORS}"
+                    f"The pipeline's stage {stage.uid} cannot take the input: "
+                    f"{cause_of(error).rstrip('.;')}. {_VECTORS}"
                 ) from None
             # A Finisher drops the annotations.
             if wanted <= set(rows.columns) and not wanted <= set(after.columns):
@@ -120,28 +139,27 @@ class Pipeline:
             raise InputError(f"The pipeline does not write {self.output.column!r} for this input.")
         return rows
 
-    def _check_labels(self, engine: SparkEngine, rows: str) -> None:
+    def check_labels(self, labels: list[str]) -> None:
         """Labels 1 and 2 share a 1 with the classes 0 and 1, which need not be the same thing."""
-        classes, settings = self.output.classes, self.output.settings
+        classes, request = self.classes, self.output.request
         if not classes:
             return
-        labels = values_in(engine, rows, "label")
-        known, positive = set(map(canonical_label, classes)), canonical_label(settings.first_positive)
+        known, positive = set(map(canonical_label, classes)), canonical_label(request.positive)
         others = set(map(canonical_label, labels)) - {positive}
         if positive not in known or (others and not others & known):
             raise InputError(
-                f"--label {settings.label} holds {listing(labels, 10)}, and --positive is "
-                f"{settings.first_positive!r}, but the pipeline's classes are {listing(classes)}. "
+                f"--label {request.label} holds {listing(labels, 10)}, and --positive is "
+                f"{request.positive!r}, but the pipeline's classes are {listing(classes)}. "
                 f"{GIVE_CLASSES}"
             )
         meanings = ", ".join(f"{number} is {name!r}" for number, name in enumerate(classes[:10]))
         progress.say(f"Of the pipeline's classes, {meanings}.")
 
 
-def open_pipeline(model: PipelineModel, data: Data, settings: AuditSettings) -> Pipeline:
+def open_pipeline(model: PipelineModel, data: Data, request: Request) -> Pipeline:
     """Check that `data` has what `model` reads, and that its answers can be told in the labels' values."""
     stages, available = stages_of(model), column_names(data)
-    output = output_of(stages, settings)
+    output = output_of(stages, request)
     found, constants = inputs_of(stages, list(dict.fromkeys([*available, "text"])))
     if not found:
         raise InputError(f"The pipeline reads none of the input's columns, which are {listing(available)}.")
@@ -150,14 +168,14 @@ def open_pipeline(model: PipelineModel, data: Data, settings: AuditSettings) -> 
     texts = [field for field, one in inputs.items() if one.is_text]
     for field, one in inputs.items():
         # With --text tweet.text, the input's `tweet` is a record and not the text.
-        is_record = texts == [field] and (settings.text or "").startswith(f"{one.name}.")
+        is_record = texts == [field] and (request.text or "").startswith(f"{one.name}.")
         if not is_record and (one.name in available or has_column(data, one.name)):
-            if texts == [field] and settings.text and settings.text.casefold() != one.name.casefold():
+            if texts == [field] and request.text and request.text.casefold() != one.name.casefold():
                 progress.warn(
-                    f"The pipeline reads its own column {one.name!r}, and not --text {settings.text}."
+                    f"The pipeline reads its own column {one.name!r}, and not --text {request.text}."
                 )
-        elif texts == [field] and (settings.text or has_column(data, "text")):
-            fields[field] = settings.text or "text"
+        elif texts == [field] and (request.text or has_column(data, "text")):
+            fields[field] = request.text or "text"
         else:
             is_plain = one.is_text or one.is_number or one.categories
             hint = " Name the column of the text with --text." if texts == [field] else ""
@@ -165,4 +183,4 @@ def open_pipeline(model: PipelineModel, data: Data, settings: AuditSettings) -> 
                 f"The pipeline reads a column {one.name!r} that the input does not have. "
                 f"{choices(one.name, available, 'Its columns')}{hint if is_plain else ' ' + _VECTORS}"
             )
-    return Pipeline(stages, inputs, fields, constants, output)
+    return Pipeline(model.uid, output.classes, stages, inputs, fields, constants, output)

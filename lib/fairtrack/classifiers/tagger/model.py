@@ -4,20 +4,27 @@ import hashlib
 import io
 import json
 import zipfile
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from fairtrack.classifiers.interface import Answers, Classifier
 from fairtrack.core.errors import InputError
+from fairtrack.core.outputs import TAGGER_FILES
 from fairtrack.models.cnn import WIDTHS, kim_cnn
+from fairtrack.runtime.batches import TEXT_BYTES
+from fairtrack.runtime.session import SparkFrame
 from fairtrack.storage.files import file_system, read_bytes
 from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
-from fairtrack.text.tokens import FIRST_WORD, Vocabulary
+from fairtrack.text.tokens import FIRST_WORD, URL, USER, Vocabulary, count_per_post, for_each_token
 
 FORMAT_VERSION = 1
-CARD, VOCABULARY, WEIGHTS = FILES = ("tagger.json", "vocabulary.json", "weights.npz")
+CARD, VOCABULARY, WEIGHTS = TAGGER_FILES
 
 # Each Keras layer, and the names of its arrays in the folder.
 _LAYERS = {
@@ -27,14 +34,19 @@ _LAYERS = {
 }
 
 
-@dataclass(frozen=True)
-class Tagger:
+@dataclass
+class Tagger(Classifier):
+    name = "tagger"
+    batch_bytes = TEXT_BYTES
+
     classes: list[str]
     # The class whose probability is a post's `score`.
     score_class: str
     tokenizer_name: str
     words: list[str]
     weights: dict[str, np.ndarray]
+    # The folded kernel's table, once it is needed.
+    _table: Any = field(default=None, init=False, repr=False)
 
     @property
     def tokenizer(self) -> Tokenizer:
@@ -64,12 +76,48 @@ class Tagger:
             network.get_layer(layer).set_weights([self.weights[name] for name in names])
         return network
 
-    def save(self, folder: str, notes: dict[str, Any]) -> dict[str, Any]:
-        """Write the folder, and return its card."""
-        contents = self.files(notes)
-        for name, content in contents.items():
-            file_system(folder).write(f"{folder}/{name}", content)
-        return json.loads(contents[CARD])
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"checksum": self.checksum, "_table": None}
+
+    def prepare(self) -> None:
+        self.tokenizer.prepare()
+
+    def in_spark(self, posts: SparkFrame) -> SparkFrame:
+        return self.tokenizer.in_spark(posts)
+
+    def _fold(self, folder: str) -> None:
+        from fairtrack.classifiers.tagger import kernel
+
+        self._table = kernel.fold(self.weights, f"{folder}/{self.checksum}.folded")
+
+    def load(self, folder: str) -> None:
+        if self._table is None:
+            self._fold(folder)
+            # The table, which the workers share, stands in for this worker's own copy.
+            del self.weights["embedding"]
+
+    def answers(self, posts: pa.RecordBatch) -> Answers:
+        return self.answers_to(self.tokenizer.compactly(posts.column("text")))
+
+    def answers_to(self, tokens: pa.ListArray) -> Answers:
+        """A post with nothing but handles and links gets none."""
+        from fairtrack.classifiers.tagger import kernel
+
+        if self._table is None:
+            with TemporaryDirectory(prefix="fairtrack-", ignore_cleanup_errors=True) as scratch:
+                self._fold(scratch)
+        posts = self.vocabulary.encode(tokens)
+        probabilities = kernel.probabilities(self._table, self.weights, posts)
+        is_placeholder = for_each_token(tokens, lambda words: pc.is_in(words, pa.array([USER, URL])))
+        unreadable = count_per_post(~is_placeholder, posts.offsets) == 0
+        return {
+            "answer": pa.array(self.classes).take(pa.array(probabilities.argmax(axis=1), mask=unreadable)),
+            "score": pa.array(probabilities[:, self.classes.index(self.score_class)], mask=unreadable),
+        }
+
+    def tags(self, posts: SparkFrame) -> SparkFrame:
+        """Rows of `tags`."""
+        return self.over(posts, ["id"], {"answer": "group", "score": "score"})
 
     def files(self, notes: dict[str, Any]) -> dict[str, bytes]:
         card = {

@@ -115,3 +115,6 @@ def load_teacher(folder: str) -> Teacher:
         raise InputError(f"--teacher {folder} is not the TwitterAAE model: {error}.") from None
     likelihoods = (counts + 1) / counts.sum(axis=0)
     return Teacher(Vocabulary(words), likelihoods / likelihoods.sum(axis=1, keepdims=True))
+
+
+AAE, SAE = "AAE", "SAE"
