@@ -5,45 +5,19 @@ import os
 import sys
 import tempfile
 import traceback
-from collections.abc import Callable, Mapping, Sequence
-from functools import wraps
-from typing import Annotated, Any, NoReturn
+from collections.abc import Sequence
+from typing import Annotated, NoReturn
 
 import typer
 
-import fairtrack
-from fairtrack.cli import audits, features, init, intervals, raters, results, studies, taggers, track
-from fairtrack.commands.run.failures import FitsFailed
-from fairtrack.core.errors import (
-    InputError,
-    advice_on_spark,
-    cause_of,
-    input_errors_of_executors,
-    require_extras,
-)
+from fairtrack.cli.subcommands import subcommand
+from fairtrack.commands.registry import COMMANDS
+from fairtrack.core import VERSION
+from fairtrack.core.errors import FitsFailed, InputError
 from fairtrack.runtime import session
+from fairtrack.runtime.task_errors import cause_of
 
 FAILED, BAD_INPUT = 1, 2
-
-_SPARK = {"pyspark": "spark"}
-_NETWORKS = _SPARK | {"keras": "networks"}
-# The modules that a command needs whatever its input, each with its extra.
-_NEEDS: dict[Callable[..., None], Mapping[str, str]] = {
-    **dict.fromkeys((studies.demo, taggers.train_tagger), _NETWORKS),
-    **dict.fromkeys((studies.plan, studies.run, taggers.validate_tagger, taggers.tag), _SPARK),
-    **dict.fromkeys((features.features, track.track, intervals.interval), _SPARK),
-}
-
-
-def _checking_extras(command: Callable[..., None]) -> Callable[..., None]:
-    @wraps(command)
-    def checked(**options: Any) -> None:
-        require_extras(_NEEDS.get(command, {}), f"`{command.__name__.replace('_', '-')}`")
-        with advice_on_spark(), input_errors_of_executors():
-            command(**options)
-
-    return checked
-
 
 app = typer.Typer(
     add_completion=False,
@@ -52,18 +26,19 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in (
-    *(studies.demo, init.init, studies.plan, studies.run),
-    *(taggers.train_tagger, taggers.validate_tagger, taggers.tag),
-    *(audits.audit, audits.sample, results.report, results.gate),
-    *(features.features, raters.raters, track.track, intervals.interval),
-):
-    app.command()(_checking_extras(command))
+
+
+def _run_command(arguments: list[str]) -> int:
+    return app(arguments, prog_name="fairtrack", standalone_mode=False) or 0
+
+
+for _name, _options in COMMANDS.items():
+    app.command(_name)(subcommand(_options, _run_command))
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(f"fairtrack {fairtrack.__version__}")
+        print(f"fairtrack {VERSION}")
         raise typer.Exit
 
 
@@ -92,7 +67,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     except FitsFailed as error:
         # In local mode the fits' stack traces are in the log. On a cluster the executors' logs have them.
         keep_log = not session.submitted() and session.launch.log is not None
-        print(f"Failed: {error}" + f"\nThe details are in {log}" * keep_log, file=sys.stderr)
+        print(f"Failed: {error}" + (f"\nThe details are in {log}" if keep_log else ""), file=sys.stderr)
         sys.exit(FAILED)
     except Exception as error:
         keep_log = True

@@ -1,32 +1,107 @@
-"""The options that say how to take an input's values, which several commands share."""
+"""The options that several commands share. Nothing heavy is imported, so that `--help` is quick.
 
-from collections.abc import Collection
-from typing import Any
+A command's options are one model. Its command line, its Python function and its manifest derive from that.
+"""
 
-from pydantic import field_validator
+import os
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from fairtrack.core.errors import InputError, choices
-from fairtrack.core.settings import Names, Settings
+from pydantic import BeforeValidator, Field, field_validator
+
+from fairtrack.core.options import Option
+from fairtrack.core.settings import Settings
 from fairtrack.core.values import MAX_REJECTS, Edges, Share
-from fairtrack.inputs.groups import Grouping
-from fairtrack.inputs.source import for_column, plain_name
+from fairtrack.storage.files import absolute
+
+# Modules, each with the extra that installs it.
+SPARK = {"pyspark": "spark"}
+NETWORKS = SPARK | {"keras": "networks"}
 
 
-class ReadingOptions(Settings):
-    # Each is VALUE or COLUMN:VALUE.
-    missing: Names = []
-    max_rejects: Share = MAX_REJECTS
+def as_path(path: object) -> object:
+    return absolute(path) if path and isinstance(path, str | os.PathLike) else path
+
+
+def _as_out(path: object) -> object:
+    if isinstance(path, str) and not path.strip():
+        raise ValueError("it is empty. Give a folder.")
+    return as_path(path)
+
+
+def as_text(value: object) -> str | None:
+    """A value from Python, as the text that a column of them is read as."""
+    if value is None or isinstance(value, str):
+        return value
+    import pandas as pd
+
+    from fairtrack.inputs.rows import open_rows
+
+    load = open_rows(pd.DataFrame({"text": [value]}), {"text": "text"}).load
+    return load and load()["text"][0].as_py()
+
+
+def _as_texts(values: object) -> list[str]:
+    several = values if isinstance(values, Iterable) and not isinstance(values, str) else [values]
+    return [text for text in map(as_text, several) if text is not None]
+
+
+Location = Annotated[str, BeforeValidator(as_path)]
+AsTexts = BeforeValidator(_as_texts)
+Values = Annotated[list[str], AsTexts]
+# Where results go is no part of them.
+Destination = Annotated[str | None, BeforeValidator(_as_out), Field(exclude=True)]
+Out = Annotated[Destination, Option("DIR", "The folder to write to.", required=True)]
+Id = Annotated[str, Option("COL", "The id column. A dot reaches into JSON.")]
+Text = Annotated[str, Option("COL", "The text column. A dot reaches into JSON.")]
+TaggerFolder = Annotated[Location, Option("MODEL", "A folder from train-tagger.")]
+Task = Annotated[str | None, Option("NAME", "Which of the run's models, if it has several tasks.")]
+
+
+class Options(Settings):
+    """A subclass stands in `commands/NAME/options.py`, and its docstring is the command's help."""
+
+    command: ClassVar[str]
+    # What its job is given beside the options: an input, or a function that runs other commands.
+    takes: ClassVar[Literal["input", "commands", "nothing"]] = "input"
+    may_use_spark: ClassVar[bool] = True
+    # Whatever its input.
+    needs: ClassVar[Mapping[str, str]] = {}
+    # All that it may write in --out.
+    writes: ClassVar[tuple[str, ...]] = ()
+
+    @classmethod
+    def given(cls, **options: Any) -> Self:
+        """Those that were left out are None."""
+        return cls.checked(
+            {name: each for name, each in options.items() if each is not None}, as_options=True
+        )
+
+
+class ReadingOptions(Options):
+    out: Out = None
+    missing: Annotated[
+        Values, Option("[COL:]VALUE", "Stands for a missing value, such as ? or NA.", repeats=True)
+    ] = []
+    max_rejects: Annotated[Share, Option("SHARE", "Stop if more of the rows are faulty.")] = MAX_REJECTS
 
 
 class GroupOptions(ReadingOptions):
-    # Each key is VALUE or COLUMN:VALUE.
-    group_map: dict[str, str | None] = {}
+    group_map: Annotated[
+        dict[str, str | None],
+        Option("[COL:]FROM=TO", "Count a value as another group, as in F=Female.", repeats=True),
+    ] = {}
     # By column, or under '' for the only one.
-    bands: dict[str, Edges] = {}
+    bands: Annotated[
+        dict[str, Edges],
+        Option("[COL:]A,B", "Cut a group column of numbers at these edges, as in age:30,50.", repeats=True),
+    ] = {}
 
     @field_validator("group_map", mode="before")
     @classmethod
     def _from_assignments(cls, entries: Any) -> Any:
+        if isinstance(entries, Mapping):
+            return {as_text(value): as_text(group) for value, group in entries.items()}
         if not isinstance(entries, list):
             return entries
         mapping: dict[str, str] = {}
@@ -49,18 +124,3 @@ class GroupOptions(ReadingOptions):
         if len({column for column, _, _ in parts}) < len(parts):
             raise ValueError("give all of a column's edges at once, as in age:30,50.")
         return {column: edges.split(",") for column, _, edges in parts}
-
-    def grouping(self, column: str, columns: Collection[str], known: Collection[str | None] = ()) -> Grouping:
-        """For one of the `columns` that hold groups."""
-        edges = {plain_name(name): each for name, each in self.bands.items()}
-        if "" in edges and len(set(columns)) > 1:
-            raise InputError(f"--bands must name its column, as in {column}:30,50, since there are several.")
-        for name in self.bands:
-            if name and plain_name(name) not in map(plain_name, columns):
-                raise InputError(f"--bands names {name!r}, which holds no groups. {choices(name, columns)}")
-        mapping = {
-            value: group
-            for entry, group in self.group_map.items()
-            if (value := for_column(entry, column, columns)) is not None
-        }
-        return Grouping(column, mapping, edges.get(plain_name(column)) or edges.get("", []), known)

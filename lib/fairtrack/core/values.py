@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
+from fairtrack.core.options import Option
 from fairtrack.core.settings import OneOrMore, Settings
 
 
@@ -17,11 +18,12 @@ def _rising(edges: list[float]) -> list[float]:
 Edges = Annotated[list[float], OneOrMore, AfterValidator(_rising)]
 
 MAX_REJECTS = 0.5
-
 Share = Annotated[float, Field(ge=0, le=1)]
-
 DateOrder = Literal["day-first", "month-first"]
-
+DateOrderOption = Annotated[
+    DateOrder | None, Option("ORDER", "day-first or month-first, for dates such as 01/02/2024.")
+]
+Period = Literal["day", "week", "month"]
 TokenizerName = Literal["tweet", "spark-nlp"]
 
 
@@ -43,8 +45,10 @@ PLAUSIBLE = (0.5, 1.0)
 class TaggerAccuracy(Settings):
     """How good the tagger plausibly is at finding its rarer tag, on these very posts."""
 
-    tagger_precision: Plausible = PLAUSIBLE
-    tagger_recall: Plausible = PLAUSIBLE
+    tagger_precision: Annotated[
+        Plausible, Option("LOW,HIGH", "How precise the rarer tag plausibly is. By default 0.5,1.")
+    ] = PLAUSIBLE
+    tagger_recall: Annotated[Plausible, Option("LOW,HIGH", "Likewise its recall.")] = PLAUSIBLE
 
     @property
     def accuracy_given(self) -> bool:

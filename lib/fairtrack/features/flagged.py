@@ -3,8 +3,7 @@
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.batch import Batch, side_by_side
-from fairtrack.features.measure import Feature, Measure
+from fairtrack.features.measure import Batch, Feature, Measure, side_by_side
 from fairtrack.inputs.numbers import flags
 
 

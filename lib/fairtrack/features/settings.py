@@ -1,51 +1,70 @@
-"""The options of `features`."""
+"""Which features to measure, and from which columns."""
 
+import os
 import re
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, field_validator, model_validator
 
-from fairtrack.commands.options import ReadingOptions
-from fairtrack.core.settings import Names
-from fairtrack.core.values import DateOrder
+from fairtrack.core.options import Option
+from fairtrack.core.settings import Names, Settings
+from fairtrack.core.values import DateOrderOption
 from fairtrack.inputs.zones import ALLOWED_ZONES, zone_of
 
 Language = Literal["en", "es"]
 LANGUAGE_NAMES = {"en": "English", "es": "Spanish"}
 
 
-class FeatureSettings(ReadingOptions):
-    author: str
-    # Left out, it is `id` where the input has such a column. Empty, every row counts.
-    id: str | None = None
-    text: str = "text"
-    language: Language = "en"
-    # Each is FILE or FAMILY=FILE.
-    lexicon: Names = []
-    lexicon_encoding: str = "utf-8"
-    keep: Names = []
-    count: Names = []
-    time: str | None = None
-    date_order: DateOrder | None = None
-    timezone: str | None = None
-    timezone_column: str | None = None
-    local_times: bool = False
-    night: str = "0-6"
-    classifier: str | None = None
-    flag: str | None = None
+def _known_zone(name: str) -> str:
+    if zone_of(name) is None:
+        raise ValueError(f"{name!r} is no time zone. {ALLOWED_ZONES}")
+    return name
+
+
+def _as_paths(given: object) -> object:
+    several = given if isinstance(given, list | tuple) else [given]
+    return [os.fspath(each) if isinstance(each, os.PathLike) else each for each in several]
+
+
+Zone = Annotated[str, AfterValidator(_known_zone)]
+
+
+class FeatureSettings(Settings):
+    author: Annotated[str, Option("COL", "Who wrote each post.")]
+    language: Annotated[Language, Option("CODE", "The posts' language: en or es.")] = "en"
+    lexicon: Annotated[
+        list[str],
+        BeforeValidator(_as_paths),
+        Option("[FAMILY=]FILE", "A LIWC .dic, EmoLex, Empath or a list of words.", repeats=True),
+    ] = []
+    lexicon_encoding: Annotated[str, Option("NAME", "The lexicons' encoding.")] = "utf-8"
+    keep: Annotated[
+        Names, Option("COL,COL", "Columns to pass on, such as a group and a label.", repeats=True)
+    ] = []
+    count: Annotated[
+        Names, Option("COL,COL", "Counts to average, such as followers and likes.", repeats=True)
+    ] = []
+    time: Annotated[str | None, Option("COL", "When it was posted, in any usual spelling.")] = None
+    date_order: DateOrderOption = None
+    timezone_column: Annotated[
+        str | None, Option("COL", "The author's time zone, or their offset from UTC.")
+    ] = None
+    timezone: Annotated[
+        Zone | None, Option("ZONE", "The zone of posts that have none, such as Europe/Madrid.")
+    ] = None
+    local_times: Annotated[bool, Option("", "Times with no offset are the author's own, and not UTC.")] = (
+        False
+    )
+    night: Annotated[str, Option("FROM-TO", "The hours at which night starts and ends.")] = "0-6"
+    # Empty, every row counts.
+    id: Annotated[str | None, Option("COL", "Repeated ids count once. By default `id`, if any.")] = None
+    text: Annotated[str, Option("COL", "The text column. A dot reaches into JSON.")] = "text"
 
     @field_validator("keep", "count")
     @classmethod
     def _split_at_commas(cls, columns: list[str]) -> list[str]:
         names = (name.strip() for entry in columns for name in entry.split(","))
         return list(dict.fromkeys(filter(None, names)))
-
-    @field_validator("timezone")
-    @classmethod
-    def _known_zone(cls, zone: str | None) -> str | None:
-        if zone is not None and zone_of(zone) is None:
-            raise ValueError(f"{zone!r} is no time zone. {ALLOWED_ZONES}")
-        return zone
 
     @field_validator("night")
     @classmethod
@@ -59,8 +78,6 @@ class FeatureSettings(ReadingOptions):
     def _consistent(self) -> Self:
         if not self.time and (self.timezone or self.timezone_column or self.local_times):
             raise ValueError("--timezone, --timezone-column and --local-times need --time COL.")
-        if self.flag and not self.classifier:
-            raise ValueError("--flag needs --classifier MODEL.")
         if self.text.strip().casefold() in {name.strip().casefold() for name in (self.author, *self.keep)}:
             raise ValueError(f"{self.text!r} is the text, which `features` never writes. Do not keep it.")
         return self

@@ -14,7 +14,8 @@ from typing import IO
 import numpy as np
 
 from fairtrack.core.errors import InputError, listing
-from fairtrack.storage.files import File, file_system, opened
+from fairtrack.storage.file import File
+from fairtrack.storage.files import file_system, opened
 from fairtrack.text.tokens import WordVectors
 
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"

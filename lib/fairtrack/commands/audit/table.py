@@ -3,30 +3,37 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
 
+from fairtrack.classifiers.interface import SKIP, Classifier
 from fairtrack.classifiers.tagger.model import Tagger, load_tagger
-from fairtrack.commands.audit.settings import Predictions
+from fairtrack.commands.audit.options import PredictionOptions
 from fairtrack.commands.audit.values import number
 from fairtrack.core.errors import InputError, listing
+from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.groups import MAX_GROUPS, Grouping, check_count, regrouped_view
+from fairtrack.inputs import rejects
+from fairtrack.inputs.groups import (
+    MAX_GROUPS,
+    Grouping,
+    check_count,
+    group_warnings,
+    grouping_of,
+    regrouped_view,
+)
+from fairtrack.inputs.repeats import with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
-from fairtrack.runtime import session
-from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
+from fairtrack.runtime import progress
+from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine, as_arrow, engine_for
+from fairtrack.runtime.session import SparkFrame
 from fairtrack.text.tokenizers import TOKENIZERS
-
-if TYPE_CHECKING:
-    from fairtrack.classifiers.pipeline.model import Pipeline
-    from fairtrack.commands.audit.saved_model import SavedModel
 
 DIALECT = "dialect"
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
+_TAGS = {"answer": DIALECT, "score": "tag_score"}
 FEW_ROWS = 100_000
 
 
@@ -40,9 +47,9 @@ class Table:
     # For each field whose values name groups or models.
     groupings: dict[str, Grouping]
     # Makes the predictions, where the input does not hold them.
-    pipeline: "Pipeline | SavedModel | None" = None
+    classifier: Classifier | None
     # With only labels, answers and groups, any number of rows come down to a few distinct ones.
-    rows_recur: bool = False
+    rows_recur: bool
 
     @property
     def group_columns(self) -> dict[str, str]:
@@ -50,61 +57,55 @@ class Table:
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
-        """The rows, as text, with `source`, `broken` and the `group_columns`; `tokens` if there is a text.
+        """The rows, as text, with `source` and `broken`; `tokens` if there is a text; and any tags.
 
         Each stands for `copies` of the input's. `score` and `row_weight` are numbers, or null.
         """
         with ExitStack() as engines:
             engine, rows = self._read(engines)
-            absent = [f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in self.fields]
-            rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
-            rows = regrouped_view(engine, rows, self.groupings, "copies")
-            groups = [
-                f"""{" || '+' || ".join(self.attributes[attribute])} AS {column}"""
-                for attribute, column in self.group_columns.items()
+            absent = [
+                f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in engine.columns(rows)
             ]
-            yield engine, engine.view(f"SELECT *, {', '.join(groups)} FROM {rows}")
+            rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
+            yield engine, regrouped_view(engine, rows, self.groupings, "copies")
 
     def _read(self, engines: ExitStack) -> tuple[Engine, str]:
-        in_jvm = self.pipeline or (self.tagger and self.tagger.tokenizer_name != "tweet")
-        asked_for_spark = session.launch.master or session.submitted()
-        local = self.rows.load and not in_jvm and not (asked_for_spark and self.rows.fingerprint)
-        engine: Engine = engines.enter_context(LocalEngine() if local else SparkEngine())
-        rows = engine.add(self._on_driver() if local else self._on_spark(engine))
-        counted = self.rows_recur and not local
+        in_jvm = self.classifier or (self.tagger and self.tagger.tokenizer_name != "tweet")
+        engine = engines.enter_context(
+            engine_for(bool(self.rows.load and not in_jvm), bool(self.rows.fingerprint))
+        )
+        rows = engine.add(self._on_spark(engine) if isinstance(engine, SparkEngine) else self._on_driver())
         score = number("output") if "output" in self.fields else "CAST(NULL AS double)"
         weight = number("weight") if "weight" in self.fields else "1e0"
-        added = f"{score} AS score, {weight} AS row_weight" + ("" if counted else ", 1 AS copies")
-        rows = engine.view(f"SELECT *, {added} FROM {rows}", keep=True)
-        if counted:
+        copies = "" if "copies" in engine.columns(rows) else ", 1 AS copies"
+        rows = engine.view(
+            f"SELECT *, {score} AS score, {weight} AS row_weight{copies} FROM {rows}", keep=True
+        )
+        if self.rows_recur and isinstance(engine, SparkEngine):
             # Each of the queries to come would take Spark longer than it takes DuckDB to answer them all.
-            assert isinstance(engine, SparkEngine)
-            few = engine.collect_typed(f"SELECT * FROM {rows} LIMIT {FEW_ROWS + 1}")
+            few = as_arrow(engine.spark.table(rows).limit(FEW_ROWS + 1))
             if len(few) <= FEW_ROWS:
                 engine = engines.enter_context(LocalEngine())
                 rows = engine.add(few)
         return engine, rows
 
-    def _on_spark(self, engine: Engine) -> Any:
-        from pyspark.sql import functions as F
-
-        from fairtrack.classifiers.tagger.tagging import tag_posts
-
+    def _on_spark(self, engine: SparkEngine) -> SparkFrame:
         rows = self.rows.scan()
-        if self.pipeline:
-            assert isinstance(engine, SparkEngine)
-            rows = self.pipeline.apply(engine, rows)
+        if classifier := self.classifier:
+            keep = [name for name in rows.columns if name not in classifier.fields]
+            rows = engine.kept(rows).selectExpr("*", f"broken IS NOT NULL OR label IS NULL AS {SKIP}")
+            if classifier.text_field and "text" not in keep:
+                # It tells which copy of a post is whole.
+                rows, keep = rows.withColumn("text", rows[classifier.text_field]), [*keep, "text"]
+            answer = {"score": "output"} if "output" in self.fields else {"answer": "prediction"}
+            rows = classifier.over(rows, keep, answer | {"reason": "refusal", "detail": "refused"})
+            rows = rows.withColumns({name: rows[name].cast("string") for name in answer.values()})
         if "text" not in self.fields:
             return rows
-        # Tagging and tokenizing each use up a copy.
-        rows = rows.withColumn("original", F.col("text"))
         if self.tagger:
-            carried = [name for name in rows.columns if name != "text"]
-            rows = tag_posts(rows, self.tagger, carried).drop("score").withColumnRenamed("group", DIALECT)
+            rows = self.tagger.over(rows, rows.columns, _TAGS)
         tokenizer = self.tagger.tokenizer if self.tagger else TOKENIZERS["tweet"]
-        return tokenizer.with_tokens(rows.withColumn("text", F.col("original"))).withColumnRenamed(
-            "original", "text"
-        )
+        return tokenizer.with_tokens(rows.withColumn("raw", rows["text"])).withColumnRenamed("raw", "text")
 
     def _on_driver(self) -> pa.Table:
         assert self.rows.load
@@ -112,26 +113,44 @@ class Table:
         if "text" not in self.fields:
             return rows
         tokens = TOKENIZERS["tweet"].in_python(rows["text"].combine_chunks())
-        if self.tagger:
-            from fairtrack.classifiers.tagger.kernel import fold
-            from fairtrack.classifiers.tagger.tagging import tag_tokens
-
-            with TemporaryDirectory(prefix="fairtrack-") as scratch:
-                groups, _ = tag_tokens(self.tagger, fold(self.tagger.weights, f"{scratch}/folded"), tokens)
-            rows = rows.append_column(DIALECT, groups)
+        for given, column in self.tagger.answers_to(tokens).items() if self.tagger else ():
+            rows = rows.append_column(_TAGS[given], column)
         return rows.append_column("tokens", tokens)
 
-    def no_group(self) -> str:
-        """SQL for the reason why a row lacks some group, or null."""
-        lacks = [f"{column} IS NULL" for column in self.group_columns.values()]
-        cases = f"WHEN {' AND '.join(lacks)} THEN '{Reason.NO_GROUP}'"
-        return f"CASE {cases} WHEN {' OR '.join(lacks)} THEN '{Reason.SOME_GROUPS}' END"
+    def judged(self, engine: Engine, faulted: str, agreeing: list[str]) -> str:
+        """With the `group_columns`, and a `reason` or null. Copies must share groups and `agreeing`."""
+        agreeing = [*agreeing, *(field for field in self.fields if field.startswith("part"))]
+        if "id" in self.fields:
+            rows = with_repeats(
+                engine, faulted, ["id", "model"], dict.fromkeys(agreeing, Reason.CONFLICTING_ROWS)
+            )
+        else:
+            rows = engine.view(f"SELECT *, fault AS reason FROM {faulted}")
+        groups = [
+            f"""{" || '+' || ".join(self.attributes[attribute])} AS {column}"""
+            for attribute, column in self.group_columns.items()
+        ]
+        return engine.view(f"SELECT *, {', '.join(groups)} FROM {rows}")
 
-    def group_sizes(self, engine: Engine, rows: str, attribute: str, weight: str = "1e0") -> pd.DataFrame:
-        """`size` and `rows`, by name. The largest first, and among equals by name."""
+    @property
+    def any_reason(self) -> str:
+        """SQL for why a judged row is left out, wholly or in part."""
+        lacks = [f"{column} IS NULL" for column in self.group_columns.values()]
+        ungrouped = (" AND ".join(lacks), Reason.NO_GROUP), (" OR ".join(lacks), Reason.SOME_GROUPS)
+        return f"coalesce(reason, {rejects.first_fault(*ungrouped)})"
+
+    def review(
+        self, engine: Engine, judged: str, counts: Tally, most: float, excused: Collection[str] = ()
+    ) -> None:
+        for column in self.group_columns.values() if counts.rejected else ():
+            counts.warnings += rejects.uneven(engine, judged, column, copies="copies")
+        rejects.review(counts, most, excused)
+
+    def groups_in(self, engine: Engine, rows: str, attribute: str) -> list[str]:
+        """The largest first, by weight, and among equals by name. Warns of those that may be slips."""
         column, parts = self.group_columns[attribute], self.attributes[attribute]
-        sizes = engine.collect(
-            f"""SELECT {column} AS name, sum(copies * {weight}) AS size, sum(copies) AS `rows`
+        sizes: pd.DataFrame = engine.collect(
+            f"""SELECT {column} AS name, sum(copies * row_weight) AS size, sum(copies) AS `rows`
             FROM {rows} WHERE {column} IS NOT NULL GROUP BY {", ".join([column, *parts])}
             LIMIT {MAX_GROUPS + 1}"""
         ).astype({"rows": int})
@@ -141,29 +160,30 @@ class Table:
                 f"Different values of {attribute!r} join into the one name "
                 f"{listing(sizes['name'][mixed], 1)}. Take the + out of the values."
             )
+        progress.warn(*group_warnings(attribute, sizes.set_index("name")["rows"].to_dict()))
         sizes["size"] = sizes["size"].astype(float).round(6)
-        return sizes.sort_values(["size", "name"], ascending=[False, True]).set_index("name")
+        return sizes.sort_values(["size", "name"], ascending=[False, True])["name"].tolist()
 
 
 def open_table(
     data: Data,
-    settings: Predictions,
+    options: PredictionOptions,
     columns: Mapping[str, str | None],
-    pipeline: "Pipeline | SavedModel | None" = None,
+    classifier: Classifier | None = None,
     known: Collection[str] = (),
 ) -> Table:
     """Check the input and the tagger. `columns` are the fields to read beside predictions and groups.
 
     `known` are names of groups, whose spelling holds.
     """
-    tagger = load_tagger(settings.tagger) if settings.tagger else None
+    tagger = load_tagger(options.tagger) if options.tagger else None
     if tagger:
-        tagger.tokenizer.prepare()
-    text = settings.text or ("text" if tagger else None)
-    named = {"prediction": settings.prediction, "output": settings.score, "text": text}
+        tagger.prepare()
+    text = options.text or ("text" if tagger else None)
+    named = {"prediction": options.prediction, "output": options.score, "text": text}
     fields = {field: column for field, column in {**named, **columns}.items() if column}
     attributes = {DIALECT: [DIALECT]} if tagger else {}
-    for attribute in settings.group:
+    for attribute in options.group:
         is_one = "+" not in attribute or has_column(data, attribute)
         attributes[attribute] = []
         for column in [attribute] if is_one else map(str.strip, attribute.split("+")):
@@ -171,26 +191,29 @@ def open_table(
             attributes[attribute].append(field)
             if field != DIALECT:
                 fields[field] = column
-    read = fields
-    if pipeline:
-        read = {field: column for field, column in fields.items() if field != pipeline.answer_field}
-        read |= pipeline.fields
     parts = {field: column for field, column in fields.items() if field.startswith("part")}
-    if settings.bands and not parts:
+    if options.bands and not parts:
         raise InputError("--bands goes with --group.")
     known = [
         *known,
         *(part for name in known for part in name.split("+")),
         *(tagger.classes if tagger else ()),
     ]
-    groupings = {field: settings.grouping(column, parts.values(), known) for field, column in parts.items()}
+    groupings = {
+        field: grouping_of(options, column, parts.values(), known) for field, column in parts.items()
+    }
     if reported := fields.get("reported"):
-        unbanded = settings.model_copy(update={"bands": {}})
-        groupings["reported"] = unbanded.grouping(reported, [reported, *parts.values()], known)
+        unbanded = options.model_copy(update={"bands": {}})
+        groupings["reported"] = grouping_of(unbanded, reported, [reported, *parts.values()], known)
     if "model" in fields:
         groupings["model"] = Grouping(fields["model"])
-    recur = not pipeline and all(
+    read = fields
+    if classifier:
+        read = {
+            field: fields[field] for field in fields if field not in ("prediction", "output")
+        } | classifier.fields
+    recur = not classifier and all(
         field.startswith(("label", "prediction", "model", "part")) for field in fields
     )
-    rows = open_rows(data, read, settings.missing, counted=recur)
-    return Table(rows, fields, tagger, attributes, groupings, pipeline, recur)
+    rows = open_rows(data, read, options.missing, counted=recur)
+    return Table(rows, fields, tagger, attributes, groupings, classifier, recur)

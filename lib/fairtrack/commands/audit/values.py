@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from fairtrack.commands.audit.settings import AuditSettings
-from fairtrack.core.errors import InputError, listing
-from fairtrack.inputs.groups import _MOST_VALUES, values_in
+from fairtrack.commands.audit.options import AuditOptions
+from fairtrack.core.errors import EmptyInput, InputError, listing
+from fairtrack.inputs.groups import MOST_LISTED, values_in
 from fairtrack.inputs.labels import as_list, canonical_label, canonical_labels
 from fairtrack.inputs.numbers import MARKS, check_marks
 from fairtrack.runtime import progress
@@ -18,25 +18,21 @@ _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?|[0-9]+e-[0-9]+")
 _USE_SCORE = "If these are scores, give --score {} --threshold T in the place of --prediction."
 
 
-class NoLabels(InputError):
-    """The rows are there, and nobody has labelled them yet."""
-
-
 def check_not_scores(column: str, values: list[str]) -> None:
     fractions = [value for value in values if _FRACTION.fullmatch(canonical_label(value))]
-    if fractions or len(values) > _MOST_VALUES:
+    if fractions or len(values) > MOST_LISTED:
         shown = listing((fractions or values)[:5])
         raise InputError(f"--prediction {column} holds {shown}. {_USE_SCORE.format(column)}")
 
 
-def check_numbers(engine: Engine, rows: str, options: Mapping[str, str]) -> None:
+def check_numbers(engine: Engine, rows: str, flags: Mapping[str, str]) -> None:
     """Of the fields, by their options. After this, a comma in a number is a decimal one."""
 
-    odd = " OR ".join(f"({field} IS NOT NULL AND try_cast({field} AS double) IS NULL)" for field in options)
-    if not options or engine.collect(f"SELECT source FROM {rows} WHERE {odd} LIMIT 1").empty:
+    odd = " OR ".join(f"({field} IS NOT NULL AND try_cast({field} AS double) IS NULL)" for field in flags)
+    if not flags or engine.collect(f"SELECT source FROM {rows} WHERE {odd} LIMIT 1").empty:
         return
     examples = []
-    for field, option in options.items():
+    for field, option in flags.items():
         kinds = " ".join(
             f"WHEN regexp_extract({field}, '^{mark}$', 0) <> '' THEN '{kind}'" for kind, mark in MARKS.items()
         )
@@ -55,32 +51,32 @@ def number(field: str) -> str:
     return f"CASE WHEN NOT isnan(coalesce({value}, CAST('NaN' AS double))) THEN {clamped} END"
 
 
-def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.DataFrame:
+def binary_values(engine: Engine, rows: str, options: AuditOptions) -> pd.DataFrame:
     """Each `value` that is positive or negative, with its `code`, 1 or 0."""
     labels = values_in(engine, rows, "label", copies="copies")
-    if settings.run and not labels:
-        raise NoLabels(f"No row has a label in the column {settings.label!r}.")
-    predictions = values_in(engine, rows, "prediction", copies="copies") if settings.prediction else []
+    if options.run and not labels:
+        raise EmptyInput(f"No row has a label in the column {options.label!r}.")
+    predictions = values_in(engine, rows, "prediction", copies="copies") if options.prediction else []
     in_labels, in_predictions = (set(map(canonical_label, values)) for values in (labels, predictions))
     positive, negative = (
-        _named(each, in_labels | in_predictions) for each in (settings.positive, settings.negative)
+        _named(each, in_labels | in_predictions) for each in (options.positive, options.negative)
     )
-    holds = f"--label {settings.label} holds {listing(labels, 10)}"
-    positives, negatives = listing(as_list(settings.positive)), listing(as_list(settings.negative))
-    if len(labels) > _MOST_VALUES:
+    holds = f"--label {options.label} holds {listing(labels, 10)}"
+    positives, negatives = listing(as_list(options.positive)), listing(as_list(options.negative))
+    if len(labels) > MOST_LISTED:
         raise InputError(f"{holds}. Is it the right column? Labels are positive or negative.")
     if both := positive & negative:
         raise InputError(f"--positive and --negative are both {min(both)!r}.")
-    if settings.run and negative:
+    if options.run and negative:
         # Both values are known, so a small batch may lack one of them.
         if not (positive | negative) & in_labels:
             raise InputError(f"{holds}, and neither {positives} nor {negatives}. Give --positive.")
         return _coded(labels, positive, negative)
     if not positive & in_labels:
         raise InputError(f"--positive is {positives}, but {holds}.")
-    if settings.prediction:
-        check_not_scores(settings.prediction, [each for each in predictions if each not in labels])
-        holds += f", and --prediction {settings.prediction} holds {listing(predictions, 10)}"
+    if options.prediction:
+        check_not_scores(options.prediction, [each for each in predictions if each not in labels])
+        holds += f", and --prediction {options.prediction} holds {listing(predictions, 10)}"
     columns = (in_labels - positive, in_predictions - positive)
     others = columns[0] | columns[1]
     if negative and not negative & others:
@@ -90,7 +86,7 @@ def binary_values(engine: Engine, rows: str, settings: AuditSettings) -> pd.Data
     if any(spellings and not spellings & shared for spellings in columns):
         raise InputError(
             f"{holds}. The two must use the same values, or --positive and --negative must name those of "
-            f"both. {_USE_SCORE.format(settings.prediction)}"
+            f"both. {_USE_SCORE.format(options.prediction)}"
         )
     if not negative and len(others) > 1:
         raise InputError(

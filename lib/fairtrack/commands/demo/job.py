@@ -1,16 +1,19 @@
 """`demo`: makes the corpus, trains a tagger, and runs a study, through the same code as any other."""
 
 from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, synthetic_posts
-from fairtrack.commands.run.job import run_study, study_folder
-from fairtrack.commands.study.file import load_study
-from fairtrack.commands.train_tagger.fitting import TaggerSettings
-from fairtrack.commands.train_tagger.job import Labelling, train_tagger
+from fairtrack.commands.demo.options import DemoOptions
+from fairtrack.commands.run import job as running
+from fairtrack.commands.run.options import RunOptions
+from fairtrack.commands.run.stages import WRITES
+from fairtrack.commands.train_tagger import job as training
+from fairtrack.commands.train_tagger.options import TrainTaggerOptions
 from fairtrack.inputs.source import Source
 from fairtrack.report import phrases, terminal
+from fairtrack.report.pages import print_summary
 from fairtrack.runtime import progress
-from fairtrack.storage.files import file_system
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.claims import claimed
 from fairtrack.storage.results import Results
+from fairtrack.storage.stores import check_may_write, replacing
 
 _STUDY = f"""\
 # The posts are synthetic: invented words in two invented dialects.
@@ -34,37 +37,28 @@ design:
 """
 
 
-def run_demo(out: str, gap: float) -> Results:
+def perform(_: None, options: DemoOptions) -> Results | None:
     """The study's tables go in `out`, and its corpus, tagger and study file in `out/synthetic`."""
-    with study_folder(out):
-        return _run_demo(out, gap)
-
-
-def _run_demo(out: str, gap: float) -> Results:
-    inputs = f"{out}/synthetic"
+    out, inputs = f"{options.out}", f"{options.out}/synthetic"
+    pool, posts = synthetic_posts(3000, seed=1), synthetic_posts(8000, seed=2, gap=options.gap)
     files = {
-        "pool.jsonl": synthetic_posts(3000, seed=1)
-        .drop(columns="sick")
-        .to_json(orient="records", lines=True),
-        "posts.jsonl": synthetic_posts(8000, seed=2, gap=gap)
-        .drop(columns="dialect")
-        .to_json(orient="records", lines=True),
+        "pool.jsonl": pool.drop(columns="sick").to_json(orient="records", lines=True),
+        "posts.jsonl": posts.drop(columns="dialect").to_json(orient="records", lines=True),
         "study.yaml": _STUDY,
     }
-    Manifest(inputs, "demo", [*files, "tagger"]).save()
-    for name, content in files.items():
-        file_system(inputs).write(f"{inputs}/{name}", content.encode())
-    progress.say(f"Wrote a synthetic corpus in two invented dialects to {inputs}")
-    pool, settings = Source(path=[f"{inputs}/pool.jsonl"]), TaggerSettings.given(dimensions=32, epochs=2)
-    train_tagger(
-        pool, {"id": "id", "text": "text"}, Labelling(column="dialect"), settings, f"{inputs}/tagger"
-    )
-    results = run_study(load_study(f"{inputs}/study.yaml"), out)
-    assert results
-    return results
+    check_may_write(out, "run", WRITES)
+    with claimed(out):
+        with replacing(inputs, "demo", files) as folder:
+            folder.put_files({name: content.encode() for name, content in files.items()})
+            folder.record()
+        progress.say(f"Wrote a synthetic corpus in two invented dialects to {inputs}")
+        tagger = TrainTaggerOptions.given(label="dialect", dimensions=32, epochs=2, out=f"{inputs}/tagger")
+        training.perform(Source(path=[f"{inputs}/pool.jsonl"]), tagger)
+        return running.perform(None, RunOptions.given(study=f"{inputs}/study.yaml", out=out))
 
 
-def print_planted_and_measured(results: Results, gap: float) -> None:
+def show(results: Results, options: DemoOptions) -> None:
+    print_summary(results, f"{options.out}")
     print(f"\nThe corpus is synthetic. Gaps are {MINORITY} minus {REFERENCE}, two invented dialects.\n")
     rows = (
         [
@@ -73,7 +67,7 @@ def print_planted_and_measured(results: Results, gap: float) -> None:
             *(f"{each:+z.3f}" for each in (planted, row.gap, row.ci_low, row.ci_high)),
             row.verdict,
         ]
-        for metric, planted in (("fnr", gap), ("fpr", 0))
+        for metric, planted in (("fnr", options.gap), ("fpr", 0))
         for row in phrases.in_order(results.gaps[results.gaps["metric"] == metric], results).itertuples()
     )
     terminal.print_table(["gap", "model"], ["planted", "measured", "95% low", "95% high", "verdict"], rows)

@@ -61,8 +61,7 @@ class Notes:
                 )
 
     def warn(self) -> None:
-        for message in (*self._of_language(), *self._of_columns(), *self._of_times()):
-            progress.warn(message)
+        progress.warn(*self._of_language(), *self._of_columns(), *self._of_times())
 
     def _share(self, note: str) -> str:
         return f"{self.counts[note]:,} of {self.posts:,} posts"

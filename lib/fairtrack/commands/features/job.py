@@ -1,41 +1,38 @@
 """`features` on Spark: posts are summed where they lie, and only the partial sums are shuffled."""
 
-from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from posixpath import basename
 from typing import Any
 
 import pandas as pd
 import pyarrow as pa
-from pyspark import StorageLevel
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairtrack.classifiers.tagger.model import Tagger, load_tagger
-from fairtrack.classifiers.tagger.tagging import _merged, tag_posts
-from fairtrack.commands.features import privacy, sifting
+from fairtrack.commands.features import privacy
 from fairtrack.commands.features.checks import Notes
-from fairtrack.commands.features.pseudonyms import Pseudonyms
+from fairtrack.commands.features.options import FeaturesOptions
+from fairtrack.commands.features.pseudonyms import Pseudonyms, pseudonyms_of
+from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.manifest import Featured, Stages
 from fairtrack.core.reasons import Reason
 from fairtrack.features.extractor import PARTIAL_SCHEMA, Extractor
 from fairtrack.features.flagged import Flagged
 from fairtrack.features.lexicons import read_lexicon
-from fairtrack.features.settings import FeatureSettings
-from fairtrack.inputs import losses, rejects
+from fairtrack.inputs import rejects
 from fairtrack.inputs.dates import year_first
+from fairtrack.inputs.missing import MISSING_WORDS
+from fairtrack.inputs.posts import read_posts
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
-from fairtrack.inputs.source import Source
 from fairtrack.runtime import progress
-from fairtrack.runtime.session import spark_session, times_in_utc
-from fairtrack.storage.files import absolute, literal_uri
-from fairtrack.storage.manifest import writing_to
-from fairtrack.storage.stores import Folder, Scratch
-from fairtrack.storage.tables import write_as_it_is
+from fairtrack.runtime.batches import TEXT_BYTES, merged
+from fairtrack.runtime.engines import SparkEngine
+from fairtrack.runtime.session import opened_in_utc
 
-TABLES = ("features", "catalogue", "rejects")
 _SAMPLE_ROWS = 1000
 
 
@@ -49,144 +46,138 @@ class Features:
     counts: dict[str, Any]
 
 
-def extract_features(
-    data: Data, settings: FeatureSettings, pseudonyms: Pseudonyms | None, out: str | None
-) -> Features:
-    lexicons = [read_lexicon(each, settings.language, settings.lexicon_encoding) for each in settings.lexicon]
+def perform(data: Data, options: FeaturesOptions) -> Features:
+    pseudonyms = pseudonyms_of(options)
+    lexicons = [read_lexicon(each, options.language, options.lexicon_encoding) for each in options.lexicon]
     for each in lexicons:
         progress.say(f"{basename(each.path)}: {len(each.terms):,} entries in {listing(each.families, 3)}")
-    classifier, flagged = _classifier(settings)
-    extractor = Extractor(settings, lexicons, flagged)
-    if settings.id is None and has_column(data, "id"):
-        settings = settings.model_copy(update={"id": "id"})
-
-    with ExitStack() as cleanup:
-        manifest = cleanup.enter_context(writing_to(out, "features", TABLES))
-        source, rows = _open(data, settings, cleanup)
-        _check_start(source, rows, settings, extractor, pseudonyms)
-        if manifest and out:
-            inputs = {
-                "lexicons": [{"path": each.path, "sha256": each.checksum} for each in lexicons],
-                "classifier": classifier and classifier.fingerprint,
-            }
-            manifest.save(**_provenance(data, source, settings, inputs, pseudonyms), stages={})
-            for table in TABLES:
-                Folder(out).delete(table)
-
+    classifier, flagged = _classifier(options)
+    extractor = Extractor(options, lexicons, flagged)
+    if options.id is None and has_column(data, "id"):
+        options = options.model_copy(update={"id": "id"})
+    with (
+        writing(data, options) as store,
+        opened_in_utc(lambda: _open(data, options)) as source,
+        SparkEngine() as engine,
+        ExitStack() as cleanup,
+    ):
+        rows = source.scan()
+        if not options.id:
+            rows = rows.withColumn("id", F.monotonically_increasing_id().cast("string"))
+        _check_start(source.name, rows, options, extractor, pseudonyms)
         with progress.step("Measuring posts"):
-            posts = cleanup.enter_context(sifting.authored_posts(source, rows, bool(settings.id)))
-            partials = _cached(_partial_sums(posts.kept, settings, extractor, classifier), cleanup)
-            notes = Notes.of(settings, (row[0] for row in partials.select("notes").dropna().collect()))
+            posts = cleanup.enter_context(read_posts(replace(source, scan=lambda: rows)))
+            partials = engine.kept(
+                _partial_sums(posts.kept.dropna(subset="author"), options, extractor, classifier)
+            )
+            notes = Notes.of(options, (row[0] for row in partials.select("notes").dropna().collect()))
         if not notes.posts:
-            raise InputError(f"No post of {source.name} has one author in the column {settings.author!r}.")
+            raise InputError(f"No post of {source.name} has one author in the column {options.author!r}.")
         notes.refuse_unreadable_columns(source.name)
-        if posts.read - notes.posts > settings.max_rejects * posts.read:
-            losses.check_share(rejects.tally(posts.read, notes.posts, posts.rejects), settings.max_rejects)
-
+        nameless = rejects.rejected(
+            posts.kept, "read", rejects.first_fault(("author IS NULL", Reason.NO_AUTHOR))
+        )
+        left_out = posts.rejects.unionByName(nameless)
+        store.put("rejects", _discreet(left_out if options.id else left_out.drop("id"), pseudonyms))
+        counts = rejects.tally(posts.read, notes.posts, store.get("rejects"))
+        rejects.review(counts, options.max_rejects)
         with progress.step("Adding up authors"):
-            partials, conflicts = _with_kept_values(partials.drop("notes"), rows, settings, cleanup)
-            table = _stored(_features(partials, extractor, pseudonyms), out)
-            store = Folder(out) if out else Scratch()
-            left_out = store.put("rejects", _discreet(posts.rejects, pseudonyms))
-            authors, kept = table.agg(F.count("*"), F.sum("posts")).collect()[0]
-            counts = rejects.tally(posts.read, kept, left_out)
+            partials, conflicts = _with_kept_values(partials.drop("notes"), rows, options, engine)
+            store.put("features", _features(partials, extractor, pseudonyms))
+            authors, kept = store.get("features").agg(F.count("*"), F.sum("posts")).collect()[0]
+        counts = rejects.account(counts.read, kept, counts.reasons)
+        entry = Featured(**dict(counts), authors=authors, conflicts=conflicts, **notes.for_manifest())
+        store.put("catalogue", extractor.catalogue)
+        settings, files = store.manifest.settings | {"pseudonymised": bool(pseudonyms)}, source.fingerprint
+        if pseudonyms and files:
+            # Timelines are often saved as a file an author, under the author's name.
+            settings["path"] = [pseudonyms.of(path) for path in settings["path"]]
+            files = [file | {"path": pseudonyms.of(file["path"])} for file in files]
+        inputs = {
+            "posts": files,
+            "lexicons": [{"path": each.path, "sha256": each.checksum} for each in lexicons],
+            "classifier": classifier and classifier.fingerprint,
+        }
+        store.record(settings=settings, inputs=inputs, stages=Stages(features=entry))
+    _warn(entry, notes)
+    return Features(store.get("features"), extractor.catalogue, store.get("rejects"), entry.as_json())
 
-        counts |= {"authors": authors, "conflicts": conflicts} | notes.for_manifest()
-        if manifest and out:
-            Folder(out).put_small("catalogue", extractor.catalogue)
-            manifest.save(stages={"features": counts})
-    _warn(counts, notes)
-    return Features(table, extractor.catalogue, left_out, counts)
+
+def show(found: Features, options: FeaturesOptions) -> None:
+    families = found.catalogue["family"].iloc[1 + len(options.keep) :].value_counts(sort=False)
+    print(f"{found.counts['authors']:,} authors, from {found.counts['kept']:,} posts.")
+    print(f"{families.sum():,} features: {', '.join(f'{name} {size}' for name, size in families.items())}.")
+    print(f"The tables are in {options.out}")
 
 
-def _classifier(settings: FeatureSettings) -> tuple[Tagger, Flagged] | tuple[None, None]:
-    if settings.classifier is None:
+def _classifier(options: FeaturesOptions) -> tuple[Tagger, Flagged] | tuple[None, None]:
+    if not options.classifier:
+        if options.flag:
+            raise InputError("--flag needs --classifier MODEL.")
         return None, None
-    tagger = load_tagger(absolute(settings.classifier))
-    flag = settings.flag or tagger.score_class
+    tagger = load_tagger(options.classifier)
+    flag = options.flag or tagger.score_class
     if flag not in tagger.classes:
         raise InputError(f"--flag: the classifier has no class {flag!r}. {choices(flag, tagger.classes)}")
-    tagger.tokenizer.prepare()
-    return tagger, Flagged(flag, basename(absolute(settings.classifier)))
+    tagger.prepare()
+    return tagger, Flagged(flag, basename(options.classifier))
 
 
-def _open(data: Data, settings: FeatureSettings, cleanup: ExitStack) -> tuple[Rows, DataFrame]:
-    fields = {"author": settings.author, **settings.measured_fields, **settings.kept_fields}
-    fields |= {"id": settings.id} if settings.id else {}
-    # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
-    source = open_rows(data, fields, settings.missing) if isinstance(data, Source) else None
-    cleanup.enter_context(times_in_utc())
-    source = source or open_rows(data, fields, settings.missing)
-    if settings.time:
-        source = year_first(source, settings.time, settings.date_order)
-    return source, sifting.authored_rows(source)
+def _open(data: Data, options: FeaturesOptions) -> Rows:
+    fields = {"author": options.author, **options.measured_fields, **options.kept_fields}
+    rows = open_rows(data, fields | ({"id": options.id} if options.id else {}), options.missing)
+    return year_first(rows, options.time, options.date_order) if options.time else rows
 
 
 def _check_start(
-    source: Rows,
-    rows: DataFrame,
-    settings: FeatureSettings,
-    extractor: Extractor,
-    pseudonyms: Pseudonyms | None,
+    name: str, rows: DataFrame, options: FeaturesOptions, extractor: Extractor, pseudonyms: Pseudonyms | None
 ) -> None:
     """Try the first rows, so that a column of the wrong kind stops the run at once."""
-    if not (settings.time or settings.count or settings.keep):
+    if not (options.time or options.count or options.keep):
         return
-    first = rows.where(F.col("broken").isNull() & F.col("author").isNotNull()).limit(_SAMPLE_ROWS).collect()
+    first = rows.where("broken IS NULL AND author IS NOT NULL").limit(_SAMPLE_ROWS).collect()
     if not first:
         return
-    schema = pa.schema([(name, pa.string()) for name in rows.columns])
+    schema = pa.schema([(column, pa.string()) for column in rows.columns])
     sample = pa.RecordBatch.from_pylist([row.asDict() for row in first], schema)
-    privacy.refuse_kept_text(settings, sample)
+    privacy.refuse_kept_text(options, sample)
     if pseudonyms:
-        privacy.refuse_kept_authors(settings, sample)
-        privacy.warn_of_kept_names(settings, sample)
-    notes = Notes.of(settings, extractor.partial_sums(sample)["notes"].drop_null().to_pylist())
-    notes.refuse_unreadable_columns(f"the first {len(first):,} rows of {source.name}")
-
-
-def _provenance(
-    data: Data, source: Rows, settings: FeatureSettings, inputs: dict[str, Any], pseudonyms: Pseudonyms | None
-) -> dict[str, Any]:
-    options = (data.model_dump() if isinstance(data, Source) else {}) | settings.model_dump()
-    files = source.fingerprint
-    if pseudonyms and files:
-        # Timelines are often saved as a file an author, under the author's name.
-        options["path"] = [pseudonyms.of(path) for path in options["path"]]
-        files = [file | {"path": pseudonyms.of(file["path"])} for file in files]
-    return {"settings": options | {"pseudonymised": bool(pseudonyms)}, "inputs": {"posts": files} | inputs}
-
-
-def _cached(frame: DataFrame, cleanup: ExitStack) -> DataFrame:
-    cleanup.callback(frame.unpersist)
-    return frame.persist(StorageLevel.DISK_ONLY)
+        privacy.refuse_kept_authors(options, sample)
+        privacy.warn_of_kept_names(options, sample)
+    notes = Notes.of(options, extractor.partial_sums(sample)["notes"].drop_null().to_pylist())
+    notes.refuse_unreadable_columns(f"the first {len(first):,} rows of {name}")
 
 
 def _partial_sums(
-    posts: DataFrame, settings: FeatureSettings, extractor: Extractor, classifier: Tagger | None
+    posts: DataFrame, options: FeaturesOptions, extractor: Extractor, classifier: Tagger | None
 ) -> DataFrame:
-    posts = posts.select("author", *settings.measured_fields)
+    posts = posts.select("author", *options.measured_fields)
     if classifier:
-        carried = [name.replace("text", "whole_text") for name in posts.columns]
-        tagged = tag_posts(posts.withColumn("whole_text", F.col("text")), classifier, carried)
-        posts = tagged.withColumnRenamed("whole_text", "text").drop("score")
-
-    def add_up(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        return map(extractor.partial_sums, filter(len, _merged(batches)))
-
-    return posts.mapInArrow(add_up, PARTIAL_SCHEMA)
+        posts = classifier.over(posts, posts.columns, {"answer": "group"})
+    return posts.mapInArrow(
+        lambda batches: map(extractor.partial_sums, merged(batches, TEXT_BYTES)), PARTIAL_SCHEMA
+    )
 
 
 def _with_kept_values(
-    partials: DataFrame, rows: DataFrame, settings: FeatureSettings, cleanup: ExitStack
+    partials: DataFrame, rows: DataFrame, options: FeaturesOptions, engine: SparkEngine
 ) -> tuple[DataFrame, dict[str, int]]:
-    """Also, for each kept column, the number of authors whose values conflict."""
-    if not (fields := list(settings.kept_fields)):
+    """Each author's one value of each kept column, or null; and how many authors' values conflict."""
+    if not (fields := list(options.kept_fields)):
         return partials, {}
-    values = _cached(sifting.kept_values(rows, fields), cleanup)
+    columns = []
+    for field in fields:
+        # `NA` gives way to any other value, but alone it stays: it may be Namibia.
+        real = F.when(~F.lower(field).isin(*MISSING_WORDS), F.col(field))
+        conflict = F.coalesce(F.min(F.lower(real)) != F.max(F.lower(real)), F.lit(False))
+        value = F.when(~conflict, F.coalesce(F.min(real), F.min(field)))
+        columns += [value.alias(field), conflict.alias(f"{field}_conflict")]
+    # A post's repeats have a say too.
+    usable = rows.where(f"{rejects.UNUSABLE} IS NULL AND author IS NOT NULL")
+    values = engine.kept(usable.groupBy("author").agg(*columns))
     conflicts = values.agg(*(F.count_if(f"{field}_conflict") for field in fields)).collect()[0]
     joined = partials.join(values.select("author", *fields), "author", "left")
-    return joined, dict(zip(settings.keep, conflicts, strict=True))
+    return joined, dict(zip(options.keep, conflicts, strict=True))
 
 
 def _features(partials: DataFrame, extractor: Extractor, pseudonyms: Pseudonyms | None) -> DataFrame:
@@ -195,15 +186,6 @@ def _features(partials: DataFrame, extractor: Extractor, pseudonyms: Pseudonyms 
         partials = partials.withColumn("author", pseudonyms.of_column("author"))
     together = partials.repartition("author").sortWithinPartitions("author")
     return together.mapInArrow(lambda rows: extractor.features(rows), from_arrow_schema(extractor.schema))
-
-
-def _stored(table: DataFrame, out: str | None) -> DataFrame:
-    """Unlike the other tables, this one has columns that `schemas/` cannot list."""
-    if out is None:
-        return table.localCheckpoint()
-    path = f"{out}/features"
-    write_as_it_is(table, "features", path)
-    return spark_session().read.schema(table.schema).parquet(literal_uri(path))
 
 
 def _discreet(left_out: DataFrame, pseudonyms: Pseudonyms | None) -> DataFrame:
@@ -219,19 +201,17 @@ def _discreet(left_out: DataFrame, pseudonyms: Pseudonyms | None) -> DataFrame:
     return left_out.withColumns({name: pseudonyms.of_column(name) for name in names})
 
 
-def _warn(counts: dict[str, Any], notes: Notes) -> None:
-    if counts["rejected"]:
-        progress.warn(rejects.describe(counts, "rows"))
-    if notes.settings.id == notes.settings.author and Reason.REPEATED_DIFFERENTLY in counts["reasons"]:
+def _warn(counts: Featured, notes: Notes) -> None:
+    if notes.settings.id == notes.settings.author and Reason.REPEATED_DIFFERENTLY in counts.reasons:
         progress.warn(
             "The author is also the id, so each author has one post. To count them all, give --id ''."
         )
-    elif Reason.CONFLICTING_AUTHORS in counts["reasons"]:
+    elif Reason.CONFLICTING_AUTHORS in counts.reasons:
         progress.warn("If the ids start again for each author, give --id '' to count every row.")
-    for column, authors in counts["conflicts"].items():
+    for column, authors in counts.conflicts.items():
         if authors:
             progress.warn(
-                f"--keep {column}: {authors:,} of {counts['authors']:,} authors have more than one value, "
+                f"--keep {column}: {authors:,} of {counts.authors:,} authors have more than one value, "
                 "and get null. For the mean of a number that changes, give --count."
             )
     notes.warn()

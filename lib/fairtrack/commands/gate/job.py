@@ -4,13 +4,45 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.core.words import LABEL_NAMES, LABEL_OF
+from fairtrack.commands.gate.options import GateOptions
+from fairtrack.core.errors import InputError
+from fairtrack.core.words import CELL, LABEL_NAMES, LABEL_OF
 from fairtrack.report import phrases
 from fairtrack.report.phrases import counted
 from fairtrack.report.terminal import print_sentences
-from fairtrack.stats.gate import MOST_EXAMPLES, Gate
+from fairtrack.stats.gate import MOST_EXAMPLES, Gate, gate
+from fairtrack.storage.results import Results, load_results
 
+STATUS = {"pass": 0, "fail": 3, "too-little-evidence": 4}
 _MOST_ROWS = 20
+
+
+def classifier_results(folder: str, reader: str) -> Results:
+    """Those of `run` or `audit`."""
+    results = load_results(folder)
+    if (command := results.record.command) not in ("run", "audit"):
+        hint = " The raters' verdicts are in the table rater_gaps." if command == "raters" else ""
+        raise InputError(
+            f"{folder} holds the results of `{command}`, and `{reader}` needs a classifier's. Give the --out "
+            f"folder of `run` or `audit`.{hint}"
+        )
+    return results
+
+
+def perform(_: None, options: GateOptions) -> Gate:
+    results = options.results
+    if not isinstance(results, Results):
+        results = classifier_results(results, "gate")
+    elif results.record.command == "raters":
+        raise InputError("`gate` needs a classifier's results. The raters' verdicts are in `rater_gaps`.")
+    fits = results.record.stages.fit
+    chosen = options.model_dump(include=set(CELL))
+    return gate(results.gaps, results.evidence, fits.failed if fits else [], options.max_gap, chosen)
+
+
+def show(judged: Gate, options: GateOptions) -> int:
+    print_gate(judged, options.max_gap)
+    return STATUS[judged.outcome]
 
 
 def print_gate(gate: Gate, max_gap: float) -> None:

@@ -9,8 +9,9 @@ from functools import cached_property
 import pandas as pd
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.labels import MISSING_WORDS, canonical_label
+from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.layout import RAW
+from fairtrack.inputs.missing import MISSING_WORDS
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.inputs.rows import column_names, open_rows
 from fairtrack.inputs.source import Source

@@ -10,7 +10,6 @@ from fairtrack.core.errors import InputError
 from fairtrack.storage.files import file_system, is_uri, literal_uri
 from fairtrack.storage.manifest import read_manifest
 
-COMMAND = "report"
 _TIME = r"(\d{4}-\d\d-\d\d(?:T\d{6}Z)?)"
 _NAME = re.compile(f"{_TIME}(?:_{_TIME})?", re.ASCII)
 
@@ -62,4 +61,4 @@ def intervals_in(folder: str) -> list[Interval]:
 
 def holds_intervals(folder: str) -> bool:
     manifest = read_manifest(folder)
-    return manifest["command"] == COMMAND if manifest else bool(intervals_in(folder))
+    return manifest.command == "report" if manifest else bool(intervals_in(folder))

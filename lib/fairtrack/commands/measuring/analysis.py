@@ -8,7 +8,7 @@ from fairtrack.commands.measuring import sums
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.values import TaggerAccuracy
 from fairtrack.core.words import CELL, GROUP
-from fairtrack.inputs.labels import missing_words
+from fairtrack.inputs.missing import missing_words
 from fairtrack.runtime.engines import Engine
 from fairtrack.stats import inferred
 from fairtrack.stats.gaps import gaps_of

@@ -1,104 +1,73 @@
 """`raters`: from a table of ratings to its tables, manifest and report."""
 
-from typing import Any
-
 import pandas as pd
 
-from fairtrack.commands.raters import sifting
+from fairtrack.commands.raters import rows as rating_rows
 from fairtrack.commands.raters.consensus import score_raters
 from fairtrack.commands.raters.doubts import MOST_CATEGORIES, doubts_of
-from fairtrack.commands.raters.results import TABLES, RaterResults
+from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import MAX_VALUES, Scale, name_of, scale_of
-from fairtrack.commands.raters.settings import RaterSettings
 from fairtrack.commands.raters.tables import agreement_table, compared, raters_table
+from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices
-from fairtrack.core.schemas import conformed
-from fairtrack.inputs import losses, rejects
-from fairtrack.inputs.groups import check_count, doubts, regrouped_view, values_in
+from fairtrack.core.manifest import Rated, Stages, Tally
+from fairtrack.core.outputs import RATER_TABLES
+from fairtrack.inputs import rejects
+from fairtrack.inputs.groups import check_count, group_warnings, grouping_of, regrouped_view, values_in
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.rows import Data, has_column, open_rows
-from fairtrack.report.raters_page import write_raters_report
-from fairtrack.runtime import progress, session
-from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
-from fairtrack.storage.folders import remove_output
-from fairtrack.storage.manifest import writing_to
-from fairtrack.storage.results import REPORT_FILES
-from fairtrack.storage.small_tables import write_small
+from fairtrack.report.pages import print_summary
+from fairtrack.runtime import progress
+from fairtrack.runtime.engines import LocalEngine, engine_for
+from fairtrack.storage.results import Results, results_in
 
 
-def measure_raters(data: Data, settings: RaterSettings, out: str | None) -> RaterResults:
-    """With `out`, also write the tables, manifest and report. Bad input leaves what stood there."""
-    fields = sifting.fields_of(settings, settings.id or ("id" if has_column(data, "id") else None))
+def perform(data: Data, options: RatersOptions) -> Results:
+    fields = rating_rows.fields_of(options, options.id or ("id" if has_column(data, "id") else None))
     opened = open_rows(data, fields)
-    load = None if opened.fingerprint and (session.launch.master or session.submitted()) else opened.load
     with (
-        writing_to(out, "raters", [*TABLES, "rejects", *REPORT_FILES]) as manifest,
+        writing(data, options) as store,
         progress.step("Comparing raters"),
-        LocalEngine() if load else SparkEngine() as engine,
+        engine_for(bool(opened.load), bool(opened.fingerprint)) as engine,
     ):
-        rows = engine.view(f"SELECT * FROM {engine.add(load() if load else opened.scan())}", keep=True)
-        if settings.group:
+        frame = opened.load() if opened.load and isinstance(engine, LocalEngine) else opened.scan()
+        rows = engine.view(f"SELECT * FROM {engine.add(frame)}", keep=True)
+        if options.group:
             rows = regrouped_view(
-                engine, rows, {"item_group": settings.grouping(settings.group, [settings.group])}
+                engine, rows, {"item_group": grouping_of(options, options.group, [options.group])}
             )
-        scale = _scale(engine, rows, opened.name, settings)
-        positive = scale.positive_codes(settings) if settings.scored else []
-        sifted = sifting.sift(engine, rows, fields, scale)
-        counts = sifting.tally(engine, rows, sifted)
-        sifting.check_usable(counts, settings)
-        losses.check_share(counts, settings.max_rejects, excused=sifting.NO_FAULT)
-        uneven = []
-        if counts["rejected"]:
-            query = losses.uneven_query(sifted, "item_group", excused=sifting.NO_FAULT)
-            uneven = losses.uneven(engine.collect(query).itertuples(index=False))
-            for warning in (rejects.describe(counts, "rows"), *uneven):
-                progress.warn(warning)
-        tables, found = _measure(sifting.collect(engine, sifted), scale, positive, settings)
-        found["warnings"] += uneven
-        content: dict[str, Any] = {
-            "settings": settings.model_dump(),
-            "inputs": {"rows": opened.fingerprint},
-            "stages": {"raters": counts | found},
-        }
-        results = RaterResults(
-            {"command": "raters", **content},
-            *(conformed(tables.get(name, pd.DataFrame()), name) for name in TABLES),
-        )
-        if manifest:
-            manifest.save(stages={})
-            for name in (*REPORT_FILES, *TABLES, "rejects"):
-                remove_output(f"{out}", name)
-            for name in TABLES:
-                write_small(getattr(results, name), name, f"{out}/{name}")
-            engine.write(sifting.rejects_query(sifted), "rejects", f"{out}/rejects")
-            manifest.save(**content)
-            results.manifest.update(manifest.content)
-            write_raters_report(results, f"{out}")
-    return results
+        rejects.check_some_whole(engine, rows, opened.name)
+        scale = scale_of(values_in(engine, rows, "rating", MAX_VALUES), options)
+        positive = scale.positive_codes(options) if options.scored else []
+        judged = rating_rows.judge_rows(engine, rows, fields, scale)
+        counts = rejects.tally_views(engine, rows, judged)
+        rating_rows.check_usable(counts, options)
+        if counts.rejected:
+            counts.warnings = rejects.uneven(engine, judged, "item_group", excused=rating_rows.NO_FAULT)
+        rejects.review(counts, options.max_rejects, rating_rows.NO_FAULT)
+        tables, entry = _measure(rating_rows.collect(engine, judged), scale, positive, counts, options)
+        for name in RATER_TABLES:
+            store.put(name, tables.get(name, pd.DataFrame()))
+        if options.out:
+            store.put_query("rejects", engine, rating_rows.rejects_query(judged))
+        store.record(inputs={"rows": opened.fingerprint}, stages=Stages(raters=entry))
+    return results_in(store)
 
 
-def _scale(engine: Engine, rows: str, source: str, settings: RaterSettings) -> Scale:
-    spellings = values_in(engine, rows, "rating", MAX_VALUES)
-    if not spellings:
-        first = engine.collect(f"SELECT broken FROM {rows} ORDER BY broken NULLS FIRST LIMIT 1")["broken"]
-        if first.empty:
-            raise InputError(f"{source} has no rows.")
-        if first.notna().all():
-            raise InputError(f"Every row of {source} is broken. {rejects.example(first[0])}")
-    return scale_of(spellings, settings)
+def show(results: Results, options: RatersOptions) -> None:
+    print_summary(results, f"{options.out}")
 
 
 def _measure(
-    ratings: pd.DataFrame, scale: Scale, positive: list[int], settings: RaterSettings
-) -> tuple[dict[str, pd.DataFrame], dict[str, Any]]:
+    ratings: pd.DataFrame, scale: Scale, positive: list[int], counts: Tally, options: RatersOptions
+) -> tuple[dict[str, pd.DataFrame], Rated]:
     """The tables, and what the manifest says of the ratings."""
     ratings["rating"] = scale.ratings(ratings["code"])
     used = compared(ratings)
-    groups = _groups(used, settings)
-    reference = _reference(groups, settings)
-    warnings = doubts_of(scale, positive, groups, list(ratings["rater"].cat.categories), settings)
-    for warning in warnings:
-        progress.warn(warning)
+    groups = _groups(used, options)
+    reference = _reference(groups, options)
+    warnings = doubts_of(scale, positive, groups, list(ratings["rater"].cat.categories), options)
+    progress.warn(*warnings)
     votes = ratings.assign(positive=ratings["code"].isin(positive))
     with LocalEngine() as engine:
         tables = {
@@ -109,35 +78,30 @@ def _measure(
             tables |= score_raters(engine, votes[["item", "rater", "group", "positive"]], reference)
     uses = used["code"].value_counts().sort_index()
     sizes = used["item"].value_counts()
-    return tables, {
-        "values": {name_of(scale.values[code]): n for code, n in uses.items()}
-        if len(uses) <= MOST_CATEGORIES
-        else None,
-        "numeric": not scale.words,
-        "raters_per_item": [int(sizes.min()), int(sizes.max())],
-        "reference": reference,
-        "warnings": warnings,
-    }
+    values = {name_of(scale.values[code]): count for code, count in uses.items()}
+    return tables, Rated(
+        **dict(counts) | {"warnings": warnings + counts.warnings},
+        values=values if len(uses) <= MOST_CATEGORIES else None,
+        numeric=not scale.words,
+        raters_per_item=[int(sizes.min()), int(sizes.max())],
+        reference=reference,
+    )
 
 
-def _groups(ratings: pd.DataFrame, settings: RaterSettings) -> list[str]:
+def _groups(ratings: pd.DataFrame, options: RatersOptions) -> list[str]:
     """The one with the most items first, and among equals by name."""
     sizes = ratings.groupby("group", observed=True)["item"].nunique()
-    check_count(f"{settings.group}", list(sizes.index))
-    for warning in doubts(
-        f"{settings.group}",
-        ratings["group"].value_counts()[sizes.index].to_dict(),
-        missing="--group-map VALUE=",
-    ):
-        progress.warn(warning)
+    check_count(f"{options.group}", list(sizes.index))
+    rows = ratings["group"].value_counts()[sizes.index].to_dict()
+    progress.warn(*group_warnings(f"{options.group}", rows, missing="--group-map VALUE="))
     return list(sizes.sort_values(ascending=False, kind="stable").index)
 
 
-def _reference(groups: list[str], settings: RaterSettings) -> str | None:
+def _reference(groups: list[str], options: RatersOptions) -> str | None:
     """None where there is nothing to compare."""
-    wanted, named = settings.reference, groups
+    wanted, named = options.reference, groups
     if wanted is not None:
         alike = [name for name in groups if canonical_label(name) == canonical_label(wanted)]
         if not (named := [wanted] if wanted in groups else alike):
             raise InputError(f"--reference {wanted!r} is no group. {choices(wanted, groups, 'The groups')}")
-    return named[0] if settings.scored and len(groups) > 1 else None
+    return named[0] if options.scored and len(groups) > 1 else None

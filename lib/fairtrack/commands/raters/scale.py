@@ -6,9 +6,10 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from fairtrack.commands.raters.settings import RaterSettings
+from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.core.errors import InputError, listing
-from fairtrack.inputs.labels import canonical_label, missing_words
+from fairtrack.inputs.labels import canonical_label
+from fairtrack.inputs.missing import missing_words
 from fairtrack.inputs.numbers import check_marks, with_point
 
 MAX_VALUES = 1_000_000
@@ -44,7 +45,7 @@ class Scale:
         # Any two numbers in the place of two words give the same statistics.
         return codes.astype(float if len(self.values) == 2 else "category")
 
-    def positive_codes(self, settings: RaterSettings) -> list[int]:
+    def positive_codes(self, settings: RatersOptions) -> list[int]:
         holds = f"--rating {settings.rating} holds {listing(map(name_of, self.values), 10)}"
         if settings.threshold is not None:
             if self.words:
@@ -73,7 +74,7 @@ def _listed(entries: Iterable[str], present: list[float | str]) -> list[float | 
     ]
 
 
-def scale_of(spellings: list[str], settings: RaterSettings) -> Scale:
+def scale_of(spellings: list[str], settings: RatersOptions) -> Scale:
     check_marks((f"--rating {settings.rating}", spelling) for spelling in spellings)
     meanings = {spelling: _meaning(with_point(spelling)) for spelling in spellings}
     absent = set(_listed([*settings.missing, *missing_words(spellings)], list(meanings.values())))

@@ -1,1 +1,1 @@
-"""`run` and `plan`: a study's stages, from posts to saved models."""
+"""`run`: a study's stages, from posts to saved models."""

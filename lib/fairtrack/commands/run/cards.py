@@ -11,7 +11,7 @@ from fairtrack.commands.study.inputs import Inputs
 from fairtrack.core.words import LABEL_OF, Run
 from fairtrack.report.grids import RATES, grid_of, markdown_text
 from fairtrack.report.phrases import DIALECT_NOTE
-from fairtrack.storage.manifest import library_versions
+from fairtrack.runtime.code_version import library_versions
 from fairtrack.text.tokenizers import TOKENIZERS
 
 _GAP_NAMES = {"group": "group", "reference": "minus", "metric": "rate", "verdict": "verdict"}
@@ -70,14 +70,14 @@ def as_markdown(card: dict[str, Any]) -> str:
     within = " and ".join(f"“{name}”" for name in card["within"])
     why = "The study names it." if card["named_by_study"] else "It was picked on validation data."
     needs = "needs" if card["needs_group"] else "does not need"
+    outer = f" It runs only on what the model of {within} calls positive." if within else ""
+    chosen = f" The fit reports: {training['chosen']}." if training["chosen"] else ""
     paragraphs = [
         f"It tells {label['positive']!r} from {label['negative']!r} in {label['column']}, for the study "
-        f"“{card['study']}”." + f" It runs only on what the model of {within} calls positive." * bool(within),
+        f"“{card['study']}”.{outer}",
         f"It is “{card['model']['name']}”, of the kind {card['model']['settings']['kind']}, with the "
         f"mitigation “{card['mitigation']['name']}”. {why} It was trained as “{card['condition']}” on "
-        f"{training['train']:,} examples, with {training['validation']:,} more for validation."
-        + f" The fit reports: {training['chosen']}."
-        * bool(training["chosen"]),
+        f"{training['train']:,} examples, with {training['validation']:,} more for validation.{chosen}",
         f"It {needs} the group ({groups['attribute']}) to predict.",
         *card["warnings"],
     ]
@@ -98,6 +98,7 @@ def as_markdown(card: dict[str, Any]) -> str:
         "hold for another time, place or topic. Where no gap is found, one may still be there.",
         "The weights hold words of the training posts, or for some kinds people's features. Share them as "
         "you would the data.",
-        *[DIALECT_NOTE] * bool(groups["tagger"]),
     ]
+    if groups["tagger"]:
+        limits.append(DIALECT_NOTE)
     return "\n\n".join([*page, "## Limits", *limits]) + "\n"

@@ -15,7 +15,6 @@ from fairtrack.classifiers import saved
 from fairtrack.classifiers.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.classifiers.packing import pack, unpack
 from fairtrack.commands.run import cards, fan_out
-from fairtrack.commands.run.failures import recorded
 from fairtrack.commands.run.finished import Finished, Keys
 from fairtrack.commands.run.fitting import trainer_for, what_was_chosen
 from fairtrack.commands.run.holding_out import (
@@ -36,7 +35,6 @@ from fairtrack.models.interface import Examples, Features
 from fairtrack.runtime import progress
 from fairtrack.runtime.scheduling import Job
 from fairtrack.stats.splits import Split
-from fairtrack.storage.small_tables import read_small
 from fairtrack.storage.stores import Folder
 from fairtrack.text.tokens import WordVectors
 
@@ -63,18 +61,18 @@ class _Fit:
 
 def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> dict[str, Any]:
     """Write `models` and `deployed`, and return what the manifest says of them."""
-    study, models, warnings = inputs.study, f"{store.path}/{saved.MODELS}", []
+    study, warnings = inputs.study, []
     splits: dict[str, Split] = {}
     for root in [task for task in tasks if not study.ancestors(task)]:
         try:
             splits |= shared_splits(study, {name: tasks[name] for name in family_of(study, root)})
         except InputError as error:
             warnings.append(f"No model is saved for {root}, or for any task within it: {error}")
-    candidates = read_small("recommendations", f"{store.path}/recommendations")
+    candidates = store.get_small("recommendations")
     runs = [_chosen(study, candidates, task) for task in splits]
     finished = _fit_all(study, runs, tasks, splits, store.path)
     if finished.failures:
-        return recorded(finished.failures)
+        return {"failed": finished.failed}
     fits = {run.task: _Fit.of(finished.rows_of(run)) for run in runs}
 
     files = {saved.TAGGER: inputs.tagger.files({})} if inputs.tagger else {}
@@ -93,10 +91,9 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
             cell | {"scope": scope} | row for scope, test in card["tests"].items() for row in test["rates"]
         ]
         warnings += card["warnings"]
-    saved.write_models(models, files, folders)
-    store.put_small("deployed", pd.DataFrame(rates))
-    for warning in warnings:
-        progress.warn(warning)
+    store.put_files(saved.folder_files(files, folders))
+    store.put("deployed", pd.DataFrame(rates))
+    progress.warn(*warnings)
     return {"models": folders, "warnings": warnings}
 
 

@@ -1,18 +1,132 @@
-"""Joins each task's labels with the posts and their groups."""
+"""The first three stages of a study: from its input to posts, their groups, and each task's examples."""
 
 from functools import reduce
 
+import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
-from fairtrack.commands.study.inputs import Inputs
+from fairtrack.commands.study.inputs import Inputs, check_named_groups
 from fairtrack.commands.study.model import Study
+from fairtrack.core.errors import Problems, errors_at
+from fairtrack.core.manifest import ExamplesStage, ReadStage, Stage, TaskTally
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs import rejects
-from fairtrack.inputs.labels import binary_label
+from fairtrack.inputs import joins, rejects
+from fairtrack.inputs.groups import MAX_GROUPS, check_count, group_warnings
+from fairtrack.inputs.posts import judge_repeats, read_posts, untagged
+from fairtrack.inputs.spark_columns import binary_label, trimmed
+from fairtrack.runtime.engines import SparkEngine
+from fairtrack.storage.stores import Store
 
 
-def stated_labels(inputs: Inputs, grouped: DataFrame) -> DataFrame:
+def read_input(inputs: Inputs, store: Store) -> Stage:
+    with read_posts(inputs.posts) as posts:
+        store.put("work/posts", posts.kept)
+        store.put("work/read/rejects", posts.rejects)
+    counts = rejects.tally(posts.read, store.get("work/posts").count(), store.get("work/read/rejects"))
+    if (
+        inputs.study.groups.column
+        and {Reason.BROKEN, Reason.ROUNDED_ID, Reason.NO_ID} & counts.reasons.keys()
+    ):
+        counts.warnings = rejects.uneven_in(inputs.posts.scan(), reason=rejects.UNUSABLE)
+    entry = ReadStage(**dict(counts), text=inputs.study.reads_text)
+    if inputs.features:
+        entry.features = inputs.features
+    return entry
+
+
+def _grouped(study: Study, tags: DataFrame) -> DataFrame:
+    """The tags of the posts that the study is about."""
+    return tags.where(
+        F.col("group").isin(study.groups.keep) if study.groups.keep else F.col("group").isNotNull()
+    )
+
+
+def find_groups(inputs: Inputs, store: Store) -> Stage:
+    study, posts, warnings = inputs.study, store.get("work/posts"), []
+    if inputs.tagger:
+        store.put("tags", inputs.tagger.tags(posts))
+        left_out = untagged(posts, store.get("tags"), "groups")
+    else:
+        is_empty = trimmed(F.col("text")).isNull() & F.lit(study.reads_text)
+        reason = F.when(is_empty, Reason.EMPTY_TEXT).when(F.col("group").isNull(), Reason.NO_GROUP)
+        judged = posts.withColumn("reason", reason)
+        store.put("tags", judged.select("id", F.when(reason.isNull(), F.col("group")).alias("group")))
+        left_out = rejects.rejected(judged, "groups")
+        sizes = dict(_grouped(study, store.get("tags")).groupBy("group").count().take(MAX_GROUPS + 1))
+        check_count(study.groups.attribute, sizes)
+        warnings = group_warnings(
+            study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`"
+        )
+        if study.reads_text:
+            warnings += rejects.uneven_in(_grouped(study, judged), "posts")
+    tags = store.get("tags")
+    if study.groups.keep:
+        others = posts.select("id", "source").join(
+            tags.where(~F.col("group").isin(study.groups.keep)), "id", "inner"
+        )
+        left_out = left_out.unionByName(
+            rejects.rejected(others, "groups", f"'{Reason.GROUP_NOT_KEPT}'", "`group`")
+        )
+    store.put("work/groups/rejects", left_out)
+    counts = rejects.tally(posts.count(), _grouped(study, tags).count(), store.get("work/groups/rejects"))
+    return Stage(**dict(counts) | {"warnings": warnings})
+
+
+def join_labels(inputs: Inputs, store: Store) -> Stage:
+    study, posts, grouped = inputs.study, store.get("work/posts"), _grouped(inputs.study, store.get("tags"))
+    problems, tasks, warnings = Problems(), {}, []
+    with SparkEngine() as engine:
+        stated = engine.kept(_stated_labels(inputs, grouped))
+        judged = engine.kept(_judge_labels(study, stated, posts, grouped))
+        store.put("examples", judged.where("reason IS NULL"))
+        store.put("work/examples/rejects", rejects.rejected(judged, "examples", detail="detail"))
+        left_out = store.get("work/examples/rejects")
+        read, kept = (
+            dict(rows.groupBy("task").count().collect()) for rows in (stated, store.get("examples"))
+        )
+        for task in study.tasks:
+            own = F.col("task") == task
+            counts = TaskTally(
+                **dict(rejects.tally(read.get(task, 0), kept.get(task, 0), left_out.where(own)))
+            )
+            # Rounding makes one id of many, whose labels then conflict.
+            if counts.reasons.keys() & {Reason.NO_POST, Reason.CONFLICTING_LABELS}:
+                counts.join = joins.mismatch(stated.where(own & F.col("broken").isNull()), posts)
+            if counts.reasons.keys() - {Reason.NO_POST, *rejects.NO_LOSS}:
+                warnings += rejects.uneven_in(judged.where(own), f"labels for {task}")
+            if task not in kept:
+                why = " ".join([rejects.describe(counts, "labels"), *counts.join])
+                problems.add([f"tasks.{task}: no label makes an example. {why}"])
+            tasks[task] = counts
+    problems.raise_any()
+    whole = dict(rejects.tally(sum(read.values()), sum(kept.values()), left_out)) | {"warnings": warnings}
+    return ExamplesStage(**whole, tasks=tasks, examples=example_counts(store).to_dict("records"))
+
+
+def example_counts(store: Store) -> pd.DataFrame:
+    positive = F.col("label") == 1
+    counts = {"examples": F.count("*"), "positive": F.count_if(positive), "negative": F.count_if(~positive)}
+    table = (
+        store.get("examples")
+        .groupBy("task", "group")
+        .agg(*(sum_.alias(name) for name, sum_ in counts.items()))
+    )
+    return table.toPandas().sort_values(["task", "group"], ignore_index=True)
+
+
+def reference_group(study: Study, store: Store) -> str:
+    examples = store.get("examples")
+    sizes = dict(
+        examples.select("id", "group").distinct().groupBy("group").count().orderBy("group").collect()
+    )
+    if study.groups.column:
+        with errors_at("groups"):
+            check_named_groups(study.groups, list(sizes))
+    return study.groups.reference or max(sizes, key=sizes.__getitem__)
+
+
+def _stated_labels(inputs: Inputs, grouped: DataFrame) -> DataFrame:
     """Every label that is to be accounted for: `task, id, value, label, source, broken`."""
     frames = []
     for name, task in inputs.study.tasks.items():
@@ -30,14 +144,11 @@ def stated_labels(inputs: Inputs, grouped: DataFrame) -> DataFrame:
     return reduce(DataFrame.unionByName, frames)
 
 
-def judge_labels(study: Study, stated: DataFrame, posts: DataFrame, grouped: DataFrame) -> DataFrame:
+def _judge_labels(study: Study, stated: DataFrame, posts: DataFrame, grouped: DataFrame) -> DataFrame:
     """`stated` with each label's `group`, and the `reason` why it makes no example, or null."""
-    faulty = rejects.unusable().when(F.col("label").isNull(), Reason.UNKNOWN_LABEL)
-    same_post = Window.partitionBy("task", "id", "reason")
-    repeated = F.when(
-        F.min("label").over(same_post) != F.max("label").over(same_post), Reason.CONFLICTING_LABELS
-    ).when(F.row_number().over(same_post.orderBy("source", "value")) > 1, Reason.REPEATED)
-    labels = stated.withColumn("reason", faulty).withColumn("reason", F.coalesce("reason", repeated))
+    fault = f"coalesce({rejects.UNUSABLE}, {rejects.first_fault(('label IS NULL', Reason.UNKNOWN_LABEL))})"
+    faulty = stated.selectExpr("*", f"{fault} AS reason").where("reason IS NOT NULL")
+    labels = judge_repeats(stated.where(f"{fault} IS NULL"), ["task", "id"]).unionByName(faulty)
 
     # A label in conflict is no negative, so it keeps nothing out of the tasks within its own.
     is_negative = F.col("reason").isNull() & (F.col("label") == 0)

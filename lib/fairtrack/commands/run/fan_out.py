@@ -24,7 +24,9 @@ from fairtrack.core.words import RUN, Run
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.runtime.scheduling import Job
 from fairtrack.runtime.session import spark_session
-from fairtrack.storage.stores import Folder
+from fairtrack.storage.listings import is_whole
+from fairtrack.storage.stores import Store
+from fairtrack.storage.tables import read_table, write_table
 from fairtrack.text.encoder import embedding_columns
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.tokens import WordVectors
@@ -35,38 +37,40 @@ _PER_EXAMPLE = ("id", "group", "label", "score", "unit")
 Work = Callable[[Run, Study, TaskData, WordVectors | None], Callable[[Run], pd.DataFrame]]
 
 
-def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, store: Folder) -> DataFrame:
+def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, out: str) -> DataFrame:
     """The `embeddings` table. Each encoder's rows are kept, for when another is added."""
     labelled = posts.select("id", "text").join(examples, "id", "left_semi")
     texts = labelled.agg(F.count("*"), F.sum(F.xxhash64("id", "text").cast("decimal(38)"))).collect()[0]
     labelled = labelled.repartition(spark_session().sparkContext.defaultParallelism)
     frames = []
     for name, encoder in inputs.encoders.items():
-        kept = f"{FINISHED}/encoded/{digest(list(map(str, texts)), encoder.checksum)}/embeddings"
-        if not store.has(kept):
-            store.put(kept, encoder.with_embeddings(labelled, "embedding").withColumn("encoder", F.lit(name)))
-        frames.append(store.get(kept).withColumn("encoder", F.lit(name)))
+        kept = f"{out}/{FINISHED}/encoded/{digest(list(map(str, texts)), encoder.checksum)}/embeddings"
+        if not is_whole(kept):
+            write_table(
+                encoder.with_embeddings(labelled, "embedding").withColumn("encoder", F.lit(name)), kept
+            )
+        frames.append(read_table(kept).withColumn("encoder", F.lit(name)))
     return reduce(DataFrame.unionByName, frames)
 
 
-def collect_tasks(
-    inputs: Inputs, examples: DataFrame, posts: DataFrame, reference: str, embeddings: DataFrame | None
-) -> dict[str, TaskData]:
+def collect_tasks(inputs: Inputs, store: Store, reference: str) -> dict[str, TaskData]:
     """Tokenize the labelled posts once for the whole study, bring them to the driver, and split them."""
-    study = inputs.study
-    labelled = posts.select("id", "text", "author").join(examples, "id", "left_semi")
+    study, examples = inputs.study, store.get("examples")
+    posts = (
+        store.get("work/posts").select("id", "text", "author", "features").join(examples, "id", "left_semi")
+    )
+    posts = posts.join(store.get("tags").select("id", F.col("score").alias("tag_score")), "id", "inner")
+    posts = posts.withColumn("raw", F.col("text"))
     if study.reads_text:
-        tokens = TOKENIZERS[study.tokenizer].with_tokens(labelled).toPandas()
+        rows = TOKENIZERS[study.tokenizer].with_tokens(posts).toPandas()
     else:
-        tokens = labelled.toPandas().assign(tokens=lambda rows: [()] * len(rows))
-    if inputs.features:
-        values = posts.select("id", "features").join(examples, "id", "left_semi").toPandas()
-        tokens = tokens.merge(values, on="id", how="inner")
-    if embeddings:
-        for name, column in embedding_columns(study.encoders).items():
-            own = embeddings.where(F.col("encoder") == name).select("id", F.col("embedding").alias(column))
-            tokens = tokens.merge(own.toPandas(), on="id", how="inner")
-    joined = examples.toPandas().merge(tokens, on="id", how="inner", validate="many_to_one")
+        rows = posts.drop("text").toPandas().assign(tokens=lambda rows: [()] * len(rows))
+    # `plan` does without embeddings.
+    for name, column in embedding_columns(study.encoders).items() if store.has("work/embeddings") else ():
+        own = store.get("work/embeddings").where(F.col("encoder") == name)
+        rows = rows.merge(own.select("id", F.col("embedding").alias(column)).toPandas(), on="id", how="inner")
+    rows = rows.rename(columns={"raw": "text"})
+    joined = examples.toPandas().merge(rows, on="id", how="inner", validate="many_to_one")
     problems, tasks = Problems(), {}
     for task in study.tasks:
         with problems.at(f"tasks.{task}"):

@@ -9,29 +9,25 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-import fairtrack
 from fairtrack.commands.run.runs import TaskData
 from fairtrack.commands.study.model import Study
 from fairtrack.core.schemas import ddl_of
 from fairtrack.core.words import Run
 from fairtrack.runtime import progress
+from fairtrack.runtime.code_version import code_digest, library_versions
 from fairtrack.runtime.scheduling import Job, run_jobs
-from fairtrack.runtime.session import spark_session
+from fairtrack.runtime.session import SparkFrame, spark_session
 from fairtrack.stats.splits import Split
 from fairtrack.storage.claims import check_still_claimed
 from fairtrack.storage.files import file_system, literal_uri, read_bytes, sizes_under
 from fairtrack.text.tokens import WordVectors
 
-# Part of every name, so that files of another layout are never taken for these.
-FORMAT_VERSION = 1
 FINISHED = "work/finished"
 
 
 def digest(*parts: Any) -> str:
-    found = hashlib.sha256(f"{FORMAT_VERSION} {fairtrack.__version__}".encode())
+    found = hashlib.sha256(code_digest().encode())
     for part in parts:
         if isinstance(part, np.ndarray) and part.dtype.kind in "biuf":
             found.update(f"{part.dtype}{part.shape}".encode())
@@ -42,7 +38,10 @@ def digest(*parts: Any) -> str:
 
 
 class Keys:
-    """By content, so that a moved file or a longer study changes no fit's key, and any other change does."""
+    """By content, so that a moved file or a longer study changes no fit's key, and any other change does.
+
+    That includes a change to fairtrack's code, or to the version of a library.
+    """
 
     def __init__(self, study: Study, tasks: dict[str, TaskData], vectors: dict[str, WordVectors]) -> None:
         self._study, self._inputs = study, {}
@@ -50,7 +49,8 @@ class Keys:
             examples, features = data.examples, data.examples.features
             shared = digest(
                 *(data.ids, data.units, data.groups, data.population.units, data.population.reference),
-                *(examples.labels, examples.tokens.to_pylist()),
+                *(examples.labels, examples.tokens.to_pylist(), examples.texts, examples.tag_scores),
+                library_versions(),
                 *((features.names, features.values) if features else ()),
             )
             own_words = examples.tokens.flatten().unique().to_pylist()
@@ -95,6 +95,11 @@ class Finished:
         failures = run_jobs([job for job in left if job.runs], self._keep)
         self.failures = {run: failures[run] for run in self._names if run in failures}
 
+    @property
+    def failed(self) -> list[dict[str, Any]]:
+        """For a stage's entry in the manifest."""
+        return [asdict(run) | {"error": why} for run, why in self.failures.items()]
+
     def _keep(self, run: Run, content: bytes) -> None:
         check_still_claimed(path := f"{self._folder}/{self._names[run]}")
         file_system(path).write(path, content)
@@ -102,11 +107,11 @@ class Finished:
     def rows_of(self, run: Run) -> pa.Table:
         return pq.read_table(pa.BufferReader(read_bytes(f"{self._folder}/{self._names[run]}")))
 
-    def table(self) -> DataFrame:
+    def table(self) -> SparkFrame:
         """The rows of all runs that did not fail, where the kind is a table's name."""
         names = [name for run, name in self._names.items() if run not in self.failures]
         if not names:
             return spark_session().createDataFrame([], ddl_of(self._kind))
         # Spark would check each of thousands of paths in turn, but lists one folder at once.
         rows = spark_session().read.schema(ddl_of(self._kind)).parquet(literal_uri(self._folder))
-        return rows.where(F.col("_metadata.file_name").isin(names))
+        return rows.where(f"_metadata.file_name IN ({', '.join(map(repr, names))})")

@@ -1,59 +1,82 @@
-"""`run` and `plan`: takes a study through its stages, and skips those that are already done."""
+"""`run`: takes a study through its stages, and skips those that are already done."""
 
-from contextlib import AbstractContextManager
+from collections import Counter
 from functools import reduce
 
 import pandas as pd
-from pyspark.sql import DataFrame
 
-from fairtrack.classifiers.saved import MODELS, check_is_ours
-from fairtrack.commands.run import failures
-from fairtrack.commands.run.freshness import Freshness
-from fairtrack.commands.run.stages import STAGES, Entry
+from fairtrack.commands.run.options import RunOptions
+from fairtrack.commands.run.stages import STAGES, WRITES
+from fairtrack.commands.run.up_to_date import StageKeys
+from fairtrack.commands.study.file import load_study, parse_overrides
 from fairtrack.commands.study.inputs import Inputs, check_group_values, check_label_values, open_inputs
 from fairtrack.commands.study.model import Study
-from fairtrack.core.errors import InputError, choices
+from fairtrack.commands.study.options import StudyOptions
+from fairtrack.core.errors import FitsFailed, InputError, choices
+from fairtrack.core.failures import describe
+from fairtrack.core.manifest import ExamplesStage, Stage, Stages, Tally
+from fairtrack.core.outputs import REPORT_FILES
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs import losses, rejects
-from fairtrack.report.page import write_report
+from fairtrack.inputs import rejects
+from fairtrack.report.pages import print_summary, report_files
 from fairtrack.runtime import progress
 from fairtrack.runtime.gpus import gpus_of
-from fairtrack.runtime.session import spark_session
-from fairtrack.storage.manifest import Manifest, writing_to
-from fairtrack.storage.results import REPORT_FILES, Results, load_results
-from fairtrack.storage.stores import Folder, Store
+from fairtrack.runtime.session import SparkFrame, spark_session
+from fairtrack.storage.results import Results, results_in
+from fairtrack.storage.stores import Folder, Store, replacing
+
+_MOST_CAUSES = 3
 
 
-def study_folder(out: str) -> AbstractContextManager[Manifest]:
-    """Raises InputError if a study may not write to `out`."""
-    names = {name.partition("/")[0] for stage in STAGES.values() for name in stage.writes + stage.may_write}
-    return writing_to(out, "run", sorted({*names, "rejects", "failures", *REPORT_FILES}))
+def open_study(posts: SparkFrame | None, options: StudyOptions) -> Inputs:
+    given = options.overrides
+    overrides = list(given.items()) if isinstance(given, dict) else parse_overrides(given)
+    return open_inputs(load_study(options.study, overrides, posts is not None), posts)
 
 
-def run_study(
-    study: Study, out: str, only: str | None = None, posts: DataFrame | None = None
-) -> Results | None:
-    """Run every stage that is not up to date, or `only` one. From `fairness` on, that gives the results."""
+def perform(posts: SparkFrame | None, options: RunOptions) -> Results | None:
+    """Runs every stage that is not up to date, or only one. From `fairness` on, that gives the results."""
+    only = options.stage
     if only is not None and only not in STAGES:
         raise InputError(f"--stage {only!r} is no stage. {choices(only, STAGES)}")
-    inputs = open_inputs(study, posts)
-    with study_folder(out) as manifest:
-        return _run(inputs, manifest, only)
-
-
-def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None:
-    study, out, folder = inputs.study, manifest.folder, Folder(manifest.folder)
-    order = [name for name, stage in STAGES.items() if stage.applies(study)]
+    inputs = open_study(posts, options)
+    order = [name for name, stage in STAGES.items() if stage.applies(inputs.study)]
     if only and only not in order:
         progress.say(f"{STAGES[only].title}: not part of this study")
         return None
-    wanted, freshness = order[: order.index(only) + 1] if only else order, Freshness(inputs, order)
+    wanted = order[: order.index(only) + 1] if only else order
+    with replacing(f"{options.out}", options.command, WRITES, in_part=True) as folder:
+        had_results = folder.manifest.stages.fairness is not None
+        _run_stages(inputs, folder, order, wanted, only)
+        _gather(folder)
+        results = results_in(folder) if "fairness" in wanted and folder.manifest.stages.fairness else None
+        if results:
+            folder.put_files(report_files(results))
+        elif had_results and (failure := _failure(folder, wanted, None)):
+            raise FitsFailed(f"{failure}\nThe earlier results in {folder.path} are left as they were.")
+    if failure := _failure(folder, wanted, results):
+        raise failure
+    return results
+
+
+def show(results: Results | None, options: RunOptions) -> None:
+    if results:
+        print_summary(results, f"{options.out}")
+
+
+def _run_stages(
+    inputs: Inputs, folder: Folder, order: list[str], wanted: list[str], only: str | None
+) -> None:
+    keys = StageKeys(inputs, order)
     # A scheduler that runs a stage at a time decides for itself whether to go on after failed fits.
-    done = freshness.done(manifest, despite_failures=[name for name in order if only not in (None, name)])
+    despite_failures = [name for name in order if only not in (None, name)]
+    done = keys.done(folder, despite_failures)
+    if (earlier := folder.interrupted()) and len(further := keys.done(earlier, despite_failures)) > len(done):
+        folder.manifest, folder.changes, done = earlier.manifest, earlier.changes, further
     if only and (lacking := [name for name in wanted[:-1] if name not in done]):
         raise InputError(
-            f"The stage {only} needs {lacking[0]}, which has not run in {out} for this study and these "
-            f"inputs. The stages, in order: {', '.join(order)}."
+            f"The stage {only} needs {lacking[0]}, which has not run in {folder.path} for this study and "
+            f"these inputs. The stages, in order: {', '.join(order)}."
         )
     if "examples" not in done:
         check_label_values(inputs)
@@ -61,91 +84,75 @@ def _run(inputs: Inputs, manifest: Manifest, only: str | None) -> Results | None
         check_group_values(inputs)
         # A mistake in these settings is told now, and not after hours of tagging.
         gpus_of(spark_session())
-    check_is_ours(f"{out}/{MODELS}")
-    _clear_stale(inputs, manifest, order, done)
-
+    _drop_stale(inputs, folder, done)
+    stages = folder.manifest.stages
     for name in wanted:
-        fits = manifest.stages.get("fit", {})
-        if fits.get("failed") and (name == "deploy" or not fits["runs"]):
+        if stages.fit and stages.fit.failed and (name == "deploy" or not stages.fit.runs):
             break
         if name not in done:
-            stamp = freshness.stamp(name)
-            entry = _perform(name, inputs, folder)
-            if _rejects_of(name):
-                _gather_rejects(order[: order.index(name) + 1], folder)
-            manifest.stages[name] = entry | stamp
-            if entry.get("failed"):
-                _gather_failures(manifest)
-            manifest.save()
+            key, checksums = keys.stamp(name)
+            entry = perform_stage(name, inputs, folder)
+            entry.key, entry.sha256 = key, checksums
+            setattr(stages, name, entry)
+            folder.checkpoint()
         elif only in (None, name):
             progress.say(f"{STAGES[name].title}: already done")
-        _check_rejects(study, name, manifest.stages[name])
-        if only in (None, name):
-            _warn_of_rejects(study, name, manifest.stages[name])
-    results = load_results(out) if "fairness" in wanted and "fairness" in manifest.stages else None
-    if results:
-        write_report(results, out)
-    failures.raise_any(manifest.content, wanted, out, results)
-    return results
+        review(inputs.study, name, getattr(stages, name), warns=only in (None, name))
 
 
-def _clear_stale(inputs: Inputs, manifest: Manifest, order: list[str], done: list[str]) -> None:
-    """Stale tables go before new ones come, so that the folder never mixes two studies."""
-    folder, stale = Folder(manifest.folder), [name for name in STAGES if name not in done]
+def _drop_stale(inputs: Inputs, folder: Folder, done: list[str]) -> None:
+    """So that the folder never mixes two studies."""
+    earlier, stale = folder.manifest.stages.of_study(), [name for name in STAGES if name not in done]
     # A stage that never ran, as `deploy` after failed fits, leaves the report true.
-    report_is_stale = "fairness" in stale or any(name in manifest.stages for name in stale)
+    if "fairness" in stale or earlier.keys() & stale:
+        folder.remove(*REPORT_FILES)
     for name in stale:
-        manifest.stages.pop(name, None)
-    manifest.save(study=inputs.study.model_dump(), inputs=inputs.fingerprints)
-    for name in REPORT_FILES if report_is_stale else ():
-        folder.delete(name)
-    for table in [
-        table for name in reversed(stale) for table in STAGES[name].writes + STAGES[name].may_write
-    ]:
-        folder.delete(table)
-    if not folder.has("rejects") or any(_rejects_of(name) for name in order if name not in done):
-        _gather_rejects(done, folder)
-    _gather_failures(manifest)
+        folder.remove(*STAGES[name].writes, *STAGES[name].may_write)
+        if STAGES[name].rejects:
+            folder.remove("rejects")
+    stages = Stages(**{name: earlier[name] for name in done})
+    folder.record(study=inputs.study.model_dump(), inputs=inputs.fingerprints, stages=stages)
 
 
-def _gather_failures(manifest: Manifest) -> None:
-    if rows := failures.failures_in(manifest.content):
-        Folder(manifest.folder).put_small("failures", pd.DataFrame(rows))
-    else:
-        Folder(manifest.folder).delete("failures")
+def _gather(folder: Folder) -> None:
+    """The tables to which several stages add."""
+    finished = folder.manifest.stages.of_study()
+    if not folder.has("rejects"):
+        parts = [folder.get(table) for name in finished if (table := STAGES[name].rejects)]
+        folder.put("rejects", reduce(lambda rows, more: rows.unionByName(more), parts))
+    folder.remove("failures")
+    if failed := [{"stage": name} | run for name, stage in finished.items() for run in stage.failed]:
+        folder.put("failures", pd.DataFrame(failed))
 
 
-def _perform(name: str, inputs: Inputs, store: Store) -> Entry:
+def _failure(folder: Folder, wanted: list[str], results: Results | None) -> FitsFailed | None:
+    stages = folder.manifest.stages.of_study()
+    causes = Counter(run["error"] for name in wanted if name in stages for run in stages[name].failed)
+    if not causes:
+        return None
+    commonest = [f"- {count:,} × {why}" for why, count in causes.most_common(_MOST_CAUSES)]
+    advice = f"They are listed in {folder.place('failures')}. The same command tries only those again."
+    return FitsFailed("\n".join([*describe(folder.manifest), *commonest, advice]), results)
+
+
+def perform_stage(name: str, inputs: Inputs, store: Store) -> Stage:
     with progress.step(STAGES[name].title):
         return STAGES[name].work(inputs, store)
 
 
-def _rejects_of(name: str) -> list[str]:
-    return [table for table in STAGES[name].writes if table.endswith("/rejects")]
-
-
-def _gather_rejects(finished: list[str], folder: Folder) -> None:
-    if parts := [folder.get(table) for name in finished for table in _rejects_of(name)]:
-        folder.put("rejects", reduce(DataFrame.unionByName, parts))
-    else:
-        folder.delete("rejects")
-
-
-def _tallies(study: Study, name: str, entry: Entry) -> dict[str, Entry]:
-    """By what they count."""
+def review(study: Study, name: str, entry: Stage, warns: bool) -> None:
+    """Stops the study if a stage has left out too much, and otherwise warns of it."""
+    if not STAGES[name].rejects:
+        return
     rows = STAGES[name].rows if study.reads_text else STAGES[name].rows.replace("posts", "people")
-    return {f"{rows} for {task}": counts for task, counts in entry.get("tasks", {}).items()} or {rows: entry}
-
-
-def _check_rejects(study: Study, name: str, entry: Entry) -> None:
-    for rows, counts in _tallies(study, name, entry).items() if _rejects_of(name) else ():
+    tallies: dict[str, Tally] = {rows: entry}
+    if isinstance(entry, ExamplesStage):
+        tallies = {f"{rows} for {task}": counts for task, counts in entry.tasks.items()}
+    for counted, counts in tallies.items():
         # Most of a published set's posts may be gone. The join has a warning of its own.
-        losses.check_share(counts, study.max_rejects, rows, excused=[Reason.NO_POST])
-
-
-def _warn_of_rejects(study: Study, name: str, entry: Entry) -> None:
-    for rows, counts in _tallies(study, name, entry).items():
-        if counts["rejected"]:
-            progress.warn(" ".join([rejects.describe(counts, rows), *counts.get("join", ())]))
-    for warning in entry.get("warnings", ()) if _rejects_of(name) else ():
-        progress.warn(warning)
+        rejects.check_share(counts, study.max_rejects, counted, excused=[Reason.NO_POST])
+    for counted, counts in tallies.items():
+        if warns and counts.rejected:
+            progress.warn(" ".join([rejects.describe(counts, counted), *getattr(counts, "join", ())]))
+    if warns:
+        progress.warn(*entry.warnings)

@@ -15,12 +15,12 @@ from fairtrack.commands.study.model import Study
 from fairtrack.core.schemas import conformed, ddl_of
 from fairtrack.core.words import CELL
 from fairtrack.mitigation.recommending import recommendations_of
-from fairtrack.runtime.engines import LocalEngine, SparkEngine
+from fairtrack.runtime.engines import engine_for
 from fairtrack.stats.comparisons import EQUALITY, METRICS, compare_models
 from fairtrack.stats.effects import effects_of
 from fairtrack.stats.exact import holm
 from fairtrack.stats.splits import TEST_EVERYONE
-from fairtrack.storage.stores import Folder
+from fairtrack.storage.stores import Store
 from fairtrack.text.tokenizers import TOKENIZERS
 
 _SETTING = ["task", "condition", "mitigation"]
@@ -28,7 +28,7 @@ _SETTING = ["task", "condition", "mitigation"]
 ON_DRIVER = 500_000
 
 
-def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Tables:
+def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables:
     """Write `hard_examples`, and return the small tables."""
     study, attribute = inputs.study, inputs.study.groups.attribute
     tested = store.get("predictions").withColumns({"attribute": F.lit(attribute), "weight": F.lit(1.0)})
@@ -38,14 +38,16 @@ def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Table
         """Only these rows are sure to fit on the driver."""
         return frame.join(store.get("examples"), "id", "left_semi")
 
-    with LocalEngine() if tested.count() <= ON_DRIVER else SparkEngine() as engine:
+    with engine_for(tested.count() <= ON_DRIVER) as engine:
         predictions = engine.add(tested)
         examples = sums.examples_of(engine, predictions)
 
         def joined_with(frame: DataFrame) -> str:
             return engine.view(f"SELECT * FROM {examples} JOIN {engine.add(frame)} USING (id)")
 
-        tables = analysis.measure(engine, predictions, examples, {attribute: reference}, True, groups)
+        tables = analysis.measure(
+            engine, predictions, examples, {attribute: reference}, True, groups, metrics=study.design.metrics
+        )
         if study.groups.inferred:
             reports = joined_with(labelled(inputs.known_groups(reference))) if inputs.self_reports else None
             tables |= analysis.allow_for_inference(engine, reports, tables, attribute, study.groups)
@@ -53,7 +55,7 @@ def judge_study(inputs: Inputs, store: Folder, reference: str) -> analysis.Table
             posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
-        engine.write(hard_examples_query(examples), "hard_examples", f"{store.path}/hard_examples")
+        store.put_query("hard_examples", engine, hard_examples_query(examples))
     predicted, runs = store.get("predictions"), store.get("runs")
     if len(study.models) > 1:
         tables["comparisons"] = _comparisons(predicted, runs, study.baseline, groups, METRICS)

@@ -85,7 +85,7 @@ def entropy(study_seed: int, task: str, *numbers: int) -> np.random.SeedSequence
 def split_task(
     study: Study, task: str, examples: pd.DataFrame, reference: str, features: Sequence[str] = ()
 ) -> TaskData:
-    """`examples` has `id, label, group, author, tokens` and perhaps `features`, in any order."""
+    """`examples` has `id, label, group, author, tokens`, and perhaps `text, tag_score, features`."""
     examples = examples.sort_values("id", ignore_index=True)
     labels, groups = examples["label"].to_numpy(int), examples["group"].to_numpy()
     present = sorted(set(groups))
@@ -113,7 +113,12 @@ def split_task(
     ids, tokens = examples["id"].to_numpy(), as_token_lists(examples["tokens"])
     columns = embedding_columns(study.encoders).items()
     embeddings = {name: np.stack(examples[column]) for name, column in columns if column in examples}
-    labelled = Examples(tokens, labels, measured, ids, groups, embeddings=embeddings)
+    texts, tag_scores = (
+        examples[name].to_numpy() if name in examples else None for name in ("text", "tag_score")
+    )
+    labelled = Examples(
+        tokens, labels, measured, ids, groups, embeddings=embeddings, texts=texts, tag_scores=tag_scores
+    )
     return TaskData(ids, population, units, labelled, splits, warnings)
 
 
@@ -137,7 +142,9 @@ def _draw_splits(study: Study, task: str, population: Population) -> dict[tuple[
         random = np.random.default_rng(entropy(study.seed, task))
         folds = folds_of(population, np.arange(len(population.labels)), design.folds, random)
     # Features are ranked for every group, so each must be in training, whatever the conditions.
-    for condition in dict.fromkeys(design.conditions + ["natural"] * bool(study.explaining)):
+    for condition in dict.fromkeys(
+        [*design.conditions, "natural"] if study.explaining else design.conditions
+    ):
         for number, fold in enumerate(folds):
             random = np.random.default_rng(entropy(study.seed, task, number))
             split = splits[condition, number] = CONDITIONS[condition](replace(population, fold=fold), random)

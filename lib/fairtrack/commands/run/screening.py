@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
 from fairtrack.commands.study.survey import survey_tables
 from fairtrack.core.errors import InputError, errors_at, listing
+from fairtrack.core.schemas import conform
 from fairtrack.core.words import RUN, Run
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.runtime import progress
@@ -28,7 +30,6 @@ from fairtrack.stats.reliability import calibration_tables
 from fairtrack.stats.splits import TEST_EVERYONE, parts_of
 from fairtrack.stats.triage import triage_tables
 from fairtrack.storage.stores import Folder, Store
-from fairtrack.storage.tables import conform
 from fairtrack.text.tokens import WordVectors
 
 # Only the first seed of the plain model is calibrated.
@@ -176,7 +177,7 @@ def _calibrator(
     return lambda run: calibrate_run(study.calibrators, run, model, data, vectors, study.seed)
 
 
-def calibrate_study(study: Study, tasks: dict[str, TaskData], store: Folder) -> dict[Run, str]:
+def calibrate_study(study: Study, tasks: dict[str, TaskData], store: Folder) -> list[dict[str, Any]]:
     """Write `calibrated`, and return why runs failed. Each run in it has every method."""
     fitted = {Run(*row) for row in store.get("runs").select(RUN).collect()}
     runs = [run for run in calibrated_runs(study) if run in fitted]
@@ -188,7 +189,7 @@ def calibrate_study(study: Study, tasks: dict[str, TaskData], store: Folder) -> 
     own = own.join(finished.table().select(_CALIBRATED_RUN).distinct(), _CALIBRATED_RUN, "left_semi")
     own = conform(own.withColumn("method", F.lit("none")), "calibrated")
     store.put("calibrated", finished.table().unionByName(own))
-    return finished.failures
+    return finished.failed
 
 
 def judge_calibration(study: Study, store: Store) -> Tables:

@@ -20,7 +20,7 @@ def with_feature_tables(posts: Posts) -> Posts:
 
     def table(path: str) -> str:
         manifest = read_manifest(path) if file_system(path).is_folder(path) else None
-        return f"{path}/features" if manifest and manifest["command"] == "features" else path
+        return f"{path}/features" if manifest and manifest.command == "features" else path
 
     return posts.model_copy(update={"path": [table(path) for path in posts.path]})
 

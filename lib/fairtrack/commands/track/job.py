@@ -1,193 +1,147 @@
 """`track`: tags and classifies posts, and writes the `signal` table and its chart."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from functools import partial
 
 import pandas as pd
-from pyspark import StorageLevel
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
-from fairtrack.classifiers.cascade import Cascade, classify
-from fairtrack.classifiers.saved import load_cascade
-from fairtrack.classifiers.tagger.model import Tagger
-from fairtrack.classifiers.tagger.tagging import tag_posts
+from fairtrack.classifiers.cascade import Cascade, load_cascade
+from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.commands.track.drift import drift_of
-from fairtrack.commands.track.settings import TrackSettings
+from fairtrack.commands.track.options import TrackOptions
+from fairtrack.commands.track.periods import periods_of
+from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, listing
+from fairtrack.core.manifest import Stages, Tracked
 from fairtrack.core.reasons import Reason
-from fairtrack.core.schemas import conformed
-from fairtrack.inputs import losses, rejects
+from fairtrack.inputs import rejects
 from fairtrack.inputs.dates import year_first
-from fairtrack.inputs.groups import Grouping, regrouped
+from fairtrack.inputs.groups import Grouping, grouping_of, regrouped
 from fairtrack.inputs.posts import read_posts
 from fairtrack.inputs.rows import Data, Rows, open_with_features
-from fairtrack.inputs.source import Source
-from fairtrack.inputs.tidying import trimmed
 from fairtrack.inputs.times import ALLOWED_TIMES
+from fairtrack.inputs.zones import zone_of
 from fairtrack.models.interface import THRESHOLD
-from fairtrack.report.signal_page import SIGNAL_FILES, write_signal_report
+from fairtrack.report.pages import print_summary
 from fairtrack.runtime import progress
-from fairtrack.runtime.session import times_in_utc
+from fairtrack.runtime.engines import SparkEngine
+from fairtrack.runtime.session import SparkFrame, opened_in_utc
 from fairtrack.stats import correction
-from fairtrack.storage.manifest import Manifest, writing_to
-from fairtrack.storage.stores import Folder, Scratch
-from fairtrack.text.encoder import Encoder
+from fairtrack.storage.results import load_results
 
-_TABLES = ("signal", "scores", "rejects")
 MAX_CELLS = 1_000_000
+_CELL = ["period", "group", "region"]
 
 
 @dataclass(frozen=True)
-class Tracked:
+class Signal:
     signal: pd.DataFrame
     # Null unless they were asked for.
-    scores: DataFrame | None
-    rejects: DataFrame
+    scores: SparkFrame | None
+    rejects: SparkFrame
     warnings: list[str]
 
 
-def track(data: Data, settings: TrackSettings, out: str | None) -> Tracked:
-    models, tagger = load_cascade(settings.run, settings.task)
-    cascade, tagger = Cascade(models), None if settings.group else tagger
-    encoders = cascade.open_encoders()
-    for tokenizer in [cascade.tokenizer] * cascade.inputs["text"] + ([tagger.tokenizer] if tagger else []):
-        tokenizer.prepare()
-    # Files are checked before the JVM starts. A DataFrame's columns are cast as soon as it is opened.
-    rows = _open(data, settings, cascade, tagger) if isinstance(data, Source) else None
-    with writing_to(out, "track", [*_TABLES, *SIGNAL_FILES]) as manifest, times_in_utc():
-        rows = rows or _open(data, settings, cascade, tagger)
-        return _track(rows, cascade, tagger, encoders, settings, manifest)
+def perform(data: Data, options: TrackOptions) -> Signal:
+    cascade = load_cascade(options.run, options.task)
+    tagger = None if options.group else cascade.tagger
+    ungrouped = Reason.NOTHING_TO_READ if tagger else Reason.NO_GROUP
+    cascade = replace(cascade, tagger=tagger, by_group=True, ungrouped=ungrouped)
+    cascade.prepare()
+    with (
+        writing(data, options) as store,
+        opened_in_utc(lambda: _open(data, options, cascade)) as rows,
+        SparkEngine() as engine,
+    ):
+        with progress.step("Classifying posts"), read_posts(rows, options.max_rejects) as posts:
+            scored = engine.kept(_scored(posts.kept, cascade, options))
+            cells = _cells(scored, rows.name, options)
+            detail = f"CASE WHEN reason = '{Reason.NO_TIME}' THEN time END"
+            store.put("rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail=detail)))
+            counts = rejects.tally(posts.read, int(cells["posts"].sum()), store.get("rejects"))
+            if Reason.NO_TIME in counts.reasons and (time := _unread_time(scored)):
+                progress.warn(f"Column {options.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
+            rejects.check_share(counts, options.max_rejects)
+            kept = scored.where("reason IS NULL").selectExpr("*", f"score >= {THRESHOLD} AS prediction")
+            if options.scores:
+                store.put("scores", kept)
+            entry = Tracked(**dict(counts) | drift_of(kept, posts.kept, counts.kept, cascade))
+        rates = pd.DataFrame(cascade.test["rates"])
+        if kinds := cascade.test.get("kinds"):
+            rates = rates.merge(pd.DataFrame(kinds), "left", "group")
+        signal = correction.signal_of(cells, rates, options.min_posts, cascade.card["representative"])
+        store.put("signal", signal)
+        entry.warnings += [*cascade.card["warnings"], *_uncorrected(signal)]
+        if counts.rejected:
+            entry.warnings += [rejects.describe(counts), *rejects.uneven_in(scored, "posts")]
+        progress.warn(*entry.warnings)
+        inputs = {"posts": rows.fingerprint, "model": cascade.card["checksum"]}
+        store.record(inputs=inputs, stages=Stages(track=entry), model=cascade.note)
+    scores = store.get("scores") if options.scores else None
+    return Signal(store.get_small("signal"), scores, store.get("rejects"), entry.warnings)
 
 
-def _track(
-    rows: Rows,
-    cascade: Cascade,
-    tagger: Tagger | None,
-    encoders: dict[str, Encoder],
-    settings: TrackSettings,
-    manifest: Manifest | None,
-) -> Tracked:
-    card = cascade.models[0].card
-    store = Folder(manifest.folder) if manifest else Scratch()
-    with progress.step("Classifying posts"), read_posts(rows, max_rejects=settings.max_rejects) as posts:
-        scored = classify(_grouped(posts.kept, tagger, card), cascade, encoders, settings)
-        scored = _with_reasons(scored, settings).persist(StorageLevel.DISK_ONLY)
-        try:
-            cells = _cells(scored, rows.name, settings)
-            detail = F.when(F.col("reason") == Reason.NO_TIME, F.col("time"))
-            left_out = posts.rejects.unionByName(rejects.rejected(scored, "track", detail))
-            entry = rejects.tally(posts.read, int(cells["posts"].sum()), left_out)
-            doubts = _doubts(entry, scored, settings)
-            if manifest and isinstance(store, Folder):
-                inputs = {"posts": rows.fingerprint, "model": card["checksum"]}
-                manifest.save(settings=settings.model_dump(), inputs=inputs, stages={})
-                for name in (*_TABLES, *SIGNAL_FILES):
-                    store.delete(name)
-            left_out = store.put("rejects", left_out)
-            kept = scored.where("reason IS NULL").withColumn("prediction", F.col("score") >= THRESHOLD)
-            scores = store.put("scores", kept) if settings.scores else None
-            entry |= drift_of(kept, posts.kept, entry["kept"], cascade)
-        finally:
-            scored.unpersist()
-    test = card["tests"].get("cascade") or card["tests"]["task"]
-    rates = pd.DataFrame(test["rates"])
-    rates = rates.merge(pd.DataFrame(test["kinds"]), "left", "group") if test.get("kinds") else rates
-    signal = correction.signal_of(cells, rates, settings.min_posts, card["representative"])
-    signal = conformed(signal, "signal")
-    entry["warnings"] += [*card["warnings"], *_uncorrected(signal)]
-    entry["warnings"] += [rejects.describe(entry, "rows")] * bool(entry["rejected"]) + doubts
-    for warning in entry["warnings"]:
-        progress.warn(warning)
-    if manifest and isinstance(store, Folder):
-        store.put_small("signal", signal)
-        model = {key: card[key] for key in ("within", "model", "mitigation", "groups")} | {
-            "rates": test["rates"]
-        }
-        manifest.save(stages={"track": entry}, model=model)
-        write_signal_report(store.path)
-    return Tracked(signal, scores, left_out, entry["warnings"])
+def show(_: Signal, options: TrackOptions) -> None:
+    print_summary(load_results(f"{options.out}"), f"{options.out}")
 
 
-def _open(data: Data, settings: TrackSettings, cascade: Cascade, tagger: Tagger | None) -> Rows:
-    features, column = (
-        cascade.inputs["features"],
-        settings.group or cascade.models[0].card["groups"]["column"],
-    )
-    named = {
-        "id": settings.id,
-        "text": settings.text if cascade.inputs["text"] else None,
-        "time": settings.time,
-        "region": settings.region,
-        **({} if tagger else {"group": column}),
-        **({"cost": None} if features else {}),
-    }
-    if tagger and (settings.group_map or settings.bands):
+def _open(data: Data, options: TrackOptions, cascade: Cascade) -> Rows:
+    features, column = cascade.card["inputs"]["features"], options.group or cascade.card["groups"]["column"]
+    named = {"id": options.id, "text": options.text if cascade.text_field else None}
+    named |= {"time": options.time, "region": options.region}
+    if not cascade.tagger:
+        named["group"] = column
+    elif options.group_map or options.bands:
         raise InputError("--group-map and --bands go with --group. This study's groups are a tagger's.")
-    settings = cascade.as_in_its_study(settings, [] if tagger else [column])
-    rows = open_with_features(data, named, features, settings.missing)
-    if not tagger:
-        rows = regrouped(rows, "group", settings.grouping(column, [column], cascade.groups), checks_map=False)
-    if settings.region:
-        rows = regrouped(rows, "region", Grouping(settings.region))
-    return year_first(rows, settings.time, settings.date_order)
+    options = as_in_its_study(cascade, options, [] if cascade.tagger else [column])
+    rows = open_with_features(data, named, features, options.missing)
+    if not cascade.tagger:
+        rows = regrouped(
+            rows, "group", grouping_of(options, column, [column], cascade.groups), checks_map=False
+        )
+    if options.region:
+        rows = regrouped(rows, "region", Grouping(options.region))
+    return year_first(rows, options.time, options.date_order)
 
 
-def _grouped(posts: DataFrame, tagger: Tagger | None, card: dict[str, Any]) -> DataFrame:
-    """With `group`, and the `fault` that keeps a post from being classified."""
-    if tagger:
-        carried = [name for name in posts.columns if name != "text"] + ["original"]
-        posts = tag_posts(posts.withColumn("original", F.col("text")), tagger, carried)
-        posts = posts.drop("score").withColumnRenamed("original", "text")
-    keep = card["groups"]["keep"]
-    fault = (
-        F.when(trimmed(F.col("text")).isNull() & F.lit(card["inputs"]["text"]), Reason.EMPTY_TEXT)
-        .when(F.col("group").isNull(), Reason.NOTHING_TO_READ if tagger else Reason.NO_GROUP)
-        .when(~F.col("group").isin(keep) if keep else F.lit(False), Reason.GROUP_NOT_KEPT)
+def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> SparkFrame:
+    """With no text, but `group`, `period`, `score`, `outer`, and the `reason` why one is left out."""
+    if cascade.tagger:
+        posts = cascade.tagger.over(posts, posts.columns, {"answer": "group"})
+    keep = ["id", "source", "time", *_CELL]
+    scored = cascade.over(
+        posts.selectExpr("*", "time AS period"),
+        keep,
+        {"score": "score", "outer": "outer", "reason": "refusal"},
+        {"period": partial(periods_of, period=options.period, zone=zone_of(options.timezone))},
     )
-    return posts.withColumn("fault", fault)
+    unplaced = [("period IS NULL", Reason.NO_TIME)]
+    if options.region:
+        unplaced.append(("region IS NULL", Reason.NO_REGION))
+    reason = f"coalesce(nullif(refusal, '{Reason.NO_MODEL}'), {rejects.first_fault(*unplaced)}, refusal)"
+    return scored.selectExpr(*(f"`{name}`" for name in (*keep, "score", "outer")), f"{reason} AS reason")
 
 
-def _with_reasons(scored: DataFrame, settings: TrackSettings) -> DataFrame:
-    reason = (
-        F.when(F.col("period").isNull(), Reason.NO_TIME)
-        .when(F.col("region").isNull() & F.lit(bool(settings.region)), Reason.NO_REGION)
-        .when(F.col("score").isNull(), Reason.NO_MODEL)
-    )
-    return scored.withColumn("reason", F.coalesce("fault", reason))
+def _unread_time(scored: SparkFrame) -> str | None:
+    return scored.where(f"reason = '{Reason.NO_TIME}'").selectExpr("min(time)").collect()[0][0]
 
 
-def _cells(scored: DataFrame, name: str, settings: TrackSettings) -> pd.DataFrame:
-    if refused := scored.where("refused IS NOT NULL").first():
-        raise InputError(f"{name}: {refused.refused}")
-    keys = ["period", "group", "region"]
-    sums = [F.count("*").alias("posts")]
-    sums += [
-        F.count_if(F.col(of) >= THRESHOLD).alias(to) for of, to in [("score", "flagged"), ("outer", "passed")]
-    ]
-    cells = scored.where("reason IS NULL").groupBy(keys).agg(*sums).limit(MAX_CELLS + 1).toPandas()
+def _cells(scored: SparkFrame, name: str, options: TrackOptions) -> pd.DataFrame:
+    from pyspark.sql import functions as F
+
+    flagged, passed = (F.count_if(F.col(column) >= THRESHOLD) for column in ("score", "outer"))
+    sums = [F.count("*").alias("posts"), flagged.alias("flagged"), passed.alias("passed")]
+    cells = scored.where("reason IS NULL").groupBy(_CELL).agg(*sums).limit(MAX_CELLS + 1).toPandas()
     if len(cells) > MAX_CELLS:
         raise InputError(
             f"The signal would have over {MAX_CELLS:,} rows. Take longer periods, or fewer regions."
         )
     if cells.empty:
-        reason = (
-            scored.groupBy("reason").agg(F.count("*").alias("n"), F.min("time")).orderBy(F.desc("n")).first()
-        )
-        hint = f" Column {settings.time!r} holds {reason[2]!r}. {ALLOWED_TIMES}" * (
-            reason[0] == Reason.NO_TIME
-        )
-        raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason[0]}.{hint}")
-    return cells.sort_values(keys, ignore_index=True)
-
-
-def _doubts(entry: dict[str, Any], scored: DataFrame, settings: TrackSettings) -> list[str]:
-    """Stops the job if too much is left out."""
-    unread = scored.where((F.col("reason") == Reason.NO_TIME) & F.col("time").isNotNull())
-    if Reason.NO_TIME in entry["reasons"] and (time := unread.agg(F.min("time")).collect()[0][0]):
-        progress.warn(f"Column {settings.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
-    losses.check_share(entry, settings.max_rejects)
-    return losses.uneven_in(scored, "posts") if entry["rejected"] else []
+        reason, hint = scored.groupBy("reason").count().orderBy(F.desc("count")).first()[0], ""
+        if reason == Reason.NO_TIME:
+            hint = f" Column {options.time!r} holds {_unread_time(scored)!r}. {ALLOWED_TIMES}"
+        raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason}.{hint}")
+    return cells.sort_values(_CELL, ignore_index=True)
 
 
 def _uncorrected(signal: pd.DataFrame) -> list[str]:

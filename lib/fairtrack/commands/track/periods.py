@@ -1,14 +1,13 @@
 """The day, week or month in which a post falls."""
 
 from datetime import tzinfo
-from typing import Literal
 
 import numpy as np
 import pyarrow as pa
 
+from fairtrack.core.values import Period
 from fairtrack.inputs.times import DAY, on_the_clock_of, read_times
 
-Period = Literal["day", "week", "month"]
 # 1 January 1970 was a Thursday.
 _DAYS_SINCE_MONDAY = 3
 

@@ -1,36 +1,34 @@
 """`train-tagger`: labels posts on Spark, streams them to the fit, and measures the result."""
 
+import json
 from collections.abc import Iterator
 from contextlib import ExitStack
-from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.classifiers.tagger.model import FILES, Tagger
-from fairtrack.classifiers.tagger.tagging import tag_posts
-from fairtrack.classifiers.tagger.teacher import Teacher, load_teacher
-from fairtrack.commands.options import ReadingOptions
+from fairtrack.classifiers.tagger.model import CARD, Tagger
+from fairtrack.classifiers.tagger.teacher import AAE, SAE, Teacher, load_teacher
 from fairtrack.commands.train_tagger import weak_labels
-from fairtrack.commands.train_tagger.fitting import BLOCK_POSTS, Blocks, TaggerSettings, fit_tagger
+from fairtrack.commands.train_tagger.fitting import BLOCK_POSTS, Blocks, fit_tagger
+from fairtrack.commands.train_tagger.options import TaggerSettings, TrainTaggerOptions
+from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.manifest import ReadStage, Stages
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs import losses, rejects
+from fairtrack.inputs import rejects
 from fairtrack.inputs.groups import Grouping, regrouped
-from fairtrack.inputs.posts import read_posts
-from fairtrack.inputs.rows import open_rows
+from fairtrack.inputs.posts import read_posts, with_unread
+from fairtrack.inputs.rows import Data, open_rows
 from fairtrack.inputs.source import Source
-from fairtrack.inputs.tidying import trimmed
 from fairtrack.models.sequences import MIN_WORD_COUNT
+from fairtrack.report.terminal import print_tagger
 from fairtrack.runtime import keras_backend, progress
+from fairtrack.runtime.engines import SparkEngine
 from fairtrack.runtime.gpus import use_the_drivers_gpus
-from fairtrack.runtime.session import spark_session
-from fairtrack.storage.manifest import writing_to
-from fairtrack.storage.stores import Folder
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.tokens import URL, USER, Vocabulary
 from fairtrack.text.vectors import check_vectors, load_vectors
@@ -39,7 +37,6 @@ HELD_OUT_SHARE = 0.2
 MAX_CLASSES = 50
 _VALIDATION_SHARE = 0.05
 _POSTS_A_PARTITION = 5 * BLOCK_POSTS
-_AS_IT_STANDS = ReadingOptions()
 _MEANING = {
     "column": "agreement with the label column",
     "release": "agreement with the TwitterAAE release's estimates, not accuracy",
@@ -47,81 +44,58 @@ _MEANING = {
 }
 
 
-@dataclass(frozen=True)
-class Labelling:
-    """Exactly one is given."""
-
-    column: str | None = None
-    teacher: str | None = None
-    release: bool = False
-
-    @property
-    def kind(self) -> str:
-        given = [name for name, value in vars(self).items() if value]
-        if len(given) != 1:
-            raise InputError("Give exactly one source of labels: --label, --teacher or --format twitteraae.")
-        return given[0]
-
-    @property
-    def fields(self) -> dict[str, str]:
-        if self.column:
-            return {"group": self.column}
-        return {name: name for name in ("african_american", "white")} if self.release else {}
-
-
-def train_tagger(
-    source: Source | DataFrame,
-    fields: dict[str, str],
-    labelling: Labelling,
-    settings: TaggerSettings,
-    out: str,
-    reading: ReadingOptions = _AS_IT_STANDS,
-) -> dict[str, Any]:
-    """Write the tagger's folder, and return its card."""
-    meaning = _MEANING[labelling.kind]
-    if not labelling.column:
-        _check_score_class(settings.score_class, [weak_labels.AAE, weak_labels.SAE])
+def perform(data: Data, options: TrainTaggerOptions) -> dict[str, Any]:
+    """Writes the tagger's folder, and returns its card."""
+    kind, fields = _source_of_labels(data, options)
+    if not options.label:
+        _check_score_class(options.score_class, [AAE, SAE])
     keras_backend.check_installed("Training a tagger")
-    TOKENIZERS[settings.tokenizer].prepare()
-    rows = open_rows(source, fields | labelling.fields, reading.missing)
-    if labelling.column:
-        rows = regrouped(rows, "group", Grouping(labelling.column, known=[settings.score_class]))
-    if settings.embeddings:
-        check_vectors(settings.embeddings)
-    teacher = load_teacher(labelling.teacher) if labelling.teacher else None
+    TOKENIZERS[options.tokenizer].prepare()
+    rows = open_rows(data, {"id": options.id, "text": options.text} | fields, options.missing)
+    if options.label:
+        rows = regrouped(rows, "label", Grouping(options.label, known=[options.score_class]))
+    if options.embeddings:
+        check_vectors(options.embeddings)
+    teacher = load_teacher(options.teacher) if options.teacher else None
 
-    with ExitStack() as cleanup:
-        manifest = cleanup.enter_context(writing_to(out, "train-tagger", [*FILES, "rejects"]))
-        use_the_drivers_gpus(spark_session())
-        manifest.save()
+    with writing(data, options) as store, SparkEngine() as engine, ExitStack() as cleanup:
+        use_the_drivers_gpus(engine.spark)
         with progress.step("Reading and labelling posts"):
-            posts = cleanup.enter_context(read_posts(rows, Reason.CONFLICTING_LABELS, reading.max_rejects))
-            judged = _labelled(posts.kept, labelling, teacher, settings).persist(StorageLevel.DISK_ONLY)
-            cleanup.callback(judged.unpersist)
-            usable = judged.where(F.col("reason").isNull())
-            chosen, selection = _select(usable, labelling, settings.seed)
-            left_out = posts.rejects.unionByName(rejects.rejected(judged, "read"))
-            counts = rejects.tally(posts.read, usable.count(), left_out)
-            losses.check_share(counts, reading.max_rejects)
+            posts = cleanup.enter_context(read_posts(rows, options.max_rejects))
+            judged = engine.kept(_labelled(posts.kept, kind, teacher, options))
+            usable = judged.where("reason IS NULL")
+            chosen, selection = _select(usable, kind, options)
+            store.put("rejects", posts.rejects.unionByName(rejects.rejected(judged, "read")))
+            counts = rejects.tally(posts.read, usable.count(), store.get("rejects"))
+            rejects.review(counts, options.max_rejects)
             classes = list(selection["classes"])
-            score_class = _score_class(selection["classes"], settings.score_class)
-            parts, sizes = _divide(chosen, classes, settings.seed)
-        tagger, training = _fit(parts, sizes, classes, score_class, settings)
+            score_class = _score_class(selection["classes"], options.score_class)
+            parts, sizes = _divide(chosen, classes, options.seed)
+        tagger, training = _fit(parts, sizes, classes, score_class, options)
         with progress.step("Measuring on held-out posts"):
             metrics = _measure(tagger, parts["held_out"])
-            Folder(out).put("rejects", left_out)
+        settings = options.model_dump(include=set(TaggerSettings.model_fields))
+        training |= {"labels": kind, "settings": settings, "selection": selection, "posts": sizes}
+        files = tagger.files({"metrics_are": _MEANING[kind], "metrics": metrics, "training": training})
+        store.put_files(files)
+        store.record(inputs={"posts": rows.fingerprint}, stages=Stages(read=ReadStage(**dict(counts))))
+    return json.loads(files[CARD])
 
-        if counts["rejected"]:
-            progress.warn(rejects.describe(counts, "rows"))
-        training |= {
-            "labels": labelling.kind,
-            "settings": settings.model_dump(),
-            "selection": selection,
-            "posts": sizes,
-        }
-        card = tagger.save(out, {"metrics_are": meaning, "metrics": metrics, "training": training})
-        manifest.save(inputs={"posts": rows.fingerprint}, stages={"read": counts})
-    return card
+
+def show(card: dict[str, Any], options: TrainTaggerOptions) -> None:
+    print_tagger(card)
+    print(f"The tagger is in {options.out}")
+
+
+def _source_of_labels(data: Data, options: TrainTaggerOptions) -> tuple[str, dict[str, str]]:
+    """Its kind, and the fields that it needs."""
+    if options.label and not options.teacher:
+        return "column", {"label": options.label}
+    if options.teacher and not options.label:
+        return "teacher", {}
+    if options.label or not (isinstance(data, Source) and data.format == "twitteraae"):
+        raise InputError("Give exactly one source of labels: --label, --teacher or --format twitteraae.")
+    return "release", {name: name for name in ("african_american", "white")}
 
 
 def _draw(seed: int, purpose: str, column: str) -> Column:
@@ -129,22 +103,19 @@ def _draw(seed: int, purpose: str, column: str) -> Column:
     return F.pmod(F.xxhash64(F.lit(seed), F.lit(purpose), column), F.lit(10**9)) / 10**9
 
 
-def _labelled(
-    posts: DataFrame, labelling: Labelling, teacher: Teacher | None, settings: TaggerSettings
-) -> DataFrame:
+def _labelled(posts: DataFrame, kind: str, teacher: Teacher | None, options: TrainTaggerOptions) -> DataFrame:
     """Posts with `tokens`, a `group` where the labels give one, and a `reason` where they are of no use."""
-    if labelling.release:
+    posts = posts.withColumnRenamed("label", "group")
+    if kind == "release":
         posts = posts.withColumn("group", weak_labels.release_label())
-    posts = TOKENIZERS[settings.tokenizer].with_tokens(posts.withColumn("original", F.col("text")))
+    posts = TOKENIZERS[options.tokenizer].with_tokens(posts.withColumn("raw", F.col("text")))
     if teacher:
         posts = weak_labels.teach(posts, teacher)
-    reason = (
-        F.when(trimmed(F.col("original")).isNull(), Reason.EMPTY_TEXT)
-        .when(F.size(F.array_except("tokens", F.array(F.lit(USER), F.lit(URL)))) == 0, Reason.NOTHING_TO_READ)
-        .when(F.col("group").isNull() & F.lit(bool(labelling.column)), Reason.NO_LABEL)
-    )
+    unreadable = F.size(F.array_except("tokens", F.array(F.lit(USER), F.lit(URL)))) == 0
+    posts = with_unread(posts.withColumnRenamed("raw", "text"), unreadable)
+    unlabelled = F.when(F.col("group").isNull() & F.lit(kind == "column"), Reason.NO_LABEL)
     return posts.select(
-        "id", F.col("original").alias("text"), "tokens", "group", "source", reason.alias("reason")
+        "id", "text", "tokens", "group", "source", F.coalesce("reason", unlabelled).alias("reason")
     )
 
 
@@ -152,17 +123,17 @@ def _class_counts(posts: DataFrame) -> dict[str, int]:
     return dict(posts.groupBy("group").count().orderBy("group").limit(MAX_CLASSES + 1).collect())
 
 
-def _select(usable: DataFrame, labelling: Labelling, seed: int) -> tuple[DataFrame, dict[str, Any]]:
+def _select(usable: DataFrame, kind: str, options: TrainTaggerOptions) -> tuple[DataFrame, dict[str, Any]]:
     chosen = usable.where(F.col("group").isNotNull())
     counts = labelled = _class_counts(chosen)
     if not 2 <= len(counts) <= MAX_CLASSES:
-        where = f"--label {labelling.column}" if labelling.column else f"The {labelling.kind}"
+        where = f"--label {options.label}" if options.label else f"The {kind}"
         raise InputError(
             f"{where} gives {'too many' if len(counts) > 2 else 'too few'} classes: {listing(counts, 5)}. "
             f"A tagger needs from 2 to {MAX_CLASSES}."
         )
-    if labelling.release:
-        chosen = weak_labels.sample_sae_down(chosen, labelled, _draw(seed, "sample", "id"))
+    if kind == "release":
+        chosen = weak_labels.sample_sae_down(chosen, labelled, _draw(options.seed, "sample", "id"))
         counts = _class_counts(chosen)
     unclear = usable.count() - sum(labelled.values())
     return chosen, {
@@ -179,7 +150,7 @@ def _check_score_class(asked: str | None, classes: list[str]) -> None:
 
 def _score_class(counts: dict[str, int], asked: str | None) -> str:
     _check_score_class(asked, list(counts))
-    return asked or (weak_labels.AAE if weak_labels.AAE in counts else min(counts, key=counts.__getitem__))
+    return asked or (AAE if AAE in counts else min(counts, key=counts.__getitem__))
 
 
 def _divide(chosen: DataFrame, classes: list[str], seed: int) -> tuple[dict[str, DataFrame], dict[str, int]]:
@@ -230,17 +201,16 @@ def _fit(
                 )
                 for name in ("train", "validation")
             )
-        with progress.step("Training the tagger") as step:
+        with progress.step("Training the tagger"):
             weights, record = fit_tagger(
-                train, validation, vocabulary, vectors, len(classes), settings, step.report
+                train, validation, vocabulary, vectors, len(classes), settings, progress.report
             )
     return Tagger(classes, score_class, settings.tokenizer, vocabulary.words, weights), record
 
 
 def _measure(tagger: Tagger, held_out: DataFrame) -> dict[str, dict[str, Any]]:
     """From the raw texts, by the very path that `tag` takes."""
-    tags = tag_posts(held_out, tagger).select("id", F.col("group").alias("tag"))
-    pairs = held_out.join(tags, "id", "inner").groupBy("group", "tag").count().collect()
+    pairs = tagger.over(held_out, ["group"], {"answer": "tag"}).groupBy("group", "tag").count().collect()
     metrics = {}
     for name in tagger.classes:
         right = sum(count for group, tag, count in pairs if group == tag == name)

@@ -8,9 +8,8 @@ from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.types import StringType, StructField, StructType
 
-from fairtrack.classifiers.tagger.teacher import AFRICAN_AMERICAN, WHITE, Teacher
+from fairtrack.classifiers.tagger.teacher import AAE, AFRICAN_AMERICAN, SAE, WHITE, Teacher
 
-AAE, SAE = "AAE", "SAE"
 RELEASE_SHARE = 0.8
 # The model's shares for a single post seldom reach the release's 0.8.
 TEACHER_SHARE = 0.5

@@ -8,12 +8,10 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
-from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
 from fairtrack.classifiers.tagger.model import Tagger
-from fairtrack.classifiers.tagger.tagging import Shipped
 from fairtrack.core.errors import InputError
+from fairtrack.runtime.session import SparkFrame
 from fairtrack.stats import intervals
 from fairtrack.stats.exact import chance, holm
 from fairtrack.storage.files import read_bytes
@@ -73,28 +71,23 @@ def load_markers(path: str) -> list[Marker]:
     return list(markers.values())
 
 
-def count_markers(posts: DataFrame, tagger: Tagger, markers: list[Marker]) -> pd.DataFrame:
+def count_markers(posts: SparkFrame, tagger: Tagger, markers: list[Marker]) -> pd.DataFrame:
     """`marker, group, posts, with_marker`. Each text counts once, since a retweet is no new evidence."""
-    shared, classes = posts.sparkSession.sparkContext.broadcast(Shipped(tagger)), tagger.classes
     names = [marker.name for marker in markers] + [ANY]
 
-    def count(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            tokens = batch.column("tokens")
-            groups, _ = shared.value.tag(tokens)
-            joined = pc.binary_join(tokens, " ")
-            found = np.array([marker.found_in(joined) for marker in markers])
-            found = np.vstack([found, found.any(axis=0)])
-            for group in classes:
-                own = pc.equal(groups, group).fill_null(False).to_numpy(False)
-                columns = [names, [group] * len(names), [own.sum()] * len(names), found[:, own].sum(axis=1)]
-                yield pa.record_batch(columns, ["marker", "group", "posts", "with_marker"])
+    def count(tagger: Tagger, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+        tokens = batch.column("tokens")
+        groups, joined = tagger.answers_to(tokens)["answer"], pc.binary_join(tokens, " ")
+        found = np.array([marker.found_in(joined) for marker in markers])
+        found = np.vstack([found, found.any(axis=0)])
+        for group in tagger.classes:
+            own = pc.equal(groups, group).fill_null(False).to_numpy(False)
+            columns = [names, [group] * len(names), [own.sum()] * len(names), found[:, own].sum(axis=1)]
+            yield pa.record_batch(columns, ["marker", "group", "posts", "with_marker"])
 
     distinct = tagger.tokenizer.with_tokens(posts.select("text")).distinct()
-    counts = distinct.mapInArrow(count, "marker string, `group` string, posts long, with_marker long")
-    sums = counts.groupBy("marker", "group").agg(
-        *(F.sum(name).alias(name) for name in ("posts", "with_marker"))
-    )
+    counts = tagger.mapped(distinct, count, "marker string, `group` string, posts long, with_marker long")
+    sums = counts.groupBy("marker", "group").sum().toDF(*counts.columns)
     return sums.toPandas().sort_values("marker", key=lambda column: column.map(names.index))
 
 

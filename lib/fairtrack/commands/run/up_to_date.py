@@ -2,27 +2,26 @@
 
 import hashlib
 import json
-from typing import Any
 from uuid import uuid4
 
-import fairtrack
-from fairtrack.classifiers.saved import MODELS, has_whole_models
-from fairtrack.commands.run.stages import STAGES, Entry
+from fairtrack.classifiers.saved import INDEX, MODELS
+from fairtrack.commands.run.stages import STAGES
 from fairtrack.commands.study.inputs import Inputs
+from fairtrack.runtime.code_version import code_digest
 from fairtrack.storage.files import is_uri, opened
-from fairtrack.storage.manifest import Manifest
+from fairtrack.storage.listings import is_whole
 from fairtrack.storage.stores import Folder
 
 # The driver reads up to this much of a stage's files to see if they changed. A few seconds either way.
 MOST_LOCAL_BYTES, MOST_REMOTE_BYTES = 1 << 30, 64 << 20
 
 
-class Freshness:
+class StageKeys:
     def __init__(self, inputs: Inputs, order: list[str]) -> None:
-        """Each key covers the stage's own inputs and settings, and those of all the stages that it needs."""
+        """A key covers the code, and the inputs and settings of its stage and those that it needs."""
         self._inputs, self._checksums = inputs, dict[str, str]()
         self._needs, self._keys = dict[str, list[str]](), dict[str, str]()
-        last = fairtrack.__version__ if inputs.posts.fingerprint else uuid4().hex
+        last = code_digest() if inputs.posts.fingerprint else uuid4().hex
         for place, name in enumerate(order):
             stage = STAGES[name]
             self._needs[name] = order[: order.index(stage.after) + 1 if stage.after else place]
@@ -31,26 +30,26 @@ class Freshness:
             )
             last = _key(last, self._keys[name]) if stage.after else self._keys[name]
 
-    def stamp(self, name: str) -> Entry:
-        """For the stage's entry in the manifest. Take it before the stage reads anything."""
+    def stamp(self, name: str) -> tuple[str, dict[str, str]]:
+        """Its key, and its files' checksums. Take it before the stage reads anything."""
         files = STAGES[name].files(self._inputs)
         most = MOST_REMOTE_BYTES if any(is_uri(file["path"]) for file in files) else MOST_LOCAL_BYTES
         paths = {file["path"]: file["size"] for file in files}
         checksums = {path: self._checksum(path) for path in paths} if sum(paths.values()) <= most else {}
-        return {"key": self._keys[name]} | ({"sha256": checksums} if checksums else {})
+        return self._keys[name], checksums
 
-    def done(self, manifest: Manifest, despite_failures: list[str]) -> list[str]:
+    def done(self, folder: Folder, despite_failures: list[str]) -> list[str]:
         """A stage with failed fits is not done, unless it is among `despite_failures`."""
-        folder, done = Folder(manifest.folder), list[str]()
+        finished, done = folder.manifest.stages.of_study(), list[str]()
         for name, needs in self._needs.items():
-            entry: dict[str, Any] = manifest.stages.get(name, {})
             if (
                 set(needs) <= set(done)
-                and entry.get("key") == self._keys[name]
-                and (name in despite_failures or not entry.get("failed"))
+                and (entry := finished.get(name))
+                and entry.key == self._keys[name]
+                and (name in despite_failures or not entry.failed)
                 and all(map(folder.has, STAGES[name].writes))
-                and (name != "deploy" or has_whole_models(f"{folder.path}/{MODELS}"))
-                and all(self._checksum(path) == was for path, was in entry.get("sha256", {}).items())
+                and (name != "deploy" or is_whole(folder.place(MODELS), INDEX))
+                and all(self._checksum(path) == was for path, was in entry.sha256.items())
             ):
                 done.append(name)
         return done

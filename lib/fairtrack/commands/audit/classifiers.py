@@ -1,0 +1,68 @@
+"""Opens the classifier that an audit runs itself, and completes the options from what that knows."""
+
+from typing import Any
+
+from fairtrack.classifiers.cascade import Cascade, load_cascade
+from fairtrack.classifiers.pipeline.request import Request
+from fairtrack.classifiers.saved import TAGGER, models_folder
+from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.commands.audit.options import AuditOptions
+from fairtrack.commands.saved_models import as_in_its_study
+from fairtrack.core.errors import InputError, listing, require_extra
+from fairtrack.inputs.groups import Grouping, grouping_of
+from fairtrack.inputs.labels import as_list, canonical_labels
+from fairtrack.inputs.rows import Data
+from fairtrack.models.interface import THRESHOLD
+from fairtrack.runtime import progress
+
+
+def open_saved(options: AuditOptions, run: str) -> tuple[Cascade, AuditOptions]:
+    """The study fills in what the user left out."""
+    require_extra("pyspark", "spark", "--from")
+    cascade, tagger = load_cascade(run, options.task), f"{models_folder(run)}/{TAGGER}"
+    task, label, column = cascade.card["task"], cascade.card["label"], cascade.card["groups"]["column"]
+    positive = canonical_labels(options.positive or label["positive"])
+    if positive & canonical_labels(label["negative"]):
+        raise InputError(
+            f"--positive is {listing(as_list(options.positive))}, which the model of {task!r} takes for "
+            f"negative. Give the label that stands for its {listing(as_list(label['positive']))}."
+        )
+    usual: dict[str, Any] = {"label": label["column"], "score": "score", "threshold": THRESHOLD}
+    usual |= {"task": task, "text": cascade.text_field}
+    if positive == canonical_labels(label["positive"]):
+        usual |= {"positive": label["positive"], "negative": label["negative"]}
+    if not (options.group or options.tagger):
+        usual |= {"tagger": tagger} if cascade.tagger else {"group": [column]}
+    options = options.model_copy(update={name: usual[name] for name in usual if not getattr(options, name)})
+    cascade.by_group = options.tagger == tagger if cascade.tagger else column in options.group
+    cascade.prepare()
+    parts = [part.strip() for name in options.group for part in (name, *name.split("+"))]
+    return cascade, as_in_its_study(cascade, options, parts)
+
+
+def its_grouping(cascade: Cascade, options: AuditOptions) -> Grouping:
+    """For the study's own column of groups, whatever the audit is by."""
+    column = cascade.card["groups"]["column"]
+    own = as_in_its_study(cascade, options.model_copy(update={"bands": {}}), [column])
+    return grouping_of(own, column, [column, *options.group], cascade.groups)
+
+
+def open_spark_pipeline(data: Data, options: AuditOptions) -> tuple[Any, AuditOptions, object]:
+    """With the fingerprint of its folder."""
+    require_extra("pyspark", "spark", "--pipeline")
+    # Spark ML is slow to import, and a small audit answers at once.
+    from fairtrack.classifiers.pipeline.folder import check_folder, load_folder
+    from fairtrack.classifiers.pipeline.model import open_pipeline
+
+    model, fingerprint = options.pipeline, None
+    if isinstance(model, str):
+        fingerprint = check_folder(model)
+        if options.tagger:
+            # Loading starts Spark, after which no jar can be added.
+            load_tagger(options.tagger).prepare()
+        with progress.step("Loading the pipeline"):
+            model = load_folder(model)
+    pipeline = open_pipeline(model, data, Request(**options.model_dump(include=set(Request.__annotations__))))
+    if not options.score:
+        options = options.model_copy(update={"prediction": pipeline.output.column})
+    return pipeline, options, fingerprint

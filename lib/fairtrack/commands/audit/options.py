@@ -1,0 +1,143 @@
+"""The options of `audit`."""
+
+import os
+import sys
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, PlainSerializer, field_validator, model_validator
+
+from fairtrack.commands.options import AsTexts, GroupOptions, Location, Task, Values, as_path
+from fairtrack.core.options import Option
+from fairtrack.core.outputs import REPORT_FILES, TABLES
+from fairtrack.core.settings import Names
+from fairtrack.core.values import TaggerAccuracy
+from fairtrack.inputs.labels import Labels, canonical_label, canonical_labels
+
+_OWN_ANSWERS = ("prediction", "score", "threshold", "pipeline", "classes", "model")
+
+
+def _folder_or_model(pipeline: object) -> object:
+    # Whoever holds a PipelineModel has imported it.
+    spark_ml = sys.modules.get("pyspark.ml")
+    if isinstance(pipeline, str | os.PathLike) or (spark_ml and isinstance(pipeline, spark_ml.PipelineModel)):
+        return as_path(pipeline)
+    raise ValueError(f"it is a {type(pipeline).__name__}. Give a fitted PipelineModel, or its folder.")
+
+
+class PredictionOptions(GroupOptions):
+    """Where an input has its predictions and its groups."""
+
+    prediction: Annotated[str | None, Option("COL", "The classifier's answers.")] = None
+    score: Annotated[str | None, Option("COL", "Its scores, in the place of --prediction.")] = None
+    threshold: Annotated[float | None, Option("T", "A score at or above this is positive.")] = None
+    group: Annotated[
+        Names, Option("COL", "A column of groups; sex+age is the intersection.", repeats=True)
+    ] = []
+    tagger: Annotated[
+        Location | None, Option("MODEL", "Infer dialects with this folder from train-tagger.")
+    ] = None
+    id: Annotated[str | None, Option("COL", "The id column. By default `id`.")] = None
+    text: Annotated[str | None, Option("COL", "The text column. By default `text`, where one is needed.")] = (
+        None
+    )
+
+    def check_predictions_and_groups(self) -> None:
+        if self.prediction and self.score:
+            raise ValueError("Give --prediction or --score, and not both.")
+        if (self.score is None) != (self.threshold is None):
+            raise ValueError("--score and --threshold go together. A score at or above it is positive.")
+        if not (self.group or self.tagger):
+            raise ValueError("Give the groups: --group COL, or --tagger MODEL to infer dialects.")
+
+
+class AuditOptions(PredictionOptions, TaggerAccuracy):
+    """Say whether any classifier's predictions fail one group more than another."""
+
+    command = "audit"
+    writes = (*TABLES, "rejects", *REPORT_FILES)
+
+    label: Annotated[str | None, Option("COL", "The true labels. Needed without --from.")] = None
+    positive: Annotated[
+        Labels | None,
+        AsTexts,
+        Option("VALUE", "The label that is positive. Needed without --from.", repeats=True),
+    ] = None
+    negative: Annotated[
+        Labels | None,
+        AsTexts,
+        Option("VALUE", "The negative one, if there are more. Others are left out.", repeats=True),
+    ] = None
+    pipeline: Annotated[
+        Any,
+        BeforeValidator(_folder_or_model),
+        PlainSerializer(lambda pipeline: getattr(pipeline, "uid", pipeline)),
+        Option("DIR", "Apply this saved PipelineModel. --prediction or --score names its column."),
+    ] = None
+    classes: Annotated[
+        Values, Option("A,B", "The labels of its classes 0, 1, ..., if the pipeline does not say.")
+    ] = []
+    run: Annotated[
+        Location | None,
+        Option(
+            "RUN_DIR",
+            "Apply the model that this run saved. Labels, groups and reference default to its study's.",
+            flag="--from",
+        ),
+    ] = None
+    task: Task = None
+    reference: Annotated[
+        Values, Option("GROUP", "The group to compare with. By default the largest.", repeats=True)
+    ] = []
+    metric: Annotated[
+        Names, Option("NAME", "A further metric beside FPR, FNR and balanced accuracy.", repeats=True)
+    ] = []
+    model: Annotated[str | None, Option("COL", "Audit each value of this column apart.")] = None
+    author: Annotated[str | None, Option("COL", "One author's rows count for less.")] = None
+    weight: Annotated[str | None, Option("COL", "Sampling weights, as from `sample`.")] = None
+    self_reported: Annotated[
+        str | None, Option("COL", "Groups that some authors gave, to correct inferred ones.")
+    ] = None
+
+    @field_validator("classes")
+    @classmethod
+    def _split_at_commas(cls, classes: list[str]) -> list[str]:
+        names = [name.strip() for name in classes[0].split(",")] if len(classes) == 1 else classes
+        if "" in names or len(set(map(canonical_label, names))) < len(names):
+            raise ValueError(f"each class needs a label of its own, but got {','.join(names)!r}.")
+        return names
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if both := canonical_labels(self.negative) & canonical_labels(self.positive):
+            raise ValueError(f"--positive and --negative are both {min(both)!r}.")
+        if self.run:
+            if clash := [f"--{name}" for name in _OWN_ANSWERS if name in self.model_fields_set]:
+                raise ValueError(
+                    f"With --from, the saved model makes the predictions. Leave out {', '.join(clash)}."
+                )
+            return self
+        if self.label is None or self.positive is None:
+            raise ValueError("Give the true labels: --label COL and --positive VALUE, or --from RUN_DIR.")
+        self.check_predictions_and_groups()
+        if not (self.prediction or self.score or self.pipeline):
+            raise ValueError(
+                "Give the predictions: --prediction COL, --score COL with --threshold T, --pipeline DIR, or "
+                "--from RUN_DIR."
+            )
+        if self.task is not None:
+            raise ValueError("--task goes with --from.")
+        if self.classes and not self.pipeline:
+            raise ValueError("--classes goes with --pipeline.")
+        if self.pipeline and self.model:
+            raise ValueError("--pipeline is one model. Leave out --model.")
+        answers = (self.prediction or self.score or "").strip().casefold()
+        if self.label.strip().casefold() == answers and not self.pipeline:
+            raise ValueError(f"The labels and the predictions are both the column {self.label!r}.")
+        if self.pipeline and not isinstance(self.positive, str):
+            raise ValueError("With --pipeline, give one --positive: the label of its positive class.")
+        return self
+
+    @property
+    def inferred(self) -> bool:
+        """Whether the first attribute's groups are estimates: the tagger's, or else the first --group."""
+        return bool(self.tagger or self.self_reported or self.accuracy_given)

@@ -1,0 +1,98 @@
+"""Decides which rows of a table of predictions count, and gives every other a reason."""
+
+from fairtrack.commands.audit import values
+from fairtrack.commands.audit.options import AuditOptions
+from fairtrack.commands.audit.table import Table
+from fairtrack.core.errors import InputError
+from fairtrack.core.manifest import Tally
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs import rejects
+from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
+from fairtrack.storage.stores import Store
+
+COPIES_AT_ONCE = 100_000
+# The column that holds the value at fault.
+_DETAILS = {
+    Reason.BROKEN: "broken",
+    Reason.UNKNOWN_LABEL: "label",
+    Reason.UNKNOWN_PREDICTION: "prediction",
+    Reason.NO_SCORE: "output",
+    Reason.NO_WEIGHT: "weight",
+}
+
+
+def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -> str:
+    """The rows with `actual` and `predicted` (0 or 1), their groups, and a `reason` or null."""
+    codes = engine.add(values.binary_values(engine, rows, options))
+    numeric = {"output": "--score", "weight": "--weight"}
+    values.check_numbers(
+        engine,
+        rows,
+        {field: f"{flag} {table.fields[field]}" for field, flag in numeric.items() if field in table.fields},
+    )
+    predicted = f"CAST(score >= {options.threshold:.17e} AS int)" if options.score else "p.code"
+    typed = engine.view(
+        f"""SELECT r.*, l.code AS actual, {predicted} AS predicted
+        FROM {rows} AS r
+        LEFT JOIN {codes} AS l ON r.label = l.value LEFT JOIN {codes} AS p ON r.prediction = p.value"""
+    )
+    of_labels = [("label IS NULL", Reason.NO_LABEL), ("actual IS NULL", Reason.UNKNOWN_LABEL)]
+    of_answers = [
+        ("coalesce(prediction, output) IS NULL", Reason.NO_PREDICTION),
+        ("predicted IS NULL AND output IS NULL", Reason.UNKNOWN_PREDICTION),
+        ("predicted IS NULL", Reason.NO_SCORE),
+        (f"coalesce(row_weight, 0) <= 0 OR row_weight >= {values.LARGEST}", Reason.NO_WEIGHT),
+    ]
+    if options.model:
+        of_answers.append(("model IS NULL", Reason.NO_MODEL))
+    faults = [rejects.first_fault(*rejects.BROKEN, *of_labels), rejects.first_fault(*of_answers)]
+    if table.classifier:
+        faults.insert(1, "refusal")
+    faulted = engine.view(f"SELECT *, coalesce({', '.join(faults)}) AS fault FROM {typed}")
+    agreeing = ["actual", "row_weight", "author", "reported"]
+    # A classifier that is run here may answer a cut copy otherwise, and that is no conflict.
+    if not (table.classifier and table.classifier.text_field):
+        agreeing += ["predicted", "score"]
+    return table.judged(engine, faulted, agreeing)
+
+
+def _detail(table: Table) -> str:
+    cases = " ".join(f"WHEN fault = '{reason}' THEN {column}" for reason, column in _DETAILS.items())
+    refused = "WHEN fault = refusal THEN refused" if table.classifier else ""
+    return f"substr(CASE {cases} {refused} END, 1, {rejects.DETAIL_LENGTH})"
+
+
+def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) -> None:
+    if not len(engine.collect(f"SELECT source FROM {judged} WHERE reason IS NULL LIMIT 1")):
+        first = engine.collect(
+            f"SELECT reason, {_detail(table)} AS detail FROM {judged} ORDER BY 1, 2 LIMIT 1"
+        )
+        reason, detail = first.iloc[0]
+        shown = f" ({detail!r})" if isinstance(detail, str) else ""
+        raise InputError(f"No row can be used. One of them: {reason}{shown}. {rejects.describe(counts)}")
+
+
+def put_rejects(engine: Engine, judged: str, table: Table, counts: Tally, store: Store) -> None:
+    left_out = f"""
+        SELECT source, id, {table.any_reason} AS reason, {_detail(table)} AS detail, copies
+        FROM {judged} WHERE {f"{table.any_reason} IS NOT NULL" if counts.rejected else "false"}"""
+    if isinstance(engine, LocalEngine) and not table.rows.load and counts.rejected > COPIES_AT_ONCE:
+        # The driver has only their counts, and may have no room for the rows.
+        schema = "source string, id string, reason string, detail string, copies long"
+        with SparkEngine() as spark:
+            few = engine.collect(left_out).astype(object)
+            frame = spark.spark.createDataFrame(few.where(few.notna(), None), schema)
+            store.put_query("rejects", spark, _each_copy(spark.add(frame)))
+    else:
+        store.put_query("rejects", engine, _each_copy(engine.view(left_out)))
+
+
+def _each_copy(left_out: str) -> str:
+    # In batches, since each list of copies must fit in memory.
+    batches = f"""
+        SELECT *, explode(sequence(0, CAST(floor((copies - 1) / {COPIES_AT_ONCE}) AS bigint))) AS batch
+        FROM {left_out}"""
+    return f"""
+        SELECT source, id, reason, 'audit' AS stage, detail,
+            explode(sequence(1, least(copies - batch * {COPIES_AT_ONCE}, {COPIES_AT_ONCE}))) AS copy
+        FROM ({batches})"""

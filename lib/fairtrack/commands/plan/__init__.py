@@ -1,0 +1,1 @@
+"""`plan`: checks a study, and says what running it would take."""

@@ -1,0 +1,101 @@
+"""Decides which rows of a table of ratings count, on either engine, and gives every other a reason."""
+
+import pandas as pd
+
+from fairtrack.commands.raters.options import RatersOptions
+from fairtrack.commands.raters.scale import Scale
+from fairtrack.core.errors import InputError
+from fairtrack.core.manifest import Tally
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs import rejects
+from fairtrack.inputs.repeats import with_repeats
+from fairtrack.runtime.engines import Engine
+
+# A panel is often sparse, and a rating with no group still counts.
+NO_FAULT = (Reason.NO_RATING, Reason.REPEATED_RATING, Reason.ONLY_RATING, Reason.ITEM_WITHOUT_GROUP)
+# The statistics are computed on the driver.
+MAX_RATINGS = 5_000_000
+
+
+def fields_of(options: RatersOptions, row_id: str | None) -> dict[str, str]:
+    """The item is read as `id`, for the readers' care of ids: 7.0 is 7, and a rounded one is broken."""
+    columns = {"id": options.item, "rater": options.rater, "rating": options.rating}
+    optional = {"item_group": options.group, "row_id": row_id}
+    return columns | {field: column for field, column in optional.items() if column}
+
+
+def judge_rows(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) -> str:
+    """The rows with `item, rater, code, item_group`, whether each is `rated`, and a `reason` or null."""
+    codes = engine.add(pd.DataFrame({"spelling": list(scale.codes), "code": list(scale.codes.values())}))
+    grouped = "item_group" in fields
+    group = "CASE WHEN broken IS NULL THEN item_group END" if grouped else "CAST(NULL AS string)"
+    lacking = (
+        ("id IS NULL", Reason.NO_ITEM),
+        ("rater IS NULL", Reason.NO_RATER),
+        ("code IS NULL", Reason.NO_RATING),
+    )
+    coded = engine.view(
+        f"""SELECT source, {"coalesce(row_id, id)" if "row_id" in fields else "id"} AS row_name,
+            rating, broken, id AS item, rater, code, {group} AS given_group,
+            {rejects.first_fault(*rejects.BROKEN, *lacking)} AS fault
+        FROM {rows} LEFT JOIN {codes} ON rating = spelling"""
+    )
+    once = with_repeats(
+        engine, coded, ["item", "rater"], {"code": Reason.CONFLICTING_RATINGS}, Reason.REPEATED_RATING
+    )
+    item = "OVER (PARTITION BY item)"
+    least, most = f"min(given_group) {item}", f"max(given_group) {item}"
+    faults = [(f"count(CASE WHEN reason IS NULL THEN 1 END) {item} < 2", Reason.ONLY_RATING)]
+    if grouped:
+        faults.append((f"{least} <> {most}", Reason.ITEM_WITH_CONFLICTING_GROUPS))
+        faults.append((f"{least} IS NULL", Reason.ITEM_WITHOUT_GROUP))
+    return engine.view(
+        f"""SELECT source, row_name AS id, broken, item, rater, rating, code, reason IS NULL AS rated,
+            CASE WHEN {least} = {most} THEN {least} END AS item_group,
+            coalesce(reason, {rejects.first_fault(*faults)}) AS reason
+        FROM {once}""",
+        keep=True,
+    )
+
+
+def check_usable(counts: Tally, options: RatersOptions) -> None:
+    in_groups, reasons = counts.kept, counts.reasons
+    conflicting = reasons.get(Reason.ITEM_WITH_CONFLICTING_GROUPS, 0)
+    compared = in_groups + conflicting + reasons.get(Reason.ITEM_WITHOUT_GROUP, 0)
+    if not compared:
+        raise InputError(
+            f"No item in --item {options.item} has ratings from two raters in --rater {options.rater}, so "
+            f"there is no agreement to measure. {rejects.describe(counts)}"
+        )
+    if conflicting > in_groups:
+        raise InputError(
+            f"--group {options.group} differs among the rows of most items. It must describe the item, "
+            "and not the rater."
+        )
+    if not in_groups:
+        raise InputError(f"--group {options.group} is empty for every item that has two ratings.")
+    if compared + reasons.get(Reason.ONLY_RATING, 0) > MAX_RATINGS:
+        raise InputError(
+            f"There are over {MAX_RATINGS:,} ratings. Give all the ratings of a sample of the items."
+        )
+
+
+def collect(engine: Engine, judged: str) -> pd.DataFrame:
+    """`item` as a number, `rater, code, group`, in an order that does not depend on the input's."""
+    # An item may be named by its whole text, which the driver has no use for.
+    ratings = engine.collect(
+        f"SELECT md5(item) AS item, rater, code, item_group AS `group` FROM {judged} WHERE rated"
+    )
+    ratings["item"] = pd.factorize(ratings["item"], sort=True)[0]
+    ratings = ratings.astype({"rater": "category", "code": int, "group": object}).astype(
+        {"group": "category"}
+    )
+    return ratings.sort_values(["item", "rater"], ignore_index=True)
+
+
+def rejects_query(judged: str) -> str:
+    parts = ", ".join(f"'{name} ' || substr({name}, 1, 60)" for name in ("item", "rater", "rating"))
+    return f"""
+        SELECT source, id, reason, 'raters' AS stage,
+            substr(coalesce(broken, concat_ws(', ', {parts})), 1, {rejects.DETAIL_LENGTH}) AS detail
+        FROM {judged} WHERE reason IS NOT NULL"""

@@ -1,0 +1,15 @@
+"""The options of `tag`."""
+
+from fairtrack.commands.options import SPARK, Id, ReadingOptions, TaggerFolder, Text
+
+
+class TagOptions(ReadingOptions):
+    """Tag posts by dialect, and write the `tags` table."""
+
+    command = "tag"
+    needs = SPARK
+    writes = ("tags", "rejects")
+
+    tagger: TaggerFolder
+    id: Id = "id"
+    text: Text = "text"
