@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SERVERS := .venv/servers
 
-.PHONY: setup demo browser test test-cluster bench lint constraints schemas
+.PHONY: setup demo browser test test-quick test-cluster bench lint constraints schemas
 
 setup: .venv/.installed
 
@@ -25,6 +25,10 @@ browser: setup
 
 test: browser
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
+
+# About a minute: no JVM, no browser and no training of networks.
+test-quick: setup
+	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'not jvm and not slow'
 
 # Slow: starts Spark clusters, HDFS, YARN and an S3 server on 127.0.0.1.
 test-cluster: setup $(SERVERS)/weed $(SERVERS)/.jars
@@ -53,11 +57,12 @@ lint: setup
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # Pins what is installed now.
 constraints:
 	$(BIN)/python -m pip freeze --exclude-editable > constraints.txt
 
 schemas: setup
-	$(BIN)/python -c 'import json; from fairtrack.experiment.study import Study; \
+	$(BIN)/python -c 'import json; from fairtrack.commands.study.model import Study; \
 	print(json.dumps(Study.model_json_schema(), indent=2))' > schemas/study.json

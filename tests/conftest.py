@@ -89,7 +89,18 @@ def process():
 
 
 @pytest.fixture(scope="session")
-def word_tagger(tmp_path_factory):
+def save_tagger():
+    def save(tagger, folder):
+        folder.mkdir(exist_ok=True)
+        for name, content in tagger.files({}).items():
+            (folder / name).write_bytes(content)
+        return folder
+
+    return save
+
+
+@pytest.fixture(scope="session")
+def word_tagger(tmp_path_factory, save_tagger):
     """Makes a tagger without training: a post is of the first class if it has one of `words`."""
 
     def make(classes, words):
@@ -100,9 +111,7 @@ def word_tagger(tmp_path_factory):
             "output_kernel": np.float32([[2, 0]] * 3),
             "output_bias": np.float32([0, 3]),
         }
-        folder = tmp_path_factory.mktemp("tagger")
-        Tagger(classes, classes[0], "tweet", words, weights).save(str(folder), {})
-        return folder
+        return save_tagger(Tagger(classes, classes[0], "tweet", words, weights), tmp_path_factory.mktemp("tagger"))
 
     return make
 

@@ -72,7 +72,10 @@ class Inputs:
             more, table = np.arange(len(small.words), VOCABULARY), small.weights["embedding"]
             table = np.vstack([table, table[-1 - more % (len(table) // 2)]])
             words = small.words + _invented(more, 7).to_pylist()
-            replace(small, words=words, weights=small.weights | {"embedding": table}).save(str(out), {})
+            out.mkdir(exist_ok=True)
+            large = replace(small, words=words, weights=small.weights | {"embedding": table})
+            for name, content in large.files({}).items():
+                (out / name).write_bytes(content)
 
         return self.kept("large-tagger", make)
 
@@ -170,7 +173,7 @@ def save_splits(study: str, out: str) -> dict[str, Any]:
     from fairtrack.commands.study.inputs import open_inputs
     from fairtrack.storage.stores import Scratch
 
-    inputs, store = open_inputs(load_study(study)), Scratch()
+    inputs, store = open_inputs(load_study(study)), Scratch("plan")
     for stage in ("read", "groups", "examples"):
         STAGES[stage].work(inputs, store)
     tasks = {

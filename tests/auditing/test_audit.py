@@ -8,7 +8,7 @@ from fairlearn import metrics
 from sklearn.metrics import balanced_accuracy_score, precision_score, roc_auc_score
 
 import fairtrack
-from fairtrack.storage.results import TABLES
+from fairtrack.core.outputs import TABLES
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,7 @@ def test_equal_rows_are_counted_on_spark_as_on_the_driver(
     spark, rows_of, audited, tmp_path, monkeypatch, few_rows, at_once
 ):
     monkeypatch.setattr("fairtrack.commands.audit.table.FEW_ROWS", few_rows)
-    monkeypatch.setattr("fairtrack.commands.audit.sifting.COPIES_AT_ONCE", at_once)
+    monkeypatch.setattr("fairtrack.commands.audit.rows.COPIES_AT_ONCE", at_once)
     rows = rows_of(a=[50, 9, 7, 60], B=[1, 1, 1, 1], b=[0, 0, 30, 0], c=[40, 3, 12, 40])
     rows = pd.concat([rows, rows[-25:].assign(label="?")], ignore_index=True).astype(str)
     rows.loc[::2, "group"] += " "

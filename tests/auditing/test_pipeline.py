@@ -26,7 +26,7 @@ from fairtrack.classifiers.pipeline import inputs as inputs
 from fairtrack.classifiers.pipeline import model as applying
 from fairtrack.classifiers.pipeline.model import open_pipeline
 from fairtrack.classifiers.pipeline.outputs import Output
-from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.rows import open_rows
@@ -131,13 +131,12 @@ def test_scores_of_typed_columns_and_the_rows_that_a_pipeline_cannot_take(frame,
         {"id": ["null", "word", "new"], "fever": [None, "hot", 1], "ward": [1, 1, 3], "sick": 1}
     )
     data = pd.concat([posts, odd]).assign(square=0)
-    pipeline = opened(model.stages, data, score="probability", threshold=0.6)
-    with SparkEngine() as engine:
-        rows = open_rows(data, {"id": "id", "label": "sick", **pipeline.fields}).scan()
-        answers = pipeline.apply(engine, rows).toPandas().set_index("id")
-    assert list(answers.output[posts.id].astype(float)) == pytest.approx(expected)
+    pipeline = opened(model.stages, data, score="probability")
+    rows = open_rows(data, {"id": "id", **pipeline.fields}).scan()
+    answers = pipeline.over(rows, ["id"], {"score": "score", "reason": "refusal"}).toPandas().set_index("id")
+    assert list(answers.score[posts.id]) == pytest.approx(expected)
     assert dict(answers.refusal.dropna()) == {
-        "null": applying.DROPPED,
+        "null": Reason.DROPPED_BY_PIPELINE,
         "word": Reason.INPUT_NOT_A_NUMBER,
         "new": Reason.UNKNOWN_CATEGORY,
     }
@@ -160,9 +159,9 @@ def test_category_annotations_give_their_label_or_their_score_of_the_positive_cl
 
 
 def settings_with(**options):
-    return AuditSettings.given(
-        **{"label": "sick", "positive": "1", "group": "group", "pipeline": "x"} | options
-    )
+    classes = options.pop("classes").split(",") if "classes" in options else []
+    options.pop("threshold", None)
+    return Request(**{"label": "sick", "positive": "1", "classes": classes} | options)
 
 
 def opened(stages, data, **options):

@@ -7,7 +7,7 @@ import pytest
 from scipy.stats import binomtest
 
 import fairtrack
-from fairtrack.inputs import losses
+from fairtrack.inputs import rejects
 from fairtrack.inputs import rows as reading
 from fairtrack.inputs.groups import MAX_GROUPS
 
@@ -167,7 +167,7 @@ def test_rejects_that_fall_on_one_group_are_told_in_the_report_too(audit, rows, 
 @pytest.mark.parametrize("lost", range(2, 9))
 def test_uneven_losses_are_judged_by_the_binomial_test(lost):
     chance = 2 * binomtest(lost, lost + 9, 0.1, alternative="greater").pvalue
-    assert bool(losses.uneven([("few", 100, lost), ("many", 900, 9)])) == (chance < 0.05)
+    assert bool(rejects.uneven_among([("few", 100, lost), ("many", 900, 9)])) == (chance < 0.05)
 
 
 def test_a_sample_is_drawn_from_the_mapped_groups(rows):

@@ -37,9 +37,9 @@ def catch_training(cluster: Standalone, job: Running, note: Path) -> psutil.Proc
     return worker
 
 
-def catch_writing(cluster: Standalone, job: Running, table: Path) -> tuple[psutil.Process, Path]:
+def catch_writing(cluster: Standalone, job: Running, out: Path, table: str) -> tuple[psutil.Process, Path]:
     """An executor, frozen while it has a Parquet file of `table` open, and that file."""
-    aside = table.with_name(f".{table.name}.unfinished").resolve()
+    aside = (out / ".unfinished/run").resolve()
 
     def freeze_writer() -> tuple[psutil.Process, Path] | None:
         executors = cluster.executors()
@@ -48,7 +48,7 @@ def catch_writing(cluster: Standalone, job: Running, table: Path) -> tuple[psuti
         for executor in executors:
             job.wait_until(lambda executor=executor: is_frozen(executor), "it stands still", pause=0.001)
         held = [(executor, Path(file.path)) for executor in executors for file in executor.open_files()]
-        writers = [(each, file) for each, file in held if aside in file.parents and file.suffix == ".parquet"]
+        writers = [(each, file) for each, file in held if file.match(f"{table}/_temporary/*/_temporary/*/*.parquet")]
         caught = writers[0] if writers else None
         for executor in executors:
             if not caught or executor != caught[0]:
@@ -58,8 +58,8 @@ def catch_writing(cluster: Standalone, job: Running, table: Path) -> tuple[psuti
     def look() -> tuple[psutil.Process, Path] | None:
         # Folders come and go while they are listed.
         with suppress(FileNotFoundError):
-            if any(aside.glob("*/_temporary/*/_temporary/attempt_*/part-*.parquet")):
+            if any(aside.glob(f"*/{table}/_temporary/*/_temporary/attempt_*/part-*.parquet")):
                 return freeze_writer()
         return None
 
-    return job.wait_until(look, f"an executor writes {table.name}", pause=0.003)
+    return job.wait_until(look, f"an executor writes {table}", pause=0.003)

@@ -68,7 +68,7 @@ def test_an_executor_is_killed_in_training(cluster, study, local_run, out, tmp_p
 
 def test_an_executor_is_killed_in_a_write(cluster, study, local_run, out):
     job = cluster.start("run", study, "--out", out)
-    executor, _ = catch_writing(cluster, job, out / "predictions")
+    executor, _ = catch_writing(cluster, job, out, "predictions")
     killed_at = time.time()
     assert not (out / "predictions").exists()
     kill_family(executor)
@@ -97,7 +97,7 @@ def test_the_driver_is_killed_in_training(cluster, study, local_run, out, tmp_pa
 def test_the_driver_is_killed_in_a_write_and_a_finished_study_fits_nothing(cluster, study, local_run, out):
     command = ["run", study, "--out", out]
     job = cluster.start(*command)
-    executor, part = catch_writing(cluster, job, out / "predictions")
+    executor, part = catch_writing(cluster, job, out, "predictions")
     before = finished_fits(out)
     job.kill()
     assert part.exists()
@@ -122,7 +122,7 @@ def test_the_driver_is_killed_in_a_write_and_a_finished_study_fits_nothing(clust
 def test_a_second_job_on_the_same_folder_is_refused(cluster, study, local_run, out):
     # One executor, which leaves the other worker free for the second job.
     first = cluster.start("read", study, "--out", out, settings={"spark.cores.max": 1})
-    executor, _ = catch_writing(cluster, first, out / "work/posts")
+    executor, _ = catch_writing(cluster, first, out, "work/posts")
     before = files_in(out)
 
     second = cluster.submit("run", study, "--out", out, status=2)

@@ -31,6 +31,5 @@ def by_keras(random_tagger):
 
 
 @pytest.fixture
-def tagger_folder(random_tagger, tmp_path):
-    random_tagger.save(str(tmp_path / "tagger"), {})
-    return tmp_path / "tagger"
+def tagger_folder(random_tagger, save_tagger, tmp_path):
+    return save_tagger(random_tagger, tmp_path / "tagger")

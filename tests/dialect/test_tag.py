@@ -51,10 +51,10 @@ def check_tags(random_tagger, by_keras):
 
 
 @pytest.fixture(scope="module")
-def tagged(process, random_tagger, tmp_path_factory):
+def tagged(process, random_tagger, save_tagger, tmp_path_factory):
     """One `tag`, which starts its own Spark."""
     folder = tmp_path_factory.mktemp("tag")
-    random_tagger.save(str(folder / "tagger"), {})
+    save_tagger(random_tagger, folder / "tagger")
     lines = [json.dumps({"key": key, "post": {"body": text}}) for key, text in [*POSTS, POSTS[0]]]
     (folder / "posts.jsonl").write_text("\n".join([*lines, '{"key": "cut short']))
     arguments = "tag posts.jsonl --id key --text post.body --tagger tagger --out out --master local[1]"

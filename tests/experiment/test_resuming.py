@@ -3,6 +3,7 @@
 import json
 import os
 import shutil
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 import fairtrack
 from fairtrack.commands.run import fitting, stages
-from fairtrack.commands.run.finished import Keys
+from fairtrack.commands.run.finished import Keys, digest
 from fairtrack.commands.run.runs import split_task
 from fairtrack.commands.study.file import load_study
 from fairtrack.core.words import RUN, Run
@@ -90,6 +91,52 @@ def test_failed_fits_lose_no_others_and_only_they_are_tried_again(
     assert weights.exists()
 
 
+def test_a_study_that_stops_keeps_the_earlier_results_and_goes_on_where_it_was(
+    cli, small_study, small_run, tmp_path, monkeypatch
+):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    def fail(run):
+        raise MemoryError("planted")
+
+    def visible():
+        paths = (path for path in out.rglob("*") if not {".unfinished", "finished"} & set(path.parts))
+        return {path: path.read_bytes() for path in paths if path.is_file()}
+
+    out = shutil.copytree(small_run, tmp_path / "out")
+    before, command = visible(), ("run", small_study, "--out", out, *sets("seed=9"))
+    with monkeypatch.context() as patch:
+        patch.setattr(stages, "fitter", lambda *_: fail)
+        outcome = cli(*command)
+    assert outcome.status == 1
+    assert "earlier results" in outcome.err
+    assert visible() == before
+    with monkeypatch.context() as patch:
+        patch.setattr(stages, "judge_study", interrupt)
+        assert cli(*command).status == 130
+    assert visible() == before
+    assert cli("report", out).status == 0
+
+    outcome = cli(*command)
+    assert outcome.status == 0
+    assert "Fitting models: already done" in outcome.err
+    assert set(fairtrack.load_results(out).fairness["model"]) == {"svm"}
+    assert not {".unfinished", "models", "failures"} & set(os.listdir(out))
+
+
+def test_a_change_to_the_code_of_a_fit_misses_the_cache(process, tmp_path):
+    code = shutil.copytree(os.path.dirname(fairtrack.__file__), tmp_path / "fairtrack")
+    script = "from fairtrack.commands.run.finished import digest; print(digest('the same data'))"
+
+    def key():
+        return process(script, program=(sys.executable, "-c"), PYTHONPATH=str(tmp_path)).out.strip()
+
+    assert key() == digest("the same data")
+    (code / "models/svm.py").write_text((code / "models/svm.py").read_text()+ "\nCHANGED = True\n")
+    assert key() not in ("", digest("the same data"))
+
+
 def test_a_file_that_changes_but_keeps_its_size_and_time_is_noticed(cli, small_study, tmp_path):
     folder = shutil.copytree(small_study.parent, tmp_path / "study")
     posts, command = folder / "posts.jsonl", ("run", folder / "study.yaml", "--out", tmp_path / "out")
@@ -142,7 +189,7 @@ def test_a_longer_study_changes_no_key(small_study):
     assert key_of(small_study, *more, change=lambda rows: rows[::-1], vectors=vectors) == key_of(small_study)
 
 
-@pytest.mark.parametrize("name", ["gaps", "report.html"])
+@pytest.mark.parametrize("name", ["gaps", "report.html", "models"])
 def test_a_folder_of_the_users_own_is_left_as_it_was(cli, small_study, tmp_path, name):
     (tmp_path / name).write_text("mine")
     assert cli("run", small_study, "--out", tmp_path).status == 2

@@ -11,7 +11,7 @@ from fairtrack.commands.run import judging
 from fairtrack.commands.study.file import load_study
 from fairtrack.commands.study.inputs import open_inputs
 from fairtrack.core.schemas import conformed, schema_of
-from fairtrack.storage.stores import Folder
+from fairtrack.storage.stores import replacing
 
 
 def test_tables_have_their_schemas_columns(small_run):
@@ -155,7 +155,8 @@ def test_a_label_of_the_wrong_shape_is_counted(cli, small_study, tmp_path):
 def test_spark_and_the_driver_judge_alike(small_study, small_run, tmp_path, monkeypatch):
     out = shutil.copytree(small_run, tmp_path / "out")
     monkeypatch.setattr(judging, "ON_DRIVER", 0)
-    tables = judging.judge_study(open_inputs(load_study(small_study)), Folder(str(out)), "Velm")
+    with replacing(str(out), "run", (), in_part=True) as folder:
+        tables = judging.judge_study(open_inputs(load_study(small_study)), folder, "Velm")
     for name in ("confusion", "rates", "gaps", "error_words"):
         expected = pd.read_parquet(small_run / name)
         assert len(expected)

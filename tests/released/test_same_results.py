@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 
+import fairtrack
+
 from .commands import COMMANDS, LAST_INTERVAL, STEPS_OF_LAST_INTERVAL, run_all
 
 WITHOUT_SPARK = ["audit", "audit-tagger", "sample", "raters"]
@@ -31,9 +33,9 @@ def test_a_command_on_spark_gives_the_released_results(spark, workplace, name):
 
 
 def test_a_study_run_over_its_released_folder_gives_the_same_results(spark, workplace):
-    # Or the release's fits could stand in for today's.
-    shutil.rmtree("outputs/study/work/finished")
     run_all(COMMANDS["study"], "outputs/study")
+    # The release's finished fits are there, but other code made them.
+    assert fairtrack.load_results("outputs/study").manifest["stages"]["fit"]["reused"] == 0
     assert workplace.untouched("study") == []
     workplace.assert_as_released("study", "outputs/study")
 

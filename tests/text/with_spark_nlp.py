@@ -17,7 +17,7 @@ from tokenizers import Truncation
 
 from fairtrack.classifiers.pipeline.folder import check_folder, load_folder
 from fairtrack.classifiers.pipeline.model import open_pipeline
-from fairtrack.commands.audit.settings import AuditSettings
+from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, synthetic_posts
 from fairtrack.core.errors import InputError
 from fairtrack.core.values import DEFAULT_ENCODER
@@ -162,10 +162,9 @@ def test_the_annotations_of_a_saved_pipeline_are_its_answers(spark, tmp_path):
     ]
     Pipeline(stages=stages).fit(spark.createDataFrame(posts)).save(folder := str(tmp_path / "model"))
     check_folder(folder)
-    settings = AuditSettings.given(label="mood", positive="positive", group="id", pipeline=folder)
+    settings = Request("mood", "positive")
     pipeline = open_pipeline(load_folder(folder), posts, settings)
-    with SparkEngine() as engine:
-        rows = open_rows(posts, {"label": "mood", **pipeline.fields}).scan()
-        answers = pipeline.apply(engine, rows).toPandas()
+    rows = open_rows(posts, {"label": "mood", **pipeline.fields}).scan()
+    answers = pipeline.over(rows, ["label"], {"answer": "prediction"}).toPandas()
     assert list(answers.prediction) == list(answers.label)
     assert len(answers) == 3

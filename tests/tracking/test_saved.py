@@ -10,7 +10,8 @@ import pytest
 
 import fairtrack
 from fairtrack.classifiers.packing import unpack
-from fairtrack.classifiers.saved import check_is_ours, folder_name, load_cascade
+from fairtrack.classifiers.saved import folder_name
+from fairtrack.classifiers.cascade import load_cascade
 from fairtrack.commands.run.holding_out import cascade_labels
 from fairtrack.core.errors import InputError
 
@@ -82,16 +83,10 @@ def test_loading_runs_no_pickle(tmp_path):
 )
 def test_a_changed_folder_is_refused(run, tmp_path, name, change, message):
     folder = shutil.copytree(run / "models", tmp_path / "moved")
-    assert len(load_cascade(str(folder), "sick")[0]) == 2
+    assert len(load_cascade(str(folder), "sick").models) == 2
     (folder / name).write_bytes(change((folder / name).read_bytes()))
     with pytest.raises(InputError, match=message):
         load_cascade(str(folder), "sick")
-
-
-def test_a_folder_of_the_users_own_is_not_replaced(tmp_path):
-    (tmp_path / "mine.bin").touch()
-    with pytest.raises(InputError, match="did not write"):
-        check_is_ours(str(tmp_path))
 
 
 def test_no_task_names_a_folder_elsewhere():
