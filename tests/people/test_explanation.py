@@ -120,7 +120,7 @@ def test_auc_equals_mann_whitneys_and_its_variance_the_bootstraps():
     random = np.random.default_rng(0)
     labels = random.integers(0, 2, 300)
     values = random.poisson(1 + labels).astype(float)
-    auc, variance, _ = feature_effects.auc_with_variance(values, labels, np.arange(300))
+    auc, variance, *_ = feature_effects.auc_of(values, labels, np.arange(300))
 
     def by_scipy(positives, negatives):
         return mannwhitneyu(positives, negatives, axis=-1).statistic / (labels.sum() * (1 - labels).sum())
@@ -129,9 +129,7 @@ def test_auc_equals_mann_whitneys_and_its_variance_the_bootstraps():
     assert auc == pytest.approx(by_scipy(*sides))
     drawn = by_scipy(*(random.choice(side, (3000, len(side))) for side in sides))
     assert variance == pytest.approx(drawn.var(), rel=0.1)
-    thrice = feature_effects.auc_with_variance(
-        *(np.tile(each, 3) for each in (values, labels, np.arange(300)))
-    )
+    thrice = feature_effects.auc_of(*(np.tile(each, 3) for each in (values, labels, np.arange(300))))
     assert thrice[1] == pytest.approx(variance, rel=0.02)
 
 

@@ -6,16 +6,33 @@ with multiway clustering". That is what paired resampling tends to, without its 
 """
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import scipy
 
 from fairtrack.core.words import CELL, LABEL_OF
-from fairtrack.mitigation.judging import FEWEST
 from fairtrack.stats.intervals import Z
+from fairtrack.stats.rates import FEWEST
 
 YES, POSSIBLY, NO = "yes", "possibly", "no"
+
+
+class _Change(NamedTuple):
+    # Without the mitigation, and with it.
+    values: np.ndarray
+    influence: np.ndarray
+    unseen: float
+
+
+def _gap(own: _Change, theirs: _Change) -> _Change:
+    return _Change(own.values - theirs.values, own.influence - theirs.influence, own.unseen + theirs.unseen)
+
+
+def _balanced_accuracy(fpr: _Change, fnr: _Change) -> _Change:
+    values, influence = fpr.values + fnr.values, fpr.influence + fnr.influence
+    return _Change(1 - values / 2, -influence / 2, (fpr.unseen + fnr.unseen) / 4)
 
 
 class _Pairs:
@@ -36,16 +53,16 @@ class _Pairs:
     def examples(self, group: str, label: int) -> int:
         return round(self.weights[(self.groups == group) & (self.labels == label)].sum())
 
-    def rate(self, group: str, label: int) -> "_Change":
+    def rate(self, group: str, label: int) -> _Change:
         rows = (self.groups == group) & (self.labels == label)
         if not (size := self.weights[rows].sum()):
             return _Change(np.full(2, np.nan), np.zeros(len(rows)), np.nan)
         errors, shares = self.answers != self.labels, self.weights * rows / size
         rates = errors @ shares
-        influence = shares * (np.diff(errors * 1, axis=0)[0] - np.diff(rates))
+        influence = shares * (np.diff(errors.astype(int), axis=0)[0] - np.diff(rates))
         return _Change(rates, influence, _unseen(len(np.unique(self.units[rows]))))
 
-    def mean_over_runs(self, top: np.ndarray, bottom: np.ndarray) -> "_Change":
+    def mean_over_runs(self, top: np.ndarray, bottom: np.ndarray) -> _Change:
         """Of the quotient of two sums, as in `fairness`. Both have a row for either answer."""
         tops, bottoms = (np.array([np.bincount(self.runs, side) for side in each]) for each in (top, bottom))
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -59,7 +76,7 @@ class _Pairs:
         influence = influences[1] - influences[0] + (apart / np.bincount(self.runs))[self.runs]
         return _Change(means, influence, _unseen(len(np.unique(self.units[bottom.any(axis=0)]))))
 
-    def reach(self, change: "_Change") -> float:
+    def reach(self, change: _Change) -> float:
         """Half the width of its 95% interval."""
         by_unit, by_split, by_both = (
             np.sum(np.bincount(clusters, change.influence) ** 2)
@@ -75,21 +92,6 @@ class _Pairs:
 def _unseen(units: int) -> float:
     """The variance that one more change either way would add, so that none seen is not none at all."""
     return 2 / (units + 2) ** 2
-
-
-class _Change:
-    def __init__(self, values: np.ndarray, influence: np.ndarray, unseen: float) -> None:
-        self.values, self.influence, self.unseen = values, influence, unseen
-
-    def minus(self, other: "_Change") -> "_Change":
-        return _Change(
-            self.values - other.values, self.influence - other.influence, self.unseen + other.unseen
-        )
-
-    def balanced_accuracy(self, fnr: "_Change") -> "_Change":
-        """This being the FPR."""
-        values, influence = self.values + fnr.values, self.influence + fnr.influence
-        return _Change(1 - values / 2, -influence / 2, (self.unseen + fnr.unseen) / 4)
 
 
 def effects_of(predictions: pd.DataFrame, reference: str) -> pd.DataFrame:
@@ -116,12 +118,12 @@ def _rows(pairs: _Pairs, reference: str) -> Iterator[dict]:
     fpr, fnr = (
         pairs.mean_over_runs((answers != labels) & (labels == each), labels == each) for each in (0, 1)
     )
-    yield {"metric": "balanced_accuracy"} | figures(fpr.balanced_accuracy(fnr), *own)
+    yield {"metric": "balanced_accuracy"} | figures(_balanced_accuracy(fpr, fnr), *own)
 
     groups = sorted({*pairs.groups, reference})
     rates = {metric: {name: pairs.rate(name, label) for name in groups} for metric, label in LABEL_OF.items()}
     rates["balanced_accuracy"] = {
-        name: rates["fpr"][name].balanced_accuracy(rates["fnr"][name]) for name in groups
+        name: _balanced_accuracy(rates["fpr"][name], rates["fnr"][name]) for name in groups
     }
     for metric, changes in rates.items():
         rows = {name: figures(change, *own) for name, change in changes.items()}
@@ -130,13 +132,11 @@ def _rows(pairs: _Pairs, reference: str) -> Iterator[dict]:
         for name, row in rows.items():
             found = {"metric": metric, "group": name, "reference": reference} | row
             if name != reference:
-                gap = changes[name].minus(changes[reference])
+                gap = _gap(changes[name], changes[reference])
                 found |= figures(gap, "gap_before", "gap_after", "gap_change", "gap_ci_low", "gap_ci_high")
             if metric in LABEL_OF:
-                found |= {
-                    "n": sizes[name],
-                    "levelled_down": levelled_down(row, known) if sizes[name] >= FEWEST else None,
-                }
+                found["n"] = sizes[name]
+                found["levelled_down"] = levelled_down(row, known) if sizes[name] >= FEWEST else None
             yield found
 
 

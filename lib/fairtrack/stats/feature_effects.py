@@ -1,11 +1,12 @@
 """Each feature by itself: its values by group and label, and whether it tells more in one group."""
 
+from typing import NamedTuple, Protocol
+
 import numpy as np
 import pandas as pd
 import scipy
 from scipy.special import expit, logit
 
-from fairtrack.models.interface import Features
 from fairtrack.stats.exact import holm
 from fairtrack.stats.intervals import Z
 
@@ -17,18 +18,36 @@ _NO_CHANCE = 1e-6
 _QUANTILES = {"p05": 0.05, "p25": 0.25, "median": 0.5, "p75": 0.75, "p95": 0.95}
 
 
-def auc_with_variance(values: np.ndarray, labels: np.ndarray, units: np.ndarray) -> tuple[float, float, int]:
-    """DeLong's, summed within units as Obuchowski does. Last, the count of units with the rarer label."""
+class Features(Protocol):
+    @property
+    def names(self) -> list[str]: ...
+
+    @property
+    def values(self) -> np.ndarray: ...
+
+
+class Auc(NamedTuple):
+    auc: float
+    # DeLong's, summed within units as Obuchowski does.
+    variance: float
+    # Mann and Whitney's, with ties: the variance if the labels fell at random.
+    chance_variance: float
+    # The count of units with the rarer label.
+    fewest: int
+
+
+def auc_of(values: np.ndarray, labels: np.ndarray, units: np.ndarray) -> Auc:
     known = ~np.isnan(values)
     values, is_positive, units = values[known], labels[known] == 1, pd.factorize(units[known])[0]
     fewest = min(len(np.unique(units[side])) for side in (is_positive, ~is_positive))
     if fewest < FEWEST_FOR_AUC:
-        return np.nan, np.nan, fewest
+        return Auc(np.nan, np.nan, np.nan, fewest)
     ranks, influence = scipy.stats.rankdata(values), np.empty(len(values))
     for side, sign in ((~is_positive, -1), (is_positive, 1)):
         beaten = (ranks[side] - scipy.stats.rankdata(values[side])) / (~side).sum()
         influence[side] = sign * (beaten - beaten.mean()) / np.sqrt(side.sum() * (side.sum() - 1.0))
-    return beaten.mean(), float(np.sum(np.bincount(units, influence) ** 2)), fewest
+    chance_variance = ranks.var() / (len(ranks) - 1) / np.bincount(is_positive).prod()
+    return Auc(beaten.mean(), float(np.sum(np.bincount(units, influence) ** 2)), chance_variance, fewest)
 
 
 def leaking_features(features: Features, labels: np.ndarray) -> list[str]:
@@ -45,17 +64,10 @@ def _gives_away(values: np.ndarray, labels: np.ndarray) -> bool:
     sides = [values[known & (labels == label)] for label in (0, 1)]
     pairs = len(sides[0]) * len(sides[1])
     if not pairs:
-        counts = np.bincount(2 * known + labels, minlength=4).reshape(2, 2)
+        counts = [np.bincount(labels[side], minlength=2) for side in (~known, known)]
         return scipy.stats.fisher_exact(counts).pvalue < _NO_CHANCE
     test = scipy.stats.mannwhitneyu(*sides)
     return abs(test.statistic / pairs - 0.5) > 0.49 and test.pvalue < _NO_CHANCE
-
-
-def _chance_variance(values: np.ndarray, labels: np.ndarray) -> float:
-    """Mann and Whitney's, with ties: the variance of the AUC if the labels fell at random."""
-    known = ~np.isnan(values)
-    ranks, counts = scipy.stats.rankdata(values[known]), np.bincount(labels[known], minlength=2)
-    return ranks.var() / (len(ranks) - 1) / counts.prod() if counts.all() else np.nan
 
 
 @np.errstate(divide="ignore", invalid="ignore")
@@ -66,16 +78,11 @@ def effects_table(
     members = {group: np.flatnonzero(groups == group) for group in np.unique(groups)}
     table = pd.DataFrame(
         [
-            (
-                name,
-                group,
-                _chance_variance(column[rows], labels[rows]),
-                *auc_with_variance(column[rows], labels[rows], units[rows]),
-            )
+            (name, group, *auc_of(column[rows], labels[rows], units[rows]))
             for name, column in zip(features.names, features.values.T, strict=True)
             for group, rows in members.items()
         ],
-        columns=["feature", "group", "chance_variance", "auc", "variance", "fewest"],
+        columns=["feature", "group", *Auc._fields],
     )
     theirs = table[table["group"] == reference].set_index("feature").loc[table["feature"]].reset_index()
     auc = table["auc"]

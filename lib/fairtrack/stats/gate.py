@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,6 @@ import pandas as pd
 from fairtrack.core.errors import InputError, choices
 from fairtrack.core.words import CELL, GROUP, LABEL_OF
 from fairtrack.stats.intervals import difference, wilson
-from fairtrack.storage.results import Results
 
 Outcome = Literal["pass", "fail", "too-little-evidence"]
 MOST_EXAMPLES = 1_000_000
@@ -29,21 +28,25 @@ class Gate:
     failed_runs: int = 0
 
 
-def gate(results: Results, max_gap: float, chosen: Mapping[str, str | None]) -> Gate:
-    """`chosen` picks cells by their columns' values."""
+def gate(
+    gaps: pd.DataFrame,
+    evidence: pd.DataFrame,
+    failed: list[dict[str, Any]],
+    max_gap: float,
+    chosen: Mapping[str, str | None],
+) -> Gate:
+    """`failed` are the runs that failed. `chosen` picks cells by their columns' values."""
     if not 0 < max_gap < 1:
         raise InputError(f"--max-gap is {max_gap:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
-    gaps = results.gaps[results.gaps["metric"].isin(LABEL_OF)]
-    failed = pd.DataFrame(results.manifest["stages"].get("fit", {}).get("failed", ()), columns=CELL)
+    gaps, failures = gaps[gaps["metric"].isin(LABEL_OF)], pd.DataFrame(failed, columns=CELL)
     for column, value in chosen.items():
         if value is not None:
-            if value not in (present := list(dict.fromkeys([*gaps[column], *failed[column]]))):
+            if value not in (present := list(dict.fromkeys([*gaps[column], *failures[column]]))):
                 raise InputError(f"--{column} {value!r} is not in these results. {choices(value, present)}")
-            gaps, failed = (each[each[column] == value] for each in (gaps, failed))
-    beyond = (gaps["ci_low"] > max_gap) | (gaps["ci_high"] < -max_gap)
-    within = (gaps["ci_low"] >= -max_gap) & (gaps["ci_high"] <= max_gap)
+            gaps, failures = gaps[gaps[column] == value], failures[failures[column] == value]
+    beyond, within = _against_limit(gaps["ci_low"], gaps["ci_high"], max_gap)
     gaps = gaps.assign(outcome=np.select([beyond, within], ["fail", "pass"], "too-little-evidence"))
-    evidence = results.evidence.set_index([*GROUP, "label"]).sort_index()
+    evidence = evidence.set_index([*GROUP, "label"]).sort_index()
     open_gaps = gaps[~beyond & ~within]
     needs = pd.DataFrame(
         [_needs(row, evidence, max_gap) for _, row in open_gaps.iterrows()],
@@ -51,9 +54,14 @@ def gate(results: Results, max_gap: float, chosen: Mapping[str, str | None]) -> 
         ["more", "reference_more", "posts", "reference_posts"],
         dtype=float,
     )
-    passes = within.all() and failed.empty
+    passes = within.all() and failures.empty
     outcome: Outcome = "fail" if beyond.any() else "pass" if passes else "too-little-evidence"
-    return Gate(outcome, gaps.join(needs).reset_index(drop=True), len(failed))
+    return Gate(outcome, gaps.join(needs).reset_index(drop=True), len(failures))
+
+
+def _against_limit(low: Any, high: Any, max_gap: float) -> tuple[Any, Any]:
+    """Which intervals lie wholly beyond the limit, and which wholly within it."""
+    return (low > max_gap) | (high < -max_gap), (low >= -max_gap) & (high <= max_gap)
 
 
 def _needs(gap: pd.Series, evidence: pd.DataFrame, max_gap: float) -> list[float]:
@@ -66,7 +74,7 @@ def _needs(gap: pd.Series, evidence: pd.DataFrame, max_gap: float) -> list[float
     _, low, high = difference(
         *(wilson(rate, np.maximum(size, _SIZES)) for rate, size in zip(rates, sizes, strict=True))
     )
-    settled = (low > max_gap) | (high < -max_gap) | ((low >= -max_gap) & (high <= max_gap))
+    settled = np.logical_or(*_against_limit(low, high, max_gap))
     if not settled.any():
         return [np.nan] * 4
     more = np.ceil(np.maximum(_SIZES[settled.argmax()] - sizes, 0))
