@@ -24,6 +24,9 @@ JACKKNIFE_ITEMS = 30
 # With fewer items that got anything but the commonest rating, intervals miss the truth far too often.
 UNUSUAL_ITEMS = 20
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
+SHARED_ITEMS = 20
+# Whose majority a rater is scored against.
+OTHERS, ALL = "others", "all"
 
 
 def agreement_statistics(ratings: pd.DataFrame) -> dict[str, float]:
@@ -55,6 +58,11 @@ def agreement_estimates(ratings: pd.DataFrame, jackknife: bool = True) -> dict[s
         name: found[name] if np.isfinite(found.get(name, UNDEFINED).value) else UNDEFINED
         for name in STATISTICS
     }
+
+
+def averaged_pairs(pairs: pd.DataFrame, items: int | pd.Series) -> pd.DataFrame:
+    """The pairs that enter a mean. On a handful of items κ lies nearer 0, and would drag the mean there."""
+    return pairs[(pairs["items"] >= np.minimum(SHARED_ITEMS, items / 2)) & pairs["value"].notna()]
 
 
 @dataclass(frozen=True)

@@ -49,9 +49,7 @@ def _judged(before: pd.DataFrame, after: pd.DataFrame, was: Estimate, now: Estim
         other_model=(before["model"] != after["model"]).astype(int),
         before=was.value,
         after=now.value,
-        change=change.value,
-        change_low=change.low,
-        change_high=change.high,
+        **change.columns("change"),
         verdict=np.select([change.low > 0, change.high < 0], [ROSE, FELL], NO_EVIDENCE),
     )
 

@@ -76,7 +76,7 @@ def _paired(model: pd.DataFrame, baseline: pd.DataFrame, groups: list[str]) -> p
         keys.append("seed")
     elif baseline["seed"].any():
         model = model.drop(columns="seed")
-    columns = [*keys, *(["seed"] if "seed" not in model else []), "prediction"]
+    columns = [*keys, "prediction"] if "seed" in model else [*keys, "seed", "prediction"]
     pairs = model.merge(baseline[columns].rename(columns={"prediction": "baseline"}), on=keys)
     pairs = pairs.sort_values(["split", "seed", "id"], ignore_index=True)
     return pairs.assign(

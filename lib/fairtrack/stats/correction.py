@@ -93,7 +93,7 @@ def signal_of(
 
     mixture = _Mixture(
         _Shares(flagged, either(passed, 1)),
-        _Shares(Estimate(1 - fnr.value, 1 - fnr.high, 1 - fnr.low), either(rate("positive_passed"), 1)),
+        _Shares(fnr.complement(), either(rate("positive_passed"), 1)),
         _Shares(either(rate("inside_flagged"), rate("fpr")), either(rate("inside_passed"), 1)),
         _Shares(either(rate("outside_flagged"), rate("fpr")), either(rate("outside_passed"), 0)),
     )

@@ -39,7 +39,9 @@ def of_one_rating(item: np.ndarray, score: np.ndarray, rater: np.ndarray) -> dic
     total = np.square(score).sum()
 
     def mean_square(squares: float, freedom: int) -> _MeanSquare:
-        return _MeanSquare(squares * (squares > _ROUNDING * total) / freedom, freedom)
+        if squares <= _ROUNDING * total:
+            squares = 0
+        return _MeanSquare(squares / freedom, freedom)
 
     in_items, in_raters = _squares_within(item, score), _squares_within(rater, score)
     between, within = mean_square(total - in_items, items - 1), mean_square(in_items, count - items)

@@ -81,17 +81,12 @@ def corrected_gaps(evidence: pd.DataFrame, sample: pd.DataFrame, reference: str)
         for at, group in enumerate(reported):
             if at != base:
                 gap = rates[at] - rates[base]
-                ends = np.nanquantile(draws[:, at] - draws[:, base], [0.025, 0.975])
-                figures = {
-                    "gap": gap,
-                    "ci_low": np.minimum(ends[0], gap),
-                    "ci_high": np.maximum(ends[1], gap),
-                }
+                low, high = np.nanquantile(draws[:, at] - draws[:, base], [0.025, 0.975])
                 rows.append(
                     dict(zip(keys, cell, strict=True))
                     | {"group": group, "reference": reference, "metric": list(LABEL_OF)[cell[-1]]}
                     | {"reported": int(known["n"].sum()), "rate": rates[at], "reference_rate": rates[base]}
-                    | figures
+                    | {"gap": gap, "ci_low": np.minimum(low, gap), "ci_high": np.maximum(high, gap)}
                 )
     return pd.DataFrame(rows)
 

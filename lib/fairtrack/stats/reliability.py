@@ -46,13 +46,9 @@ def _bins(rows: pd.DataFrame) -> pd.DataFrame:
     sums["variance"] *= sums["weight"]
     bins = sums.groupby("bin").sum()
     size = bins["weight"] ** 2 / (terms.groupby(["bin", "unit"])["weight"].sum() ** 2).groupby("bin").sum()
-    rate, low, high = intervals.wilson(np.minimum(bins["positive"] / bins["weight"], 1), size)
+    rate = intervals.wilson(np.minimum(bins["positive"] / bins["weight"], 1), size)
     return bins.assign(
-        n=sums.groupby("bin").size(),
-        mean_score=bins["promised"] / bins["weight"],
-        rate=rate,
-        rate_low=low,
-        rate_high=high,
+        n=sums.groupby("bin").size(), mean_score=bins["promised"] / bins["weight"], **rate.columns("rate")
     ).reset_index()
 
 

@@ -55,7 +55,8 @@ def linked_units(size: int, keys: Iterable[pd.Series]) -> np.ndarray:
 
 def _draw(population: Population, rows: np.ndarray, share: float, random: np.random.Generator) -> np.ndarray:
     """Whole units from `rows`, with close to `share` of each label in each group."""
-    strata = 2 * pd.factorize(population.groups[rows])[0] + population.labels[rows]
+    classes = population.labels.max(initial=1) + 1
+    strata = classes * pd.factorize(population.groups[rows])[0] + population.labels[rows]
     sizes = np.bincount(strata)
     # Rounded at random, or a group of two would never be tested.
     wanted = np.floor(sizes * share + random.random(len(sizes))).astype(int)

@@ -10,8 +10,8 @@ from fairtrack.stats.reliability import SCORER, by_group
 def queue_of(people: pd.DataFrame, budget: float) -> pd.DataFrame:
     """The queue stops at the first person whom the budget cannot pay for. No one cheaper jumps it."""
     # Ties go by a hash of the id, since the order of ids may follow the groups.
-    lots = pd.util.hash_array(people["id"].to_numpy())
-    queue = people.iloc[np.lexsort([lots, -people["score"]])]
+    tie_breakers = pd.util.hash_array(people["id"].to_numpy())
+    queue = people.iloc[np.lexsort([tie_breakers, -people["score"]])]
     # A budget of 0.3 pays for three at 0.1, whatever their sum's last bit says.
     seen = queue["cost"].cumsum() <= budget * (1 + 1e-9)
     return queue.assign(place=np.arange(len(queue)) + 1, seen=seen.astype(int))
@@ -34,8 +34,5 @@ def triage_tables(scores: pd.DataFrame, budget: float) -> dict[str, pd.DataFrame
     table = pd.DataFrame(rows)
     for count in ("cases", "missed"):
         table[f"share_of_{count}"] = table[count] / table.groupby(SCORER)[count].transform("max")
-    rate, low, high = intervals.wilson(table["missed"] / table["cases"], table["cases"])
-    return {
-        "triage": table.assign(miss_rate=rate, miss_rate_low=low, miss_rate_high=high),
-        "triage_list": pd.concat(queues),
-    }
+    miss_rate = intervals.wilson(table["missed"] / table["cases"], table["cases"])
+    return {"triage": table.assign(**miss_rate.columns("miss_rate")), "triage_list": pd.concat(queues)}

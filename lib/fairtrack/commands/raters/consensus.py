@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.commands.measuring import sums
-from fairtrack.core.words import ALPHA, GAP, GROUP, NO_EVIDENCE, UNDEFINED
+from fairtrack.core.words import GAP, GROUP, UNDEFINED
 from fairtrack.runtime.engines import LocalEngine
+from fairtrack.stats.agreement import ALL, OTHERS
 from fairtrack.stats.evidence import evidence_of
-from fairtrack.stats.exact import holm
-from fairtrack.stats.gaps import gaps_of
+from fairtrack.stats.exact import holm_within
+from fairtrack.stats.gaps import gaps_of, verdicts
 from fairtrack.stats.rates import rates_of
 
-OTHERS, ALL = "others", "all"
 # Stands for all raters, or all items, where the audit's arithmetic needs a name. No real one is empty.
 _EVERY = ""
 
@@ -38,8 +38,8 @@ def _examples(engine: LocalEngine, votes: pd.DataFrame) -> str:
     by_item = vote.groupby(votes["item"])
     lead, size = by_item.transform("sum"), by_item.transform("size")
     # Two raters make no majority: counting both, neither is ever wrong, and one's slips would be the other's.
-    majorities = {"of_all": np.sign(lead) * (size > 2), "of_others": np.sign(lead - vote) * (size > 2)}
-    rows = engine.add(votes.assign(**majorities)[size > 1])
+    of_all, of_others = (np.where(size > 2, np.sign(each), 0) for each in (lead, lead - vote))
+    rows = engine.add(votes.assign(of_all=of_all, of_others=of_others)[size > 1])
     return engine.view(
         f"""SELECT task, 'audit' AS condition, 'none' AS mitigation, attribute, 1e0 AS weight,
             CASE WHEN together THEN '{_EVERY}' ELSE rater::string END AS model,
@@ -64,21 +64,16 @@ def _judged(gaps: pd.DataFrame) -> pd.DataFrame:
 
     The raters together get half of the 5%, so that the many weak tests of single raters don't drown theirs.
     """
-    families = gaps["p_value"].groupby(gaps["rater"].isna())
-    adjusted = (2 * families.transform(lambda p_values: holm(p_values.to_numpy()))).clip(upper=1)
-    cases = [gaps["gap"].isna(), adjusted < ALPHA]
+    adjusted = (2 * holm_within(gaps["p_value"], gaps["rater"].isna())).clip(upper=1)
+    verdict = verdicts(gaps["gap"], adjusted)
     test = "the exact test, corrected for the number of comparisons,"
-    reasons = [
-        gaps["reason"],
-        f"By {test} this is more than chance would give.",
-        f"The interval excludes zero, but by {test} this could be chance.",
-    ]
-    return gaps.assign(
-        p_adjusted=adjusted,
-        verdict=np.select(cases, [UNDEFINED, GAP], NO_EVIDENCE),
-        reason=np.select(
-            [*cases, gaps["ci_low"] * gaps["ci_high"] > 0],
-            reasons,
-            "This could be chance, yet no gap within the interval is ruled out.",
-        ),
+    reason = np.select(
+        [verdict == UNDEFINED, verdict == GAP, gaps["ci_low"] * gaps["ci_high"] > 0],
+        [
+            gaps["reason"],
+            f"By {test} this is more than chance would give.",
+            f"The interval excludes zero, but by {test} this could be chance.",
+        ],
+        "This could be chance, yet no gap within the interval is ruled out.",
     )
+    return gaps.assign(p_adjusted=adjusted, verdict=verdict, reason=reason)

@@ -77,10 +77,9 @@ def cascade_labels(labels: pd.DataFrame, groups: pd.Series) -> pd.DataFrame:
 def measured(known: pd.DataFrame, scores: pd.Series, posts: pd.DataFrame, reference: str) -> analysis.Tables:
     """The tables of an audit of those `known` posts that have a score."""
     rows = known.join(scores.dropna().rename("score"), how="inner").join(posts).reset_index(drop=True)
-    rows = rows.assign(label=rows["label"].astype(int), prediction=(rows["score"] >= THRESHOLD) * 1)
-    rows = rows.assign(
-        error=(rows["label"] != rows["prediction"]) * 1.0, **dict.fromkeys([*RUN, "attribute"], "")
-    )
+    label, prediction = rows["label"].astype(int), (rows["score"] >= THRESHOLD).astype(int)
+    rows = rows.assign(label=label, prediction=prediction, error=(label != prediction).astype(float))
+    rows[[*RUN, "attribute"]] = ""
     groups = pd.DataFrame({"task": "", "attribute": "", "group": posts["group"].unique()})
     with LocalEngine() as engine:
         table = engine.add(rows)
@@ -99,8 +98,8 @@ def rates_by_kind(labels: pd.DataFrame, scores: pd.DataFrame, posts: pd.DataFram
         for group, own in rows[chosen].groupby("group"):
             # As if all of a unit's posts had one outcome.
             units = own.groupby("unit")["weight"].sum()
+            size = units.sum() ** 2 / (units**2).sum()
             for call in calls:
-                name, share = f"{kind}_{call}", np.average(own[call], weights=own["weight"])
-                estimate = wilson(share, units.sum() ** 2 / (units**2).sum())
-                found[group] |= dict(zip((name, f"{name}_low", f"{name}_high"), estimate, strict=True))
+                share = np.average(own[call], weights=own["weight"])
+                found[group] |= wilson(share, size).columns(f"{kind}_{call}")
     return pd.DataFrame.from_dict(found, orient="index")

@@ -158,14 +158,8 @@ def curves_table(errors: pd.DataFrame, independent: pd.Series) -> pd.DataFrame:
     sides = (sums.loc[sums["label"] == label, [*keys, "rate", "size"]] for label in (0, 1))
     table = pd.merge(*sides, "outer", keys, suffixes=("0", "1"))
     fpr, fnr = (intervals.wilson(table[f"rate{label}"], table[f"size{label}"]) for label in (0, 1))
-    value, low, high = intervals.balanced_accuracy(fpr, fnr)
-    return table[keys].assign(
-        balanced_accuracy=value,
-        balanced_accuracy_low=low,
-        balanced_accuracy_high=high,
-        fpr=fpr.value,
-        fnr=fnr.value,
-    )
+    accuracy = intervals.balanced_accuracy(fpr, fnr)
+    return table[keys].assign(**accuracy.columns("balanced_accuracy"), fpr=fpr.value, fnr=fnr.value)
 
 
 def scaled(scores: pd.Series) -> pd.Series:

@@ -1,13 +1,11 @@
 """What `raters` allows, but is more often a mistake."""
 
-from collections import defaultdict
 from collections.abc import Iterator
 
-from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import Scale, name_of
+from fairtrack.commands.raters.settings import RaterSettings
 from fairtrack.core.errors import listing
-from fairtrack.inputs.labels import canonical_label
-from fairtrack.inputs.missing import missing_words
+from fairtrack.inputs.labels import canonical_label, missing_words
 
 MOST_CATEGORIES = 20
 _NAME_IT = "If a value stands for no rating, name it with --missing."
@@ -15,8 +13,8 @@ _NAME_IT = "If a value stands for no rating, name it with --missing."
 _FAR = 3
 
 
-def doubts_of(
-    scale: Scale, positive: list[int], groups: list[str], raters: list[str], settings: RatersOptions
+def warnings_of(
+    scale: Scale, positive: list[int], groups: list[str], raters: list[str], settings: RaterSettings
 ) -> list[str]:
     return [*_of_scale(scale, positive), *_of_names(groups, raters, settings)]
 
@@ -54,17 +52,10 @@ def _placeholders(scale: Scale) -> list[str]:
     return [name_of(end) for end, rest in ends if abs(end - rest[0]) > _FAR * abs(rest[-1] - rest[0])]
 
 
-def _of_names(groups: list[str], raters: list[str], settings: RatersOptions) -> Iterator[str]:
+def _of_names(groups: list[str], raters: list[str], settings: RaterSettings) -> Iterator[str]:
     if words := missing_words(groups):
         yield f"{listing(words)} counts as a group. If it stands for a missing value, leave it empty."
     if len(groups) == 1:
         yield f"“{settings.group}” has only the group “{groups[0]}”, so no groups are compared."
-    if _twins(raters):
+    if len(set(map(canonical_label, raters))) < len(raters):
         yield "Some raters' ids differ only in letter case, spaces or Unicode form, and count apart."
-
-
-def _twins(names: list[str]) -> list[str]:
-    spellings = defaultdict(list)
-    for name in names:
-        spellings[canonical_label(name)].append(name)
-    return next((alike for alike in spellings.values() if len(alike) > 1), [])
