@@ -1,24 +1,27 @@
 """Fits that failed, in words."""
 
 from collections import Counter
-from typing import Any
+
+from fairtrack.core.manifest import Json, Manifest
+
+_MOST_NAMED = 5
 
 
-def describe(manifest: dict[str, Any]) -> list[str]:
+def describe(manifest: Manifest) -> list[str]:
     """A sentence for each stage in which fits failed."""
-    stages, sentences = manifest["stages"], []
-    if failed := stages.get("fit", {}).get("failed"):
-        done = stages["fit"]["runs"]
-        rest = f"The figures rest on the other {done:,}, and no model is saved." if done else ""
-        sentences.append(f"{len(failed):,} of {len(failed) + done:,} runs failed: {_cells(failed)}. {rest}")
-    if failed := stages.get("calibrate", {}).get("failed"):
+    stages, sentences = manifest.stages, []
+    if stages.fit and (failed := stages.fit.failed):
+        done = stages.fit.runs
+        rest = f" The figures rest on the other {done:,}, and no model is saved." if done else ""
+        sentences.append(f"{len(failed):,} of {len(failed) + done:,} runs failed: {_cells(failed)}.{rest}")
+    if stages.calibrate and (failed := stages.calibrate.failed):
         sentences.append(f"{len(failed):,} runs could not be calibrated, and are left out: {_cells(failed)}.")
-    if failed := stages.get("deploy", {}).get("failed"):
+    if stages.deploy and (failed := stages.deploy.failed):
         sentences.append(f"No model is saved, since a fit for that failed: {_cells(failed)}.")
-    return [sentence.strip() for sentence in sentences]
+    return sentences
 
 
-def _cells(failed: list[dict[str, Any]]) -> str:
+def _cells(failed: list[Json]) -> str:
     counts = Counter((each["model"], each["task"]) for each in failed)
-    shown = [f"{count:,} of {model} in “{task}”" for (model, task), count in counts.most_common(5)]
-    return ", ".join(shown) + " and others" * (len(counts) > len(shown))
+    shown = [f"{count:,} of {model} in “{task}”" for (model, task), count in counts.most_common(_MOST_NAMED)]
+    return ", ".join(shown) + (" and others" if len(counts) > _MOST_NAMED else "")

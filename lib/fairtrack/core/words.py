@@ -14,6 +14,16 @@ GAP, NO_EVIDENCE, UNDEFINED = "gap", "no-evidence", "undefined"
 # The label whose examples each rate is about.
 LABEL_OF = {"fpr": 0, "fnr": 1}
 LABEL_NAMES = ("negative", "positive")
+# The figures of a run in which more is better.
+QUALITY = ("precision", "recall", "f1")
+# Whether a mitigation levelled down.
+YES, POSSIBLY, NO = "yes", "possibly", "no"
+# Whose majority a rater is scored against.
+OTHERS, ALL = "others", "all"
+# The metric of a change in the signal.
+FLAGGED = "flagged"
+# The states of an interval's step, beside NOTHING.
+DONE, UNFINISHED, NOT_RUN, MISSING = "done", "unfinished", "not run", "missing"
 
 
 @dataclass(frozen=True)
