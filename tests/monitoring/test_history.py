@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,6 @@ import pytest
 
 import fairtrack
 from fairtrack.commands.interval.layout import interval_between
-from fairtrack.commands.report.history import load_history
 from fairtrack.core.errors import InputError
 from fairtrack.stats.changes import GAP_SERIES, gap_changes, signal_changes
 
@@ -74,9 +74,12 @@ def test_the_page_says_what_moved_and_what_is_missing(opened, weeks):
 def test_folders_named_by_their_start_alone(weeks, tmp_path):
     for name in ("2024-01-01", "2024-02-01", "2024-03-01", "2024-05-01"):
         shutil.copytree(weeks / FIRST / "audit", tmp_path / name)
-    history = load_history(str(tmp_path))
-    assert history.intervals["audit"].tolist() == ["done", "done", "done", "missing", "done"]
-    assert set(history.changes["verdict"]) == {"no-evidence"}
+    page = Path(fairtrack.write_report(tmp_path)).read_text()
+    states = pd.read_parquet(tmp_path / "intervals")["audit"]
+    assert states.tolist() == ["done", "done", "done", "missing", "done"]
+    assert set(pd.read_parquet(tmp_path / "changes")["verdict"]) == {"no-evidence"}
+    assert 'href="2024-05-01/report.html"' in page
+    assert 'id="signal"' not in page
 
 
 def test_a_folder_with_no_results_is_refused_and_left_alone(tmp_path):

@@ -1,10 +1,34 @@
-from dataclasses import replace
+"""The findings, as the terminal prints them and the page shows them."""
+
+import re
+from html import unescape
 
 import pandas as pd
 import pytest
 
-from fairtrack.report.explanation import _base_rates, _what_differs
-from fairtrack.report.findings import findings_of
+from fairtrack.core.schemas import conformed
+from fairtrack.report.pages import page_of, print_summary, report_files
+from fairtrack.stats.metrics import METRICS
+from fairtrack.stats.metrics.shares import Share, ShareMetric
+from fairtrack.storage.results import Results
+
+
+def finding_of(results):
+    (finding,) = page_of(results).findings
+    return finding
+
+
+def with_tables(results, **tables):
+    return Results(results.record, {**results.tables, **tables})
+
+
+def about_features(results, gaps):
+    """The sentences of that section, where one feature was tested in b, and c was too small."""
+    effects = pd.DataFrame({"group": [*"abc"], "p_adjusted": [None, 0.5, None], "p_value": [None, 0.5, None]})
+    effects = effects.assign(task="label", feature="x", family="f", reference="a", positives=1, negatives=1)
+    effects = effects.assign(attribute="group")
+    page = page_of(with_tables(results, gaps=gaps, feature_effects=conformed(effects, "feature_effects")))
+    return next(section.sentences for section in page.sections if section.anchor == "why")
 
 
 @pytest.mark.parametrize(
@@ -17,32 +41,32 @@ from fairtrack.report.findings import findings_of
     ],
 )
 def test_a_finding_names_who_is_failed_and_how(rows_of, audited, b, claim):
-    (finding,) = findings_of(audited(rows_of(a=[800, 100, 200, 900], b=b))).gaps
-    assert claim in finding.claim
+    (finding,) = finding_of(audited(rows_of(a=[800, 100, 200, 900], b=b))).claims
+    assert claim in finding.text
 
 
 def test_a_gap_in_one_of_many_models_is_tentative(rows_of, audited):
     models = [
         rows_of(a=[800, 100, 200, 900], b=[80, 10 + 10 * (n == 0), 20, 90]).assign(system=n) for n in range(9)
     ]
-    findings = findings_of(audited(pd.concat(models), model="system"))
+    findings = finding_of(audited(pd.concat(models), model="system"))
     assert "1 tentative gap" in findings.headline
-    assert "1 of the 9 classifiers" in findings.gaps[0].size
-    assert "not after correcting for all 27 comparisons" in findings.gaps[0].sureness
+    assert "1 of the 9 classifiers" in findings.claims[0].size
+    assert "not after correcting for all 27 comparisons" in findings.claims[0].sureness
 
 
 def test_finding_no_gap_is_not_called_fair(rows_of, audited):
-    findings = findings_of(audited(rows_of(a=[50, 2, 0, 98], b=[0, 0, 0, 3])))
+    findings = finding_of(audited(rows_of(a=[50, 2, 0, 98], b=[0, 0, 0, 3])))
     assert "not proof" in findings.headline
-    assert "of b rests on 3 negative examples" in findings.caveats[0]
-    assert "−7.0 to +54.2" in findings.caveats[0]
-    assert "b has no positive examples" in findings.caveats[1]
+    assert "of b rests on 3 negative examples" in findings.remarks[0]
+    assert "−7.0 to +54.2" in findings.remarks[0]
+    assert "b has no positive examples" in findings.remarks[1]
 
 
 def test_the_caveat_names_the_thinner_side_and_what_it_is_worth(rows_of, audited):
     rows = rows_of(a=[30, 100, 0, 1900], b=[880, 45, 20, 855])
     rows["author"] = rows.index.where(rows.index >= 30, rows.index % 3)
-    (caveat,) = findings_of(audited(rows, author="author")).caveats
+    (caveat,) = finding_of(audited(rows, author="author")).remarks
     assert "examples with group “b”" in caveat
     assert "of a rests on 30 positive examples, worth 3 independent ones" in caveat
 
@@ -69,7 +93,7 @@ def test_three_inferred_groups_get_the_caveat_without_a_range(rows_of, audited, 
 )
 def test_base_rates_are_named_only_for_their_own_pattern(rows_of, audited, b, is_named):
     results = audited(rows_of(a=[800, 200, 200, 800], b=b))
-    said = _base_rates("label", replace(results, gaps=results.gaps.assign(condition="natural")))
+    *said, _ = about_features(results, results.gaps.assign(condition="natural"))
     assert len(said) == is_named
     assert all("30.0% of b and 50.0% of a are positive" in each and "flags b less" in each for each in said)
 
@@ -77,14 +101,64 @@ def test_base_rates_are_named_only_for_their_own_pattern(rows_of, audited, b, is
 def test_base_rates_are_set_against_a_model_that_could_not_learn_them(rows_of, audited):
     natural = audited(rows_of(a=[800, 200, 200, 800], b=[150, 30, 150, 670]))
     unseen = audited(rows_of(a=[800, 200, 200, 800], b=[180, 30, 120, 670])).gaps.assign(condition="unseen")
-    assert not _base_rates("label", replace(natural, gaps=unseen))
+    assert len(about_features(natural, unseen)) == 1
     both = pd.concat([unseen, natural.gaps.assign(condition="natural")], ignore_index=True)
-    (said,) = _base_rates("label", replace(natural, gaps=both))
+    said, _ = about_features(natural, both)
     assert "its FNR gap is +20.0 points" in said
     assert said.endswith("against +30.0.")
 
 
-def test_a_group_too_small_to_test_is_not_said_to_be_alike():
-    effects = pd.DataFrame({"group": [*"abc"], "p_adjusted": [None, 0.5, None], "p_value": [None, 0.5, None]})
-    said = _what_differs("ill", effects.assign(feature="x", reference="a"))
+def test_a_group_too_small_to_test_is_not_said_to_be_alike(rows_of, audited):
+    results = audited(rows_of(a=[8, 2, 2, 8], b=[8, 2, 2, 8]))
+    (said,) = about_features(results, results.gaps)
     assert said.endswith("Not tested, for want of 20 of each label: 'c'.")
+
+
+def with_further_gap(results, metric):
+    """With a gap in a further metric: 20% for b against 45% for a."""
+    figures = {"rate": 0.2, "reference_rate": 0.45, "gap": -0.25, "ci_low": -0.3, "ci_high": -0.2}
+    tests = dict.fromkeys(["p_value", "p_adjusted", "p_overall"], 1e-6)
+    row = results.gaps.head(1).assign(metric=metric, verdict="gap", **figures, **tests)
+    return with_tables(results, gaps=pd.concat([results.gaps, row], ignore_index=True))
+
+
+@pytest.mark.parametrize(
+    ("metric", "named"),
+    [
+        ("selection", "selection rate (the share called positive)"),
+        ("ppv", "PPV (the share of flags that are right)"),
+    ],
+)
+def test_a_further_metric_needs_only_to_be_registered(rows_of, audited, monkeypatch, capsys, metric, named):
+    ppv = ShareMetric("ppv", "PPV", "the share of flags that are right", Share("label", among="prediction"))
+    monkeypatch.setitem(METRICS, "ppv", ppv)
+    results = with_further_gap(audited(rows_of(a=[80, 10, 20, 90], b=[80, 10, 20, 90])), metric)
+    claim = f"the {named} is higher for examples with group “a” than for examples with group “b”."
+    print_summary(results, "out")
+    files = report_files(results)
+    page = unescape(files["report.html"].decode())
+    for told in (capsys.readouterr().out, page):
+        assert "Found 1 gap that" in told
+        assert claim in told
+        assert "No gap was found" not in told
+    assert f",{metric},gap,-0.25," in files["report-tables/gaps.csv"].decode()
+    plotted = re.findall(r'<table class="forest">\s*<thead><tr>\s*<th scope="col">(.*?)<', page)
+    assert plotted[3:] == [{"selection": "Selection rate", "ppv": "PPV"}[metric]]
+
+
+def test_a_further_metric_neither_hides_another_gap_nor_is_hidden(rows_of, audited):
+    results = with_further_gap(audited(rows_of(a=[800, 100, 200, 900], b=[71, 18, 29, 82])), "selection")
+    selection, accuracy = finding_of(results).claims
+    assert "selection rate" in selection.text
+    assert "are classified less accurately than" in accuracy.text
+
+
+def test_the_terminal_prints_the_first_rows_and_claims_and_counts_the_rest(rows_of, audited, capsys):
+    groups = {f"g{n}": [50, 10, 50, 90] for n in range(7)}
+    rows = rows_of(a=[800, 100, 200, 900], **groups)
+    print_summary(audited(pd.concat(rows.assign(system=n) for n in range(23)), model="system"), "out")
+    lines = capsys.readouterr().out.splitlines()
+    assert sum(line.startswith("label ") for line in lines) == 20
+    assert sum("are missed more often" in line for line in lines) == 5
+    assert {"3 more rows are in the report.", "- 2 more in the report."} <= set(lines)
+    assert lines[-1] == "The report is out/report.html, and the tables are beside it."

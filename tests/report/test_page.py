@@ -52,6 +52,7 @@ def test_posts_are_shown_only_when_asked_for_and_then_masked(opened, cli, study,
     shown = opened(folder).locator("#errors").inner_text()
     assert any(f"{text} <user> <url>" in shown for text in bare)
     assert "Some_One" not in shown
+    assert not any("<user>" in path.read_text() for path in (folder / "report-tables").iterdir())
 
 
 def test_names_stay_text(opened, rows_of, audited, tmp_path):

@@ -4,22 +4,18 @@ from typing import Any
 
 import pandas as pd
 
-from fairtrack.report import charts, phrases
-from fairtrack.report.grids import grid_of, names_of
-from fairtrack.report.phrases import percent
-from fairtrack.report.sections import EVERYONE, Section, everyone_first, ordered_by
+from fairtrack.report import phrases
+from fairtrack.report.charts import MOST_MODELS, Chart, chart_of, draw_lines, number_points
+from fairtrack.report.grids import grid_of, interval, names_of
+from fairtrack.report.page_model import Section
+from fairtrack.report.phrases import by_method, percent
 from fairtrack.storage.results import Results
 
 _METHODS = {"none": "uncalibrated", "isotonic": "isotonic", "sigmoid": "sigmoid"}
 _MODEL = ["task", "model", "condition"]
 # A bin of fewer says little, and its point would draw the eye.
-_FEWEST_IN_A_BIN = 10
+FEWEST_IN_A_BIN = 10
 _MOST_NAMED = 4
-
-
-def _in_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
-    table = phrases.in_order(ordered_by(everyone_first(table), "method", list(_METHODS)), results)
-    return table.assign(method=table["method"].map(_METHODS))
 
 
 def _leading(table: pd.DataFrame) -> list[pd.DataFrame]:
@@ -36,10 +32,10 @@ def _opening(row: Any) -> str:
 def calibration_section(results: Results) -> Section | None:
     if results.calibration.empty:
         return None
-    table = _in_order(results.calibration, results)
-    figures = {"mean_score": "mean score", "rate": "positive", "excess": "excess"}
-    figures |= {"excess_low": "95% low", "excess_high": "95% high", "brier": "Brier"}
-    figures |= {"brier_constant": "Brier of a constant", "ece": "ECE", "ece_floor": "ECE noise"}
+    table = by_method(results.calibration, results, _METHODS)
+    figures = {"mean_score": "mean score", "rate": "positive", "excess": "excess", **interval("excess")}
+    figures |= {"brier": "Brier", "brier_constant": "Brier of a constant"}
+    figures |= {"ece": "ECE", "ece_floor": "ECE noise"}
     note = (
         "Excess is the mean score minus the share of positives. A Brier score depends on that share, "
         "so set it against that of a constant, and not against another group's. ECE is the "
@@ -47,19 +43,9 @@ def calibration_section(results: Results) -> Section | None:
     )
     names = names_of(table, ["method", "group"], _MODEL)
     grid = grid_of("calibration", "Calibration by group", table, names, figures, note)
-    about = (
-        "Among those who score 0.7, seven in ten should be positive: the curves should follow the diagonal. "
-        f"Bands are 95% intervals, and a bin of fewer than {_FEWEST_IN_A_BIN} examples is not drawn."
-    )
     sentences = [_who_is_misjudged(rows) for rows in _leading(table)]
-    return Section(
-        "calibration",
-        "Calibration",
-        "Are the scores probabilities?",
-        sentences,
-        about,
-        [*_curves(results), grid],
-    )
+    title = "Are the scores probabilities?"
+    return Section("calibration", title, [*_curves(results), grid], sentences, link="Calibration")
 
 
 def _who_is_misjudged(rows: pd.DataFrame) -> str:
@@ -71,56 +57,50 @@ def _who_is_misjudged(rows: pd.DataFrame) -> str:
         f"{phrases.span(row.excess_low, row.excess_high)})"
         for row in furthest.itertuples()
     )
-    among = f" Those are the furthest off of {len(groups):,} groups, some by chance." * (
-        len(groups) > _MOST_NAMED
-    )
-    return f"{_opening(rows.iloc[0])} the mean score is {told}.{among}"
+    sentence = f"{_opening(rows.iloc[0])} the mean score is {told}."
+    if len(groups) > _MOST_NAMED:
+        sentence += f" Those are the furthest off of {len(groups):,} groups, some by chance."
+    return sentence
 
 
-def _curves(results: Results) -> list[charts.Chart]:
-    bins = _in_order(results.reliability.dropna(subset="group").sort_values("bin"), results)
-    bins = bins[bins["n"] >= _FEWEST_IN_A_BIN]
+def _curves(results: Results) -> list[Chart]:
+    bins = results.reliability.dropna(subset="group").sort_values("bin")
+    bins = by_method(bins[bins["n"] >= FEWEST_IN_A_BIN], results, _METHODS)
+    what = "The share that is positive, by score"
     return [
-        charts.chart_of(
-            [*keys, "reliability"], rows, _draw_reliability, rows["method"].nunique(), numbered="group"
-        )
+        chart_of([*keys, "reliability"], what, rows, _draw_reliability, rows["method"].nunique(), "group")
         for keys, rows in bins.groupby(_MODEL, sort=False)
-        if rows["group"].nunique() <= charts.MOST_MODELS
+        if rows["group"].nunique() <= MOST_MODELS
     ]
 
 
 def _draw_reliability(panels: Any, rows: pd.DataFrame) -> None:
     for axes, (method, own) in zip(panels, rows.groupby("method", sort=False), strict=True):
         axes.plot([0, 1], [0, 1], color="#9a9a9a", linewidth=0.8)
-        charts.draw_lines(axes, own, "mean_score", "rate")
+        draw_lines(axes, own, "mean_score", "rate")
         axes.set(title=method, xlabel="mean score", xlim=(0, 1), ylim=(0, 1))
-        charts.number_points(axes, own.groupby("number").tail(1), "mean_score", "rate")
+        number_points(axes, own, "mean_score", "rate")
     panels[0].set_ylabel("share that is positive")
 
 
 def triage_section(results: Results) -> Section | None:
-    if results.triage.empty:
+    if results.triage.empty or not (study := results.record.study):
         return None
-    table, budget = _in_order(results.triage, results), results.manifest["study"]["triage"]["budget"]
+    table = by_method(results.triage, results, _METHODS)
     figures = {"people": "people", "seen": "seen", "expected_cases": "cases expected", "found_cases": "found"}
     figures |= {"missed": "missed", "share_of_missed": "share of missed", "share_of_cases": "share of cases"}
-    figures |= {"miss_rate": "miss rate", "miss_rate_low": "95% low", "miss_rate_high": "95% high"}
+    figures |= {"miss_rate": "miss rate", **interval("miss_rate")}
     note = (
         "The cases expected are the sum of the scores of those seen. The miss rate is of the group's cases."
     )
     names = names_of(table, ["method", "group"], _MODEL)
     grid = grid_of("triage", "Who is seen, and who is missed", table, names, figures, note)
-    about = (
-        "People are seen in the order of their scores until the budget runs out. Each score is from a model "
-        "that was not trained on that person. The table triage_list has the queue."
-    )
-    sentences = [_who_is_missed(rows, budget) for rows in _leading(table)]
-    return Section("triage", "Triage", "Triage under a budget", sentences, about, [grid])
+    sentences = [_who_is_missed(rows, study["triage"]["budget"]) for rows in _leading(table)]
+    return Section("triage", "Triage under a budget", [grid], sentences, link="Triage")
 
 
 def _who_is_missed(rows: pd.DataFrame, budget: float) -> str:
     total, groups = rows.iloc[0], rows.iloc[1:].dropna(subset="miss_rate")
-    assert total.group == EVERYONE
     sentence = (
         f"{_opening(total)} a budget of {budget:,.10g} reaches {total.seen:,} of {total.people:,} people. "
         f"Their scores predict {total.expected_cases:,.0f} cases, and there are {total.found_cases:,}."

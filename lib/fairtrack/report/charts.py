@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.report import phrases
+from fairtrack.report.phrases import DIFFERENCES, SHORT_NAMES
 from fairtrack.storage.results import Results
 
 MOST_MODELS = 30
@@ -18,14 +19,15 @@ _MOST_BANDS = 4
 # Okabe and Ito's, less the yellow, which is faint on white.
 _COLOURS = ("#000000", "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
 _DASHES = ("-", "--", ":", "-.")
+_TIE = {"arrowstyle": "-", "color": "#b5b5b5", "lw": 0.6, "ls": ":", "relpos": (0, 0.5), "shrinkB": 6}
 _STYLE = {"font.size": 9, "axes.spines.top": False, "axes.spines.right": False, "svg.hashsalt": "fairtrack"}
-_DIFFERENCES = {"fped": "FPED", "fned": "FNED"}
-_QUALITIES = {"f1": "F1", "balanced_accuracy": "balanced accuracy"}
 
 
 @dataclass(frozen=True)
 class Chart:
     title: str
+    # For a reader who cannot see it.
+    description: str
     # What is drawn, in the order of its numbers, which start at 1.
     names: list[str]
     draw: Callable[[Any], None]
@@ -49,7 +51,7 @@ def trade_off_charts(results: Results) -> list[Chart]:
     on_curves = _on_curves(fairness) & (fairness["condition"] != "share-100")
     blocks = fairness[~on_curves].groupby(["task", "condition", "mitigation", "attribute"], sort=False)
     return [
-        chart_of([task, phrases.setting(rows.iloc[0]), f"by {attribute}"], rows, _draw_trade_off, 2)
+        _trade_off([task, phrases.setting(rows.iloc[0]), f"by {attribute}"], rows, "f1", "model")
         for (task, _, _, attribute), rows in blocks
         if 2 <= len(rows) <= MOST_MODELS
     ]
@@ -65,7 +67,12 @@ def front_chart(rows: pd.DataFrame, quality: str) -> Chart:
         rows = rows.assign(rank=rank).nlargest(MOST_MODELS, ["rank", quality]).sort_index()
     names = rows["model"] + (", " + rows["mitigation"]).where(rows["mitigation"] != "none", "")
     rows = rows.assign(name=names + rows["recommended"].map({1: " (recommended)", 0: ""}))
-    return chart_of(title, rows, partial(_draw_trade_off, quality=quality), 2, "name")
+    return _trade_off(title, rows, quality, "name")
+
+
+def _trade_off(title: list[str], rows: pd.DataFrame, quality: str, numbered: str) -> Chart:
+    description = f"{SHORT_NAMES[quality]} against FPED and FNED"
+    return chart_of(title, description, rows, partial(_draw_trade_off, quality=quality), 2, numbered)
 
 
 def on_the_front(rows: pd.DataFrame, gap: str, quality: str) -> pd.DataFrame:
@@ -79,8 +86,9 @@ def share_charts(results: Results) -> list[Chart]:
     fairness = phrases.in_order(results.fairness, results)
     shares = fairness[_on_curves(fairness)]
     shares = shares.assign(share=shares["condition"].str.removeprefix("share-").astype(int))
+    what = "F1, FPED and FNED by training share"
     return [
-        chart_of([task, mitigation * (mitigation != "none")], rows, _draw_curves, 3)
+        chart_of([task, "" if mitigation == "none" else mitigation], what, rows, _draw_curves, 3, "model")
         for (task, mitigation), rows in shares.groupby(["task", "mitigation"], sort=False)
         if rows["model"].nunique() <= MOST_MODELS
     ]
@@ -91,42 +99,35 @@ def _on_curves(fairness: pd.DataFrame) -> pd.Series:
     return is_share & (fairness.loc[is_share, "condition"].nunique() > 1)
 
 
-def chart_of(title: list[str], rows: pd.DataFrame, draw: Any, panels: int, numbered: str = "model") -> Chart:
-    numbers, names = pd.factorize(rows[numbered])
-    return Chart(
-        phrases.title_of(title), list(names), partial(draw, rows=rows.assign(number=numbers)), panels
-    )
+def chart_of(
+    title: Iterable[str], description: str, rows: pd.DataFrame, draw: Callable, panels: int, numbered: str
+) -> Chart:
+    """`draw` takes the panels and `rows`, which have a `number` for each value of the column `numbered`."""
+    values = rows[numbered]
+    names = values.cat.categories if values.dtype == "category" else pd.Index(values.unique())
+    draw = partial(draw, rows=rows.assign(number=names.get_indexer(values)))
+    return Chart(phrases.title_of(title), description, list(names), draw, panels)
 
 
 def _colour(number: int) -> str:
     return _COLOURS[number % len(_COLOURS)]
 
 
-def number_points(axes: Any, points: pd.DataFrame, x: str, y: str) -> None:
-    """Sets the numbers in a column on the right, each tied to its point, so that none covers another."""
-    points = points.dropna(subset=[x, y]).sort_values(y)
+def number_points(axes: Any, rows: pd.DataFrame, x: str, y: str) -> None:
+    """Sets the numbers in a column on the right, each tied to its last point, so that none is covered."""
+    points = rows.dropna(subset=[x, y]).groupby("number").tail(1).sort_values(y)
     if points.empty:
         axes.text(0.5, 0.5, "undefined", transform=axes.transAxes, ha="center")
         return
     low, high = axes.get_ylim()
     step = min(0.07, 1 / len(points))
     rise = step * np.arange(len(points))
-    heights = (
-        np.minimum(np.maximum.accumulate((points[y].to_numpy() - low) / (high - low) - rise), 1 - rise[-1])
-        + rise
-    )
+    shares = (points[y].to_numpy() - low) / (high - low)
+    heights = np.minimum(np.maximum.accumulate(shares - rise), 1 - rise[-1]) + rise
     for (_, point), height in zip(points.iterrows(), heights, strict=True):
-        tie = {
-            "arrowstyle": "-",
-            "color": "#b5b5b5",
-            "linewidth": 0.6,
-            "linestyle": ":",
-            "relpos": (0, 0.5),
-            "shrinkB": 6,
-        }
         axes.annotate(
             point["number"] + 1, (point[x], point[y]), (1.05, height), textcoords="axes fraction",
-            va="center", weight="bold", color=_colour(point["number"]), arrowprops=tie,
+            va="center", weight="bold", color=_colour(point["number"]), arrowprops=_TIE,
         )  # fmt: skip
 
 
@@ -148,8 +149,8 @@ def draw_bars(axes: Any, rows: pd.DataFrame, x: str, y: str) -> None:
         axes.vlines(curve[x], curve[f"{y}_low"], curve[f"{y}_high"], color=_colour(number), alpha=0.3)
 
 
-def _draw_trade_off(panels: Any, rows: pd.DataFrame, quality: str = "f1") -> None:
-    for axes, (figure, title) in zip(panels, _DIFFERENCES.items(), strict=True):
+def _draw_trade_off(panels: Any, rows: pd.DataFrame, quality: str) -> None:
+    for axes, (figure, title) in zip(panels, DIFFERENCES.items(), strict=True):
         axes.hlines(rows[quality], 0, rows[f"{figure}_floor"], color="#d4d4d4", linewidth=6)
         front = on_the_front(rows, figure, quality)
         axes.step(front[figure], front[quality], where="post", color="#777777", linewidth=0.8)
@@ -160,17 +161,17 @@ def _draw_trade_off(panels: Any, rows: pd.DataFrame, quality: str = "f1") -> Non
             axes.text(x, y, number + 1, ha="center", va="center_baseline", size=7, zorder=layer + 1)
         axes.locator_params(axis="x", nbins=5)
         axes.margins(y=0.12)
-        axes.set(xlabel=f"{title} (lower is fairer)", ylabel=_QUALITIES[quality], xlim=(0, None))
+        axes.set(xlabel=f"{title} (lower is fairer)", ylabel=SHORT_NAMES[quality], xlim=(0, None))
         number_points(axes, rows, figure, quality)
 
 
 def _draw_curves(panels: Any, rows: pd.DataFrame) -> None:
     rows = rows.sort_values("share")
-    for axes, (figure, title) in zip(panels, ({"f1": "F1"} | _DIFFERENCES).items(), strict=True):
+    for axes, (figure, title) in zip(panels, ({"f1": "F1"} | DIFFERENCES).items(), strict=True):
         draw_lines(axes, rows, "share", figure)
-        if figure in _DIFFERENCES:
+        if figure in DIFFERENCES:
             floor = rows.groupby("share")[f"{figure}_floor"].mean()
             axes.fill_between(floor.index, 0, floor, color="#dedede", linewidth=0)
             axes.set_ylim(0, None)
         axes.set(title=title, xlabel="% of the minority's training half")
-        number_points(axes, rows.dropna(subset=figure).groupby("number").tail(1), "share", figure)
+        number_points(axes, rows, "share", figure)

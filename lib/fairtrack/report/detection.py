@@ -2,52 +2,40 @@
 
 import pandas as pd
 
-from fairtrack.core.words import ALPHA, GAP, GROUP
+from fairtrack.core.words import ALPHA, GROUP
 from fairtrack.report import phrases
-from fairtrack.report.grids import Cell, Grid, grid_of, names_of
-from fairtrack.report.sections import Section
+from fairtrack.report.grids import Grid, grid_of, names_of, with_ratios
+from fairtrack.report.page_model import Section
 from fairtrack.storage.results import Results
 
-_METRICS = {"balanced_accuracy": "bal. acc.", "fnr": "FNR"}
-_POOLING = {"balanced_accuracy": "balanced accuracy", "fped": "FPED", "fned": "FNED"}
+_NAMES = phrases.SHORT_NAMES | phrases.DIFFERENCES
 
 
 def detection_section(results: Results) -> Section | None:
     if results.pooling.empty and not phrases.about_people(results):
         return None
-    about = "A ratio is a group's figure over the reference group's, so 1 is equal."
-    parts = [_ratios(results), *([_pooling(results)] if len(results.pooling) else [])]
-    return Section("ratios", "Ratios", "Ratios by group", _pooling_sentences(results), about, [*parts])
+    grids = [_ratios(results), _pooling(results)] if len(results.pooling) else [_ratios(results)]
+    return Section("ratios", "Ratios by group", grids, _pooling_sentences(results), link="Ratios")
 
 
 def _ratios(results: Results) -> Grid:
-    gaps = phrases.in_order(results.gaps[results.gaps["metric"].isin(_METRICS)], results)
-    names = names_of(gaps, ["model", "group"], ["task", "condition", "mitigation"])
-    rows = []
-    for _, both in gaps.groupby(GROUP, sort=False):
-        rows.append([Cell(both.iloc[0][name]) for name in names])
-        for row in both.set_index("metric").loc[list(_METRICS)].itertuples():
-            ratio = Cell(row.ratio, "†" * (row.verdict == GAP))
-            rows[-1] += [
-                Cell(row.rate),
-                Cell(row.reference_rate),
-                ratio,
-                Cell(row.ratio_low),
-                Cell(row.ratio_high),
-            ]
-    figures = [
-        title
-        for name in _METRICS.values()
-        for title in (name, f"reference {name}", f"{name} ratio", f"{name} ratio, low", f"{name} ratio, high")
-    ]
-    title = f"Balanced accuracy and FNR, against {gaps['reference'].iloc[0]}"
+    table = with_ratios(phrases.in_order(results.gaps, results), GROUP)
+    names = names_of(table, ["model", "group"], ["task", "condition", "mitigation"])
+    titles = {"rate": "{}", "reference_rate": "reference {}", "ratio": "{} ratio"}
+    titles |= {"ratio_low": "{} ratio, low", "ratio_high": "{} ratio, high"}
+    figures = {
+        column + suffix: title.format(metric)
+        for suffix, metric in (("", "bal. acc."), ("_fnr", "FNR"))
+        for column, title in titles.items()
+    }
+    title = f"Balanced accuracy and FNR, against {table['reference'].iloc[0]}"
     note = "Low and high are the 95% interval. † marks a verdict of “gap”."
-    return Grid("ratios", title, list(names), figures, rows, note)
+    return grid_of("ratios", title, table, names, figures, note)
 
 
 def _pooling(results: Results) -> Grid:
     table = phrases.in_order(results.pooling, results)
-    table = table.assign(metric=table["metric"].map(_POOLING))
+    table = table.assign(metric=table["metric"].map(_NAMES))
     names = names_of(table, ["model", "metric"], ["task", "mitigation"])
     figures = {"difference": "per-group minus pooled", "p_adjusted": "adjusted p"}
     note = "Using a different model for each group may be unlawful, whatever it gains."
@@ -57,7 +45,7 @@ def _pooling(results: Results) -> Grid:
 def _pooling_sentences(results: Results) -> list[str]:
     def told(rows: pd.DataFrame) -> str:
         return "; and ".join(
-            f"{'raises' if rises else 'lowers'} the {_POOLING[metric]} of "
+            f"{'raises' if rises else 'lowers'} the {_NAMES[metric]} of "
             + ", ".join(f"{row.model} (by {abs(row.difference):.3f})" for row in own.itertuples())
             for (metric, rises), own in rows.groupby(["metric", rows["difference"] > 0])
         )

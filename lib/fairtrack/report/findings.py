@@ -1,6 +1,5 @@
 """The results in plain sentences: who is failed more, how, by how much and how surely."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,9 @@ import pandas as pd
 from fairtrack.core.failures import describe
 from fairtrack.core.words import ALPHA, CELL, GAP, GROUP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
 from fairtrack.report import phrases
-from fairtrack.report.phrases import counted, percent, points, span, using
+from fairtrack.report.page_model import Claim, Finding
+from fairtrack.report.phrases import counted, metric_name, percent, points, span, using
+from fairtrack.stats.metrics import METRICS
 from fairtrack.storage.results import Results
 
 _FAILURES = {
@@ -20,59 +21,43 @@ _FAILURES = {
 _SAME_GAP = ["task", "attribute", "group", "metric"]
 
 
-@dataclass(frozen=True)
-class Finding:
-    claim: str
-    size: str
-    # Whether it survives the correction for every comparison in the report, and not only those of its cell.
-    firm: bool
-    sureness: str
-    # What it does to the gap that the groups were inferred.
-    inferred: str
-
-
-@dataclass(frozen=True)
-class Findings:
-    headline: str
-    gaps: list[Finding]
-    caveats: list[str]
-
-
-def findings_of(results: Results) -> Findings:
+def gaps_finding(results: Results) -> Finding:
     gaps = phrases.in_order(results.gaps, results)
     found = gaps[gaps["verdict"] == GAP]
     # Where an error rate has a gap, that of balanced accuracy only repeats it.
-    found = found[found["metric"].isin(LABEL_OF) | ~found.duplicated(GROUP, keep=False)]
+    failures = found[found["metric"].isin(_FAILURES)]
+    repeats = failures.duplicated(GROUP, keep=False) & ~failures["metric"].isin(LABEL_OF)
+    found = found.drop(failures.index[repeats])
     tested = gaps.groupby(_SAME_GAP)["gap"].count()
     alike = [rows for _, rows in found.groupby([*_SAME_GAP, np.sign(found["gap"])], sort=False)]
     alike.sort(key=lambda rows: (rows["p_overall"].min() >= ALPHA, -rows["gap"].abs().median()))
-    items = [_finding(rows, tested[tuple(rows.iloc[0][_SAME_GAP])], results) for rows in alike]
-    caveats = [*describe(results.manifest), *_not_ruled_out(gaps, bool(items), results), *_undefined(gaps)]
-    partial = " Some runs failed, so this is not the whole study." * ("fit" in set(results.failures["stage"]))
-    return Findings(_headline(items, gaps) + partial, items, caveats)
+    claims = [_claim(rows, tested[tuple(rows.iloc[0][_SAME_GAP])], results) for rows in alike]
+    caveats = [*describe(results.record), *_not_ruled_out(gaps, bool(claims), results), *_undefined(gaps)]
+    headline = _headline(claims, gaps)
+    if "fit" in set(results.failures["stage"]):
+        headline += " Some runs failed, so this is not the whole study."
+    return Finding(headline, claims, caveats)
 
 
-def _headline(items: list[Finding], gaps: pd.DataFrame) -> str:
+def _headline(claims: list[Claim], gaps: pd.DataFrame) -> str:
     if gaps["gap"].isna().all():
         return "No gap could be measured."
-    if not items:
+    if not claims:
         return "No gap was found. That is not proof that there is none."
-    tentative = sum(not item.firm for item in items)
-    doubt = f", {tentative:,} of them tentative" if tentative else ""
-    if len(items) == 1:
-        return f"Found 1 {'tentative ' * tentative}gap that chance does not readily explain."
-    return f"Found {len(items):,} gaps that chance does not readily explain{doubt}."
+    tentative = sum(claim.tentative for claim in claims)
+    if len(claims) == 1:
+        return f"Found 1 {'tentative gap' if tentative else 'gap'} that chance does not readily explain."
+    among = f", {tentative:,} of them tentative" if tentative else ""
+    return f"Found {len(claims):,} gaps that chance does not readily explain{among}."
 
 
-def _finding(rows: pd.DataFrame, tested: int, results: Results) -> Finding:
+def _claim(rows: pd.DataFrame, tested: int, results: Results) -> Claim:
     """One gap, as it shows in one or more cells. The first is quoted, since the largest would exaggerate."""
     firm = rows[rows["p_overall"] < ALPHA]
     row = (firm if len(firm) else rows).iloc[0]
-    sides = [phrases.whose(row[side], row.attribute, results) for side in ("group", "reference")]
-    worse, better = sides if (row.gap > 0) == (row.metric in LABEL_OF) else sides[::-1]
     kind = f"{LABEL_NAMES[LABEL_OF[row.metric]]} example" if row.metric in LABEL_OF else "example"
     size = (
-        f"The {phrases.METRIC_NAMES[row.metric]}{using(row)} is {percent(row.rate)} for "
+        f"The {metric_name(row.metric)}{using(row)} is {percent(row.rate)} for "
         f"{row.group} ({counted(row.n, kind)}) and {percent(row.reference_rate)} for {row.reference} "
         f"({row.reference_n:,}): a gap of {points(row.gap)} points, 95% "
         f"interval {span(row.ci_low, row.ci_high)}."
@@ -88,8 +73,20 @@ def _finding(rows: pd.DataFrame, tested: int, results: Results) -> Finding:
         else f"It holds for this classifier and attribute alone ({phrases.p_value(row.p_adjusted)}), but not "
         f"after correcting for all {everything} made here ({phrases.p_value(row.p_overall)})."
     )
-    claim = f"In “{row.task}”, {worse} {_FAILURES[row.metric]} {better}."
-    return Finding(claim, size, bool(len(firm)), sureness, _inferred(row, results))
+    return Claim(_who(row, results), size, sureness, firm.empty, _inferred(row, results))
+
+
+def _who(row: Any, results: Results) -> str:
+    sides = [phrases.whose(row[side], row.attribute, results) for side in ("group", "reference")]
+    higher, lower = sides if row.gap > 0 else sides[::-1]
+    if row.metric not in _FAILURES:
+        # A gap in any other metric need be no one's error.
+        metric = METRICS[row.metric]
+        return (
+            f"In “{row.task}”, the {metric.title} ({metric.meaning}) is higher for {higher} than for {lower}."
+        )
+    worse, better = (higher, lower) if row.metric in LABEL_OF else (lower, higher)
+    return f"In “{row.task}”, {worse} {_FAILURES[row.metric]} {better}."
 
 
 def _inferred(row: Any, results: Results) -> str:
@@ -133,7 +130,7 @@ def _not_ruled_out(gaps: pd.DataFrame, others: bool, results: Results) -> list[s
         f"{opening} In “{row.task}”{using(row)}, "
         f"{phrases.whose(row.group, row.attribute, results)} "
         f"may differ from {row.reference} by {span(row.ci_low, row.ci_high)} points in "
-        f"{phrases.METRIC_NAMES[row.metric]}. That rate of {thinner.group} rests on {size}."
+        f"{metric_name(row.metric)}. That rate of {thinner.group} rests on {size}."
     ]
 
 
@@ -145,21 +142,6 @@ def _undefined(gaps: pd.DataFrame) -> list[str]:
     among = ", such as" if len(undefined) > 1 else ":"
     return [
         f"{counted(len(undefined), 'gap')} could not be measured{among} that of the "
-        f"{phrases.METRIC_NAMES[row.metric]} by {row.attribute}, in “{row.task}”{using(row)}. "
+        f"{metric_name(row.metric)} by {row.attribute}, in “{row.task}”{using(row)}. "
         f"{row.reason}"
     ]
-
-
-def comparison_note(results: Results) -> str:
-    compared = results.comparisons
-    if compared.empty:
-        return ""
-    marked = compared[compared["mark"] != ""]
-    note = (
-        f"Against {compared['baseline'].iloc[0]}, the paper's Wilcoxon test marks {len(marked):,} of "
-        f"{counted(compared['difference'].count(), 'difference')}."
-    )
-    if marked.empty:
-        return note
-    upheld = (marked["p_corrected"] < ALPHA).sum()
-    return f"{note} The corrected test, which is the one to decide by, upholds {upheld:,} of those."

@@ -1,12 +1,14 @@
 """A table for people, and its forms as CSV, Markdown and LaTeX."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Integral
 
 import pandas as pd
 
+from fairtrack.core.manifest import Tally
+from fairtrack.core.words import GAP
 from fairtrack.storage.sheets import sheet_bytes
 
 _LATEX = str.maketrans(
@@ -51,7 +53,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Grid:
-    # Of its files.
+    # Of its files. With none, it has no files.
     name: str
     title: str
     # The columns of names come first, and those of figures after them.
@@ -59,10 +61,22 @@ class Grid:
     figures: list[str]
     rows: list[list[Cell]]
     note: str = ""
+    # Whether its only file is a CSV beside the page.
+    beside: bool = False
 
     @property
     def header(self) -> list[str]:
         return self.names + self.figures
+
+    @property
+    def path(self) -> str:
+        return self.name if self.beside else f"report-tables/{self.name}"
+
+    def files(self) -> dict[str, bytes]:
+        forms = {"csv": self.as_csv}
+        if not self.beside:
+            forms |= {"md": self.as_markdown, "tex": self.as_latex}
+        return {f"{self.path}.{suffix}": form() for suffix, form in forms.items() if self.name}
 
     def as_csv(self) -> bytes:
         """Marks get columns of their own, so that the figures stay numbers."""
@@ -110,9 +124,44 @@ def names_of(table: pd.DataFrame, always: list[str], if_several: list[str]) -> d
     return {name: name for name in table.columns if name in (*always, *shown)}
 
 
+def interval(prefix: str = "ci") -> dict[str, str]:
+    return {f"{prefix}_low": "95% low", f"{prefix}_high": "95% high"}
+
+
 def grid_of(
-    name: str, title: str, table: pd.DataFrame, names: dict[str, str], figures: dict[str, str], note: str = ""
+    name: str, title: str, table: pd.DataFrame, names: Iterable[str], figures: Iterable[str], note: str = ""
 ) -> Grid:
-    """`names` and `figures` give the table's columns their titles."""
-    rows = [list(map(Cell, row)) for row in table[[*names, *figures]].itertuples(index=False)]
-    return Grid(name, title, list(names.values()), list(figures.values()), rows, note)
+    """`names` and `figures` are columns, of values or of cells. As mappings, they also give the titles."""
+    rows = [
+        [value if isinstance(value, Cell) else Cell(value) for value in row]
+        for row in table[[*names, *figures]].itertuples(index=False)
+    ]
+    left, right = (list(each.values() if isinstance(each, Mapping) else each) for each in (names, figures))
+    return Grid(name, title, left, right, rows, note)
+
+
+def blank_where(table: pd.DataFrame, columns: Iterable[str], blank: pd.Series) -> pd.DataFrame:
+    """For figures that do not apply, and so are not undefined."""
+    return table.assign(**{column: table[column].astype(object).mask(blank, "") for column in columns})
+
+
+def with_ratios(gaps: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """The balanced accuracy of each group with its FNR, whose columns end in `_fnr`, and marked ratios."""
+    ratios = [
+        Cell(row.ratio, "†", bold=True) if row.verdict == GAP else row.ratio for row in gaps.itertuples()
+    ]
+    unbounded = gaps["ratio_high"].isna() & gaps["ratio_low"].notna()
+    gaps = gaps.assign(ratio=ratios, ratio_high=gaps["ratio_high"].astype(object).mask(unbounded, "no limit"))
+    accuracy, misses = (gaps[gaps["metric"] == metric] for metric in ("balanced_accuracy", "fnr"))
+    return accuracy.merge(misses, on=keys, suffixes=("", "_fnr"))
+
+
+def left_out_grid(tallies: Iterable[tuple[str, Tally]]) -> Grid:
+    """Each tally comes with the name of what it counts."""
+    rows = [
+        [Cell(f"{tally.read:,} {what}"), Cell(reason), Cell(count)]
+        for what, tally in tallies
+        for reason, count in (tally.reasons or {"none left out": 0}).items()
+    ]
+    note = "The rejects table lists each of these rows. If they fall more on one group, the gaps may be off."
+    return Grid("left-out", "Rows left out, wholly or in part", ["of", "reason"], ["left out"], rows, note)

@@ -1,119 +1,231 @@
-"""The report on a folder of intervals, and its tables."""
+"""The report on a folder of intervals."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import pandas as pd
 
-from fairtrack.commands.interval.layout import COMMAND
-from fairtrack.commands.report.history import TABLES, History, load_history
-from fairtrack.report import history_charts, history_findings, phrases
-from fairtrack.report.grids import Grid, grid_of
-from fairtrack.report.page import templates, write_page
-from fairtrack.report.terminal import print_sentences
-from fairtrack.stats.changes import FLAGGED
-from fairtrack.storage.manifest import writing_to
-from fairtrack.storage.results import REPORT_FILES
-from fairtrack.storage.small_tables import write_small
+from fairtrack.core.manifest import Gathered
+from fairtrack.core.words import (
+    DONE,
+    FLAGGED,
+    GAP,
+    MISSING,
+    NO_EVIDENCE,
+    NOT_RUN,
+    NOTHING,
+    UNDEFINED,
+    UNFINISHED,
+)
+from fairtrack.report import phrases
+from fairtrack.report.charts import Chart
+from fairtrack.report.grids import Grid, grid_of, interval
+from fairtrack.report.page_model import Claim, Finding, Page, Section
+from fairtrack.report.phrases import SHORT_NAMES, counted, percent, points, span
+from fairtrack.report.signal_page import SHARES
+from fairtrack.report.time_charts import MOST_CHARTS, MOST_LINES, days, gap_chart, signal_chart
+from fairtrack.storage.results import Results
 
-_INTERVAL = {"ci_low": "95% low", "ci_high": "95% high"}
+_MOST_NAMED = 4
+_STEPS = {"track": "signal", "audit": "audit"}
+_SERIES = ["task", "classifier", "attribute", "group", "reference"]
+
+
+def history_page(results: Results) -> Page:
+    gathered, intervals = results.record.stages.report, results.intervals
+    assert gathered
+    findings, warnings = _findings(results), _warnings(results, gathered)
+    warnings += phrases.dialect_note(results.gap_history["attribute"].unique(), gathered.tagged)
+    names = ["interval", "track", "track_model", "audit", "audit_model"]
+    figures = {"track_rows": "posts", "audit_rows": "labelled posts"}
+    calendar = _grid("intervals", "The intervals", intervals, names, figures)
+    sections = [_gaps_section(results), _signal_section(results)]
+    sections += [Section("intervals", "Intervals", files=[calendar]), _changes_section(results.changes)]
+    title = f"The gaps and the signal, {intervals['start'].min()[:10]} to {intervals['end'].max()[:10]}"
+    facts = {"rows": intervals.to_dict("records"), "most_lines": MOST_LINES, "most_charts": MOST_CHARTS}
+    return Page("history.html", title, findings, warnings, sections, [*findings, *warnings], facts)
+
+
+def _gaps_section(results: Results) -> Section:
+    gaps = results.gap_history
+    figures = {"n": "n", "reference_n": "reference n", "gap": "gap", **interval()}
+    names = ["interval", *_SERIES, "metric", "verdict"]
+    grid = _grid("gap_history", "The gaps of each interval", gaps, names, figures)
+    rows = gaps.merge(results.intervals[["interval", "start", "end"]], on="interval")
+    rows["line"] = rows["group"] + " minus " + rows["reference"]
+    rows["attribute"] = "by " + rows["attribute"]
+    draw = partial(gap_chart, background=partial(_draw_calendar, results.intervals, "audit"))
+    charts = _charts(rows, ["task", "classifier", "attribute"], "n", draw)
+    return Section("gaps", "Gaps", charts, folded=[grid], hidden=gaps.empty)
+
+
+def _signal_section(results: Results) -> Section:
+    signal = results.signal_history
+    names = ["interval", "task", "period", "outside", "region", "group", "reason"]
+    grid = _grid("signal_history", "The signal of each interval", signal, names, SHARES)
+    rows = signal.assign(line=signal["group"]).query("outside == 0").dropna(subset="raw")
+    draw = partial(signal_chart, background=partial(_draw_calendar, results.intervals, "track"))
+    charts = _charts(rows, ["task", "region"], "posts", draw)
+    return Section("signal", "Signal", charts, folded=[grid], hidden=signal.empty)
+
+
+def _changes_section(changes: pd.DataFrame) -> Section:
+    metrics = changes["metric"].where(changes["metric"] == FLAGGED, changes["metric"] + " gap")
+    names = ["interval", "since", *_SERIES, "region", "metric", "other_model", "verdict"]
+    figures = {"before": "before", "after": "after"}
+    figures |= {"change_low": "change, low", "change_high": "change, high"}
+    grid = _grid("changes", "Every comparison", changes.assign(metric=metrics), names, figures)
+    return Section("changes", "How changes are judged", folded=[grid])
 
 
 def _grid(name: str, title: str, table: pd.DataFrame, names: list[str], figures: dict[str, str]) -> Grid:
     """The latest first, since the page shows only a table's first rows. Empty columns of names go."""
     table = table.sort_values("interval", ascending=False, kind="stable")
+    for flag in {"outside", "other_model"} & set(names):
+        table[flag] = table[flag].map({1: "yes"}).astype(object)
+    for count in {"posts", "track_rows", "audit_rows"} & set(figures):
+        table[count] = table[count].astype("Int64").astype(object)
     shown = [column for column in names if table[column].notna().any() or table.empty]
-    counts = {column: "Int64" for column in figures if column == "posts" or column.endswith("_rows")}
-    table = table.fillna(dict.fromkeys(shown, "")).astype(counts).astype(dict.fromkeys(counts, object))
-    return grid_of(name, title, table, {column: column.replace("_", " ") for column in shown}, figures)
+    titles = {column: column.replace("_", " ") for column in shown}
+    return grid_of(name, title, table.fillna(dict.fromkeys(shown, "")), titles, figures)
 
 
-def _grids(history: History) -> dict[str, Grid]:
-    def marks(table: pd.DataFrame, column: str) -> pd.DataFrame:
-        return table.assign(**{column: table[column].map({1: "yes"}).astype(object)})
-
-    series = ["task", "classifier", "attribute", "group", "reference"]
-    changes = marks(history.changes, "other_model")
-    changes["metric"] = changes["metric"].where(changes["metric"] == FLAGGED, changes["metric"] + " gap")
-    grids = [
-        _grid(
-            "gap_history",
-            "The gaps of each interval",
-            history.gap_history,
-            ["interval", *series, "metric", "verdict"],
-            {"n": "n", "reference_n": "reference n", "gap": "gap", **_INTERVAL},
-        ),
-        _grid(
-            "signal_history",
-            "The signal of each interval",
-            marks(history.signal_history, "outside"),
-            ["interval", "task", "period", "outside", "region", "group", "reason"],
-            {"posts": "posts", "raw": "raw", "corrected": "corrected", **_INTERVAL},
-        ),
-        _grid(
-            "changes",
-            "Every comparison",
-            changes,
-            ["interval", "since", *series, "region", "metric", "other_model", "verdict"],
-            {
-                "before": "before",
-                "after": "after",
-                "change_low": "change, low",
-                "change_high": "change, high",
-            },
-        ),
-        _grid(
-            "intervals",
-            "The intervals",
-            history.intervals,
-            ["interval", "track", "track_model", "audit", "audit_model"],
-            {"track_rows": "posts", "audit_rows": "labelled posts"},
-        ),
+def _charts(rows: pd.DataFrame, by: list[str], size: str, chart_of: Callable[..., Chart]) -> list[Chart]:
+    start, end = days(rows["start"]), days(rows["end"])
+    blocks = _largest(rows.assign(start=start, end=end, day=(start + end) / 2), by, size, MOST_CHARTS)
+    return [
+        chart_of(title, pd.concat(_largest(block, ["line"], size, MOST_LINES).values()))
+        for title, block in blocks.items()
     ]
-    return {grid.name: grid for grid in grids}
 
 
-def _findings(history: History) -> list[tuple[str, list[str]]]:
-    makers = (history_findings.of_gaps, history_findings.of_latest_audit, history_findings.of_signal)
-    return [finding for make in makers if (finding := make(history))]
+def _largest(rows: pd.DataFrame, by: list[str], size: str, most: int) -> dict[tuple, pd.DataFrame]:
+    parts = sorted(rows.fillna(dict.fromkeys(by, "")).groupby(by), key=lambda part: -part[1][size].sum())
+    return dict(sorted(parts[:most], key=lambda part: part[0]))
 
 
-def _about_dialect(history: History) -> bool:
-    tagged = any(step.manifest["model"]["groups"]["tagger"] for step in history.steps["track"].values())
-    return tagged or any("dialect" in name.lower() for name in history.gap_history["attribute"].unique())
+def _draw_calendar(intervals: pd.DataFrame, command: str, axes: Any, rows: pd.DataFrame) -> None:
+    """Marks the times with no figures, and each change of model."""
+    calendar = intervals.assign(start=days(intervals["start"]), end=days(intervals["end"]))
+    for row in calendar[calendar[command] != DONE].itertuples():
+        axes.axvspan(row.start, row.end, facecolor="none", edgecolor="#c4c4c4", hatch="///", linewidth=0)
+    for start in calendar["start"][calendar[f"{command}_model_is_new"] == 1]:
+        axes.axvline(start, color="#444444", linewidth=1, linestyle="--")
+        axes.plot(start, 1, "v", color="#444444", transform=axes.get_xaxis_transform(), clip_on=False)
+    times = pd.concat([each[end] for each in (calendar, rows) for end in ("start", "end")])
+    axes.set_xlim(times.min(), times.max())
 
 
-def write_history_report(folder: str) -> tuple[str, History]:
-    """Returns the page's path too. Nothing in an interval's own folder is touched."""
-    with writing_to(folder, COMMAND, [*TABLES, *REPORT_FILES]) as manifest:
-        assert manifest
-        history = load_history(folder)
-        grids = _grids(history)
-        page = (
-            templates()
-            .get_template("history.html")
-            .render(
-                history=history,
-                when=history_findings.when,
-                findings=_findings(history),
-                cautions=history_findings.cautions(history),
-                dialect_note=phrases.DIALECT_NOTE * _about_dialect(history),
-                gap_charts=history_charts.gap_charts(history),
-                signal_charts=history_charts.signal_charts(history),
-                most_lines=history_charts.MOST_LINES,
-                most_charts=history_charts.MOST_CHARTS,
-                grids=grids,
-            )
+def _when(interval: str) -> str:
+    return interval.replace("_", " to ")
+
+
+def _some(intervals: pd.Series) -> str:
+    """The latest few."""
+    named, earlier = "; ".join(map(_when, intervals.tail(_MOST_NAMED))), len(intervals) - _MOST_NAMED
+    return f"{named}; and {earlier:,} earlier" if earlier > 0 else named
+
+
+def _gap_name(row: Any) -> str:
+    whose = f" with {row.classifier}" if pd.notna(row.classifier) else ""
+    return (
+        f"The {SHORT_NAMES[row.metric]} gap of “{row.group}” against “{row.reference}” in “{row.task}”{whose}"
+    )
+
+
+def _claim(row: Any) -> Claim:
+    if row.metric == FLAGGED:
+        where = f" in “{row.region}”" if pd.notna(row.region) else ""
+        what = f"The share of posts of “{row.group}”{where} that are flagged as “{row.task}”"
+        was, now = percent(row.before), percent(row.after)
+    else:
+        what, was, now = _gap_name(row), points(row.before), f"{points(row.after)} points"
+    model = " The model changed in between." if row.other_model else ""
+    return Claim(
+        f"{what} {row.verdict} from {was} ({_when(row.since)}) to {now} ({_when(row.interval)}): a change of "
+        f"{span(row.change_low, row.change_high)} points.{model}"
+    )
+
+
+def _claims(changes: pd.DataFrame) -> list[Claim]:
+    found = changes[changes["verdict"] != NO_EVIDENCE].sort_values("interval", ascending=False, kind="stable")
+    return [_claim(row) for row in found.itertuples()]
+
+
+def _findings(results: Results) -> list[Finding]:
+    gaps, changes, of_signal = results.gap_history, results.changes, results.changes["metric"] == FLAGGED
+    found = [Finding("No interval has an audit, so nothing is known of the gaps.")]
+    if len(gaps):
+        found = [_of_gaps(changes[~of_signal]), _of_latest_audit(gaps)]
+    if results.signal_history.empty:
+        return [*found, Finding("No interval has a signal.")]
+    return [*found, _of_signal(changes[of_signal])]
+
+
+def _of_gaps(changes: pd.DataFrame) -> Finding:
+    if changes.empty:
+        return Finding("No gap has been measured in two intervals yet, so none can be compared.")
+    if claims := _claims(changes):
+        return Finding("Some gap moved by more than chance would give.", claims)
+    latest = changes[changes["interval"] == changes["interval"].max()]
+    widest = latest.loc[latest[["change_low", "change_high"]].abs().max(axis=1).idxmax()]
+    caveat = (
+        f"That does not show that they are steady. {_gap_name(widest)} may have changed by "
+        f"{span(widest.change_low, widest.change_high)} points since {_when(widest.since)}."
+    )
+    return Finding("No gap moved by more than chance would give.", remarks=[caveat])
+
+
+def _of_signal(changes: pd.DataFrame) -> Finding:
+    if changes.empty:
+        return Finding(
+            "No share has been measured by one model in two intervals yet, so none can be compared."
         )
-        manifest.save(stages={})
-        for name in TABLES:
-            write_small(getattr(history, name), name, f"{folder}/{name}")
-        path = write_page(folder, page, grids.values())
-        manifest.save(stages={COMMAND: {command: list(done) for command, done in history.steps.items()}})
-    return path, history
+    if claims := _claims(changes):
+        return Finding("The share of posts that are flagged moved by more than chance would give.", claims)
+    return Finding("No share of flagged posts moved by more than chance would give.")
 
 
-def print_history(history: History) -> None:
-    for headline, details in _findings(history):
-        print_sentences(headline)
-        for detail in details:
-            print_sentences(detail, "- ")
-    for caution in [*history_findings.cautions(history), *[phrases.DIALECT_NOTE] * _about_dialect(history)]:
-        print_sentences(caution)
+def _of_latest_audit(gaps: pd.DataFrame) -> Finding:
+    latest = gaps[gaps["interval"] == gaps["interval"].iloc[-1]]
+    claims = [
+        Claim(f"{_gap_name(row)} is {points(row.gap)} points ({span(row.ci_low, row.ci_high)}).")
+        for row in latest[latest["verdict"] == GAP].itertuples()
+    ]
+    outcome = counted(len(claims), "gap") if claims else "no evidence of a gap, which does not mean fair"
+    undefined = (latest["verdict"] == UNDEFINED).sum()
+    remarks = [f"{undefined:,} of its {len(latest):,} gaps could not be measured."] if undefined else []
+    return Finding(
+        f"The latest audit, of {_when(latest['interval'].iloc[0])}, finds {outcome}.", claims, remarks
+    )
+
+
+def _warnings(results: Results, gathered: Gathered) -> list[str]:
+    table, said = results.intervals, []
+
+    def note(chosen: pd.Series, sentence: str) -> None:
+        if chosen.any():
+            said.append(sentence.format(_some(table["interval"][chosen])))
+
+    note(table["track"] == MISSING, "Missing, with no folder: {}.")
+    note(table["track"] == NOTHING, "No posts: {}.")
+    note(table["audit"] == NOTHING, "No labelled posts: {}.")
+    for command, noun in _STEPS.items():
+        note(table[command] == UNFINISHED, f"The {noun} has not finished, and is left out: {{}}.")
+        if getattr(gathered, command):
+            note(table[command] == NOT_RUN, f"No {noun} was made: {{}}.")
+    note(
+        table[["track_model_is_new", "audit_model_is_new"]].eq(1).any(axis=1),
+        "The model changed with: {}. A step in the figures there may be the model's doing.",
+    )
+    note(
+        table["overlaps"] == 1,
+        "These overlap an earlier interval, so posts may count twice: {}. Keep one schedule's folders.",
+    )
+    if outside := results.signal_history["outside"].sum():
+        said.append(
+            "Neither drawn nor compared, since the posts are dated outside their interval: "
+            f"{counted(outside, 'row')} of the signal."
+        )
+    return said + [f"Of {_when(gathered.track[-1])}: {warning}" for warning in gathered.warnings]

@@ -5,15 +5,17 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrack.stats.metrics import METRICS
 from fairtrack.storage.results import Results
 
 DIALECT_NOTE = "Dialect is not race. A tag is an estimate about a text, never a fact about its author."
-METRIC_NAMES = {
-    "fpr": "false positive rate",
-    "fnr": "false negative rate",
-    "balanced_accuracy": "balanced accuracy",
-}
-SHORT_NAMES = {"fpr": "FPR", "fnr": "FNR", "balanced_accuracy": "balanced accuracy"}
+EVERYONE = "(all)"
+SHORT_NAMES = {"fpr": "FPR", "fnr": "FNR", "balanced_accuracy": "balanced accuracy", "f1": "F1"}
+DIFFERENCES = {"fped": "FPED", "fned": "FNED"}
+
+
+def metric_name(metric: str) -> str:
+    return METRICS[metric].title
 
 
 def percent(rate: float) -> str:
@@ -39,7 +41,7 @@ def counted(number: int, noun: str) -> str:
 
 def in_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     """Tasks, conditions and models as the study lists them, the baseline first. Other order is kept."""
-    study = results.manifest.get("study")
+    study = results.record.study
     if not study:
         return table
     baseline = study["design"]["baseline"]
@@ -51,6 +53,13 @@ def in_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:
     }
     keys = [key for key in listed if key in table]
     return table.sort_values(keys, key=lambda column: column.map(listed[column.name].index), kind="stable")
+
+
+def by_method(table: pd.DataFrame, results: Results, methods: dict, group: str = "group") -> pd.DataFrame:
+    """In the study's order, then in that of `methods`, which names them, and then with everyone first."""
+    table = table.sort_values(group, na_position="first", kind="stable").fillna({group: EVERYONE})
+    table = table.sort_values("method", key=lambda names: names.map(list(methods).index), kind="stable")
+    return in_order(table.assign(method=table["method"].map(methods)), results)
 
 
 def setting(row: Any) -> str:
@@ -71,17 +80,19 @@ def title_of(parts: Iterable[str]) -> str:
 
 def inferred_attribute(results: Results) -> str | None:
     """The attribute whose groups are estimates."""
-    stages = results.manifest["stages"]
-    return (stages.get("audit") or stages["fairness"])["inferred"]
+    stage = results.record.stages.audit or results.record.stages.fairness
+    return stage.inferred if stage else None
 
 
-def about_dialect(results: Results) -> bool:
-    return any("dialect" in attribute.lower() for attribute in results.fairness["attribute"])
+def dialect_note(attributes: Iterable[str] = (), tagged: bool = False) -> list[str]:
+    """The note, if the groups are dialects."""
+    return [DIALECT_NOTE] if tagged or any("dialect" in name.lower() for name in attributes) else []
 
 
 def about_people(results: Results) -> bool:
     """Whether the rows have features, and so are people rather than posts."""
-    return "features" in results.manifest["stages"].get("read", {})
+    read = results.record.stages.read
+    return bool(read and read.features)
 
 
 def whose(group: str, attribute: str, results: Results) -> str:

@@ -1,4 +1,4 @@
-"""The tables that commands print on standard output."""
+"""The sentences and tables that commands print on standard output."""
 
 import sys
 import textwrap
@@ -11,14 +11,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from fairtrack.report import phrases
-from fairtrack.report.findings import findings_of
-from fairtrack.report.grids import Cell
-from fairtrack.report.page import optional_sections
+from fairtrack.core.manifest import Tagged
+from fairtrack.report.grids import Cell, Grid, interval
+from fairtrack.report.page_model import Finding
 from fairtrack.report.phrases import DIALECT_NOTE
-from fairtrack.storage.results import Results
 
-_MOST_ROWS, _MOST_FINDINGS = 20, 5
+MOST_ROWS, _MOST_CLAIMS = 20, 5
 
 
 def print_sentences(text: str, bullet: str = "") -> None:
@@ -40,50 +38,33 @@ def print_table(names: Sequence[str], figures: Sequence[str], rows: Iterable[Seq
     print()
 
 
-def print_results(results: Results, folder: str) -> None:
-    fairness = phrases.in_order(results.fairness, results)
-    names = ["task", "model", "condition" if "study" in results.manifest else "attribute"]
-    names += ["mitigation"] * bool((fairness["mitigation"] != "none").any())
-    quality = {"balanced_accuracy": "bal. acc."} if phrases.about_people(results) else {"f1": "F1"}
-    figures = fairness[[*names, *quality, "fped", "fped_floor", "fned", "fned_floor"]].head(_MOST_ROWS)
-    print_table(names, [*quality.values(), "FPED", "noise", "FNED", "noise"], figures.itertuples(index=False))
-    more = f" {len(fairness) - _MOST_ROWS:,} more rows are in the report." * (len(fairness) > _MOST_ROWS)
-    print_sentences(f"Noise is what a fair classifier would score on average with the same counts.{more}")
-    print()
-    findings = findings_of(results)
-    print_sentences(findings.headline)
-    for item in findings.gaps[:_MOST_FINDINGS]:
-        print_sentences(f"{item.claim} {item.size}" + " This one is tentative." * (not item.firm), "- ")
-    if rest := findings.gaps[_MOST_FINDINGS:]:
-        print(f"- {len(rest):,} more in the report.")
-    for sentence in [*findings.caveats, *([DIALECT_NOTE] if phrases.about_dialect(results) else [])]:
-        print_sentences(sentence)
-    for section in optional_sections(results):
-        for sentence in section.sentences:
-            print()
-            print_sentences(sentence)
-    print(f"\nThe report is {folder}/report.html, and the tables are beside it.")
+def print_part(part: str | Finding | Grid) -> None:
+    if isinstance(part, str):
+        print_sentences(part)
+    elif isinstance(part, Grid):
+        print_table(part.names, part.figures, ([cell.value for cell in row] for row in part.rows[:MOST_ROWS]))
+        if len(part.rows) > MOST_ROWS:
+            print(f"{len(part.rows) - MOST_ROWS:,} more rows are in the report.")
+    else:
+        print_sentences(part.headline)
+        for claim in part.claims[:_MOST_CLAIMS]:
+            tentative = " This one is tentative." if claim.tentative else ""
+            print_sentences(f"{claim.text} {claim.size}".strip() + tentative, "- ")
+        if len(part.claims) > _MOST_CLAIMS:
+            print(f"- {len(part.claims) - _MOST_CLAIMS:,} more in the report.")
+        for remark in part.remarks:
+            print_sentences(remark)
 
 
 def print_markers(markers: pd.DataFrame) -> None:
     first = markers.iloc[0]
-    figures = markers[
-        ["marker", "with_marker", "other_with_marker", "ratio", "ratio_low", "ratio_high", "p_adjusted"]
-    ]
-    titles = [
-        f"in {Cell(first.group).text}",
-        "in others",
-        "times as often",
-        "95% low",
-        "95% high",
-        "adjusted p",
-    ]
-    print_table(["marker"], titles, figures.itertuples(index=False))
+    figures = {"with_marker": f"in {Cell(first.group).text}", "other_with_marker": "in others"}
+    figures |= {"ratio": "times as often", **interval("ratio"), "p_adjusted": "adjusted p"}
+    print_table(["marker"], list(figures.values()), markers[["marker", *figures]].itertuples(index=False))
     print_sentences(
-        f"Of {first.posts:,} distinct posts tagged {first.group}, and "
-        f"{first.other_posts:,} others. The tagger "
-        "reads these words too, so a high ratio shows that it learnt the "
-        "dialect's features, and is not its accuracy."
+        f"Of {first.posts:,} distinct posts tagged {first.group}, and {first.other_posts:,} others. The "
+        "tagger reads these words too, so a high ratio shows that it learnt the dialect's features, and is "
+        "not its accuracy."
     )
     print_sentences(DIALECT_NOTE)
 
@@ -94,7 +75,7 @@ def print_tagger(card: dict[str, Any]) -> None:
     print(f"These figures are {card['metrics_are']}.")
 
 
-def print_tags(counts: dict[str, Any]) -> None:
-    rows = ([name, n, n / counts["kept"] if counts["kept"] else None] for name, n in counts["groups"].items())
+def print_tags(counts: Tagged) -> None:
+    rows = ([name, n, n / counts.kept if counts.kept else None] for name, n in counts.groups.items())
     print_table(["group"], ["posts", "share"], rows)
     print(DIALECT_NOTE)

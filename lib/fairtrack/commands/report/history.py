@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -11,18 +11,15 @@ import pandas as pd
 
 from fairtrack.commands.interval.layout import Interval, intervals_in, spelt
 from fairtrack.core.errors import InputError
+from fairtrack.core.manifest import Gathered, Manifest
 from fairtrack.core.schemas import conformed
-from fairtrack.core.words import GROUP, LABEL_OF, NOTHING
+from fairtrack.core.words import DONE, GROUP, LABEL_OF, MISSING, NOT_RUN, NOTHING, UNFINISHED
 from fairtrack.inputs.zones import zone_of
 from fairtrack.stats.changes import gap_changes, signal_changes
-from fairtrack.storage.manifest import check_manifest_version, read_manifest
-from fairtrack.storage.small_tables import read_small
-from fairtrack.storage.tables import is_whole
+from fairtrack.storage.manifest import read_manifest
+from fairtrack.storage.results import Results, load_results
 
-DONE, UNFINISHED, NOT_RUN, MISSING = "done", "unfinished", "not run", "missing"
-TABLES = ("intervals", "gap_history", "signal_history", "changes")
-_READS = {"track": ["signal"], "audit": ["gaps", "evidence"]}
-_LENGTHS = {"day": pd.DateOffset(days=1), "week": pd.DateOffset(weeks=1), "month": pd.DateOffset(months=1)}
+_STEPS = ("track", "audit")
 
 
 @dataclass(frozen=True)
@@ -30,40 +27,46 @@ class Step:
     state: str
     # Within the folder of intervals.
     place: str = ""
-    manifest: dict[str, Any] = field(default_factory=dict)
-    tables: dict[str, pd.DataFrame] = field(default_factory=dict)
+    # Of one that is done.
+    results: Results | None = None
 
 
-@dataclass(frozen=True)
-class History:
-    intervals: pd.DataFrame
-    gap_history: pd.DataFrame
-    signal_history: pd.DataFrame
-    changes: pd.DataFrame
-    # By command and interval, those that are done, the earliest first.
-    steps: dict[str, dict[str, Step]]
-
-
-def load_history(folder: str) -> History:
+def gather_intervals(folder: str) -> tuple[Gathered, dict[str, pd.DataFrame]]:
+    """The manifest's entry, and the tables. Nothing in an interval's own folder is touched."""
     found = intervals_in(folder)
-    steps = {each.name: {command: _step(folder, each.name, command) for command in _READS} for each in found}
+    steps = {each: {command: _step(folder, each.name, command) for command in _STEPS} for each in found}
     if all(step.state == NOT_RUN for own in steps.values() for step in own.values()):
         raise InputError(
             f"{folder} holds no interval with an audit or a signal. Expected folders such as "
             "2024-01-01_2024-01-08/audit and 2024-01-01_2024-01-08/track."
         )
-    done = {
-        command: {name: own[command] for name, own in steps.items() if own[command].state == DONE}
-        for command in _READS
-    }
-    by_name = {each.name: each for each in found}
-    several = any(step.tables["gaps"]["model"].nunique() > 1 for step in done["audit"].values())
-    gaps = _stacked([_gaps(name, step, several) for name, step in done["audit"].items()], "gap_history")
-    signal = _stacked(
-        [_signal(by_name[name], step) for name, step in done["track"].items()], "signal_history"
+    tracks, audits = (
+        {each: results for each in found if (results := steps[each][command].results)} for command in _STEPS
     )
+    several = any(results.gaps["model"].nunique() > 1 for results in audits.values())
+    gaps = _stacked([_gaps(each, results, several) for each, results in audits.items()], "gap_history")
+    signal = _stacked([_signal(each, results) for each, results in tracks.items()], "signal_history")
     changes = _stacked([gap_changes(gaps), signal_changes(signal)], "changes")
-    return History(_calendar(found, steps), gaps, signal, changes, done)
+    places = {
+        command: {each.name: steps[each][command].place for each in done}
+        for command, done in (("track", tracks), ("audit", audits))
+    }
+    manifests = [results.record for results in tracks.values()]
+    latest = manifests[-1].stages.track if manifests else None
+    gathered = Gathered(
+        track=list(places["track"]),
+        audit=list(places["audit"]),
+        places=places,
+        tagged=any(each.model and each.model.groups["tagger"] for each in manifests),
+        warnings=latest.warnings if latest else [],
+    )
+    tables = {
+        "intervals": _calendar(steps),
+        "gap_history": gaps,
+        "signal_history": signal,
+        "changes": changes,
+    }
+    return gathered, tables
 
 
 def _stacked(frames: list[pd.DataFrame], table: str) -> pd.DataFrame:
@@ -75,54 +78,51 @@ def _step(folder: str, name: str, command: str) -> Step:
     for place in (f"{name}/{command}", name):
         path = f"{folder}/{place}"
         manifest = read_manifest(path)
-        if not manifest or manifest["command"] != command:
+        if not manifest or manifest.command != command:
             continue
-        check_manifest_version(manifest, path)
-        if NOTHING in manifest["stages"]:
+        if manifest.stages.nothing:
             return Step(NOTHING)
-        paths = {table: f"{path}/{table}" for table in _READS[command]}
         try:
-            if command not in manifest["stages"] or not all(map(is_whole, paths.values())):
-                return Step(UNFINISHED)
-            tables = {table: read_small(table, each) for table, each in paths.items()}
+            results = load_results(path)
+        except InputError:
+            return Step(UNFINISHED)
         except (OSError, ValueError):
             if read_manifest(path) == manifest:
                 raise
             return Step(UNFINISHED)
         # A backfill may be replacing it right now, and will write the report again when it is done.
-        return Step(DONE, place, manifest, tables) if read_manifest(path) == manifest else Step(UNFINISHED)
+        return Step(DONE, place, results) if read_manifest(path) == manifest else Step(UNFINISHED)
     return Step(NOT_RUN)
 
 
-def _saved_model(manifest: dict[str, Any]) -> str | None:
+def _saved_model(manifest: Manifest) -> str | None:
     """Its name, and a mark that changes with its weights, its tagger or its error rates."""
-    if not (model := manifest.get("model")):
+    if not (saved := manifest.model):
         return None
-    parts = [manifest["inputs"]["model"], model["groups"]["tagger"], model["rates"]]
+    parts = [manifest.inputs["model"], saved.groups["tagger"], saved.rates]
     mark = hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:6]
-    mitigation = model["mitigation"]["name"]
-    return f"{model['model']['name']}{f', {mitigation}' * (mitigation != 'none')} ({mark})"
+    model, mitigation = saved.model["name"], saved.mitigation["name"]
+    return f"{model} ({mark})" if mitigation == "none" else f"{model}, {mitigation} ({mark})"
 
 
-def _gaps(name: str, step: Step, several_models: bool) -> pd.DataFrame:
-    gaps = step.tables["gaps"]
-    gaps = gaps[gaps["metric"].isin(LABEL_OF)]
-    sizes = step.tables["evidence"].set_index([*GROUP, "label"])["effective_n"]
+def _gaps(interval: Interval, results: Results, several_models: bool) -> pd.DataFrame:
+    gaps = results.gaps[results.gaps["metric"].isin(LABEL_OF)]
+    sizes = results.evidence.set_index([*GROUP, "label"])["effective_n"]
     for side, column in (("group", "effective_n"), ("reference", "reference_effective_n")):
         keys = gaps[GROUP].assign(group=gaps[side], label=gaps["metric"].map(LABEL_OF))
         gaps = gaps.assign(**{column: sizes.reindex(pd.MultiIndex.from_frame(keys)).to_numpy()})
-    saved = _saved_model(step.manifest)
+    saved = _saved_model(results.record)
     classifier = gaps["model"] if several_models else None
-    return gaps.assign(interval=name, classifier=classifier, model=saved or gaps["model"])
+    return gaps.assign(interval=interval.name, classifier=classifier, model=saved or gaps["model"])
 
 
-def _signal(interval: Interval, step: Step) -> pd.DataFrame:
-    settings, signal = step.manifest["settings"], step.tables["signal"]
+def _signal(interval: Interval, results: Results) -> pd.DataFrame:
+    settings, signal = results.record.settings, results.signal
     first = pd.to_datetime(signal["period"])
     start, end = (
         days.dt.tz_localize(zone_of(settings["timezone"]), ambiguous=True, nonexistent="shift_forward")
         .dt.tz_convert("UTC")
-        for days in (first, first + _LENGTHS[settings["period"]])
+        for days in (first, first + pd.DateOffset(**{f"{settings['period']}s": 1}))
     )  # fmt: skip
     outside = (end <= interval.start) | (start >= (interval.end or end))
     if outside.all() and not interval.end:
@@ -134,7 +134,7 @@ def _signal(interval: Interval, step: Step) -> pd.DataFrame:
     return signal.assign(
         interval=interval.name,
         task=settings["task"],
-        model=_saved_model(step.manifest),
+        model=_saved_model(results.record),
         start=start.map(_iso),
         end=end.map(_iso),
         outside=outside.astype(int),
@@ -145,8 +145,9 @@ def _iso(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M:%SZ}"
 
 
-def _calendar(found: list[Interval], steps: dict[str, dict[str, Step]]) -> pd.DataFrame:
+def _calendar(steps: dict[Interval, dict[str, Step]]) -> pd.DataFrame:
     """The `intervals` table, with a row for each stretch that no folder covers."""
+    found = list(steps)
     spacings = [later.start - earlier.start for earlier, later in pairwise(found)]
     usual = min(filter(None, spacings), default=timedelta(days=1))
     rows: list[dict[str, Any]] = []
@@ -160,11 +161,11 @@ def _calendar(found: list[Interval], steps: dict[str, dict[str, Step]]) -> pd.Da
             rows.append(hole | {"start": _iso(covered), "end": _iso(each.start), "overlaps": 0})
         row: dict[str, Any] = {"interval": each.name, "start": _iso(each.start), "end": _iso(end)}
         row["overlaps"] = int(each.start < covered)
-        for command, step in steps[each.name].items():
+        for command, step in steps[each].items():
             row[command] = step.state
-            if step.state == DONE:
-                model = _saved_model(step.manifest) or ", ".join(step.tables["gaps"]["model"].unique())
-                row[f"{command}_rows"] = step.manifest["stages"][command]["kept"]
+            if results := step.results:
+                model = _saved_model(results.record) or ", ".join(results.gaps["model"].unique())
+                row[f"{command}_rows"] = getattr(results.record.stages, command).kept
                 row[f"{command}_model"] = model
                 row[f"{command}_model_is_new"] = int(models.get(command, model) != model)
                 models[command] = model

@@ -1,0 +1,43 @@
+"""The report on a folder of any kind: its files, and its summary in the terminal."""
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from fairtrack.report import phrases, terminal
+from fairtrack.report.history_page import history_page
+from fairtrack.report.mistakes import shown_examples
+from fairtrack.report.page_model import Page
+from fairtrack.report.raters_page import raters_page
+from fairtrack.report.signal_page import signal_page
+from fairtrack.report.study_page import study_page
+from fairtrack.storage.results import Results
+
+
+def page_of(results: Results, texts: pd.DataFrame | None = None) -> Page:
+    if results.record.command in ("run", "audit"):
+        return study_page(results, texts)
+    makers = {"raters": raters_page, "track": signal_page, "report": history_page}
+    return makers[results.record.command](results)
+
+
+def report_files(results: Results, texts: pd.DataFrame | None = None) -> dict[str, bytes]:
+    """By path within the folder. Only with `texts`, as `id, text`, does the page hold any post."""
+    page = page_of(results, texts)
+    loader = PackageLoader("fairtrack.report")
+    templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
+    templates.globals |= {"page": page, "manifest": results.record, "phrases": phrases, **page.facts}
+    files = {path: content for grid in page.grids for path, content in grid.files().items()}
+    return files | {"report.html": templates.get_template("page.html").render().encode()}
+
+
+def print_summary(results: Results, folder: str) -> None:
+    for part in page_of(results).summary:
+        terminal.print_part(part)
+    if results.record.command != "report":
+        what = "chart is in" if results.record.command == "track" else "report is"
+        print(f"\nThe {what} {folder}/report.html, and the tables are beside it.")
+
+
+def example_ids(results: Results) -> list[str]:
+    """Of the posts whose texts `report_files` can show."""
+    return list(shown_examples(results)["id"].unique())

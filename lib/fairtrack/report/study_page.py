@@ -1,0 +1,100 @@
+"""The report of `run` and of `audit`."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from fairtrack.core.manifest import ExamplesStage, Tally
+from fairtrack.report import charts, paper_tables, phrases
+from fairtrack.report.calibration import FEWEST_IN_A_BIN, calibration_section, triage_section
+from fairtrack.report.detection import detection_section
+from fairtrack.report.explanation import explanation_section
+from fairtrack.report.findings import gaps_finding
+from fairtrack.report.forest import forest_of
+from fairtrack.report.grids import Grid, grid_of, left_out_grid
+from fairtrack.report.mistakes import errors_section
+from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
+from fairtrack.report.page_model import Page, Section, Summary
+from fairtrack.stats.metrics import METRICS
+from fairtrack.storage.results import Results
+
+# Each makes a section if the study has its tables. The terminal prints their sentences too.
+_OPTIONAL = (
+    *(detection_section, explanation_section, calibration_section, triage_section),
+    *(mitigation_section, recommendation_section, saved_section),
+)
+_MOST_PLOTTED = 100
+_NOISE = "Noise is what a fair classifier would score on average with the same counts."
+
+
+def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
+    manifest, finding = results.record, gaps_finding(results)
+    optional = [section for make in _OPTIONAL if (section := make(results))]
+    sections = [
+        _gaps_section(results),
+        *optional,
+        *_chart_sections(results),
+        paper_tables.tables_section(results),
+        paper_tables.inference_section(results),
+        errors_section(results, texts),
+        Section("left-out", "Data left out", [left_out_grid(_tallies(results))]),
+        Section("method", "Method and limits"),
+    ]
+    dialect = phrases.dialect_note(results.fairness["attribute"])
+    warnings = [each for _, stage in manifest.stages if isinstance(stage, Tally) for each in stage.warnings]
+    summary: Summary = [_overview(results), _NOISE, "", finding, *dialect]
+    summary += [line for section in optional for sentence in section.sentences for line in ("", sentence)]
+    name = manifest.study["name"] if manifest.study else f"audit of “{manifest.settings['label']}”"
+    facts = {
+        "dialect": dialect,
+        "seeds": results.confusion["seed"].nunique(),
+        "holds_texts": texts is not None,
+        "measure": next(iter(results.recommendations["measure"]), None),
+        "fewest_in_a_bin": FEWEST_IN_A_BIN,
+    }
+    title, shown = f"Fairness report: {name}", [section for section in sections if section]
+    return Page("study.html", title, [finding], warnings + dialect, shown, summary, facts)
+
+
+def _overview(results: Results) -> Grid:
+    fairness = phrases.in_order(results.fairness, results)
+    names = ["task", "model", "condition" if results.record.study else "attribute"]
+    if (fairness["mitigation"] != "none").any():
+        names.append("mitigation")
+    figures = {"balanced_accuracy": "bal. acc."} if phrases.about_people(results) else {"f1": "F1"}
+    figures |= {"fped": "FPED", "fped_floor": "noise", "fned": "FNED", "fned_floor": "noise"}
+    return grid_of("", "", fairness, names, figures)
+
+
+def _gaps_section(results: Results) -> Section:
+    gaps, forests = phrases.in_order(results.gaps, results), []
+    for _, rows in gaps.groupby(["task", "condition", "mitigation", "attribute"], sort=False):
+        first, one_model = rows.iloc[0], rows["model"].nunique() == 1
+        rows["name"] = rows["group"]
+        if first.condition != "audit" or not one_model:
+            rows["name"] = rows["model"] + " · " + rows["group"]
+        if one_model:
+            rows = rows.sort_values("gap", ascending=False, kind="stable")
+        title = phrases.title_of([first.task, phrases.setting(first), f"by {first.attribute}"])
+        forests.append(forest_of(title, rows, ["metric"], _MOST_PLOTTED, METRICS))
+    return Section("gaps", "Gaps", forests, files=[paper_tables.gaps_grid(results)])
+
+
+def _chart_sections(results: Results) -> Iterator[Section]:
+    # A recommendation has these charts in its own section.
+    if results.recommendations.empty and (trade_offs := charts.trade_off_charts(results)):
+        yield Section("trade-offs", "F1 against fairness", trade_offs)
+    if curves := charts.share_charts(results):
+        yield Section("curves", "Does more minority data help?", curves, link="Training share")
+
+
+def _tallies(results: Results) -> Iterator[tuple[str, Tally]]:
+    """What was read, with the name of its rows."""
+    names = {"read": "rows of posts", "groups": "posts", "audit": "rows"}
+    if phrases.about_people(results):
+        names |= {"read": "rows", "groups": "people"}
+    for name, stage in results.record.stages:
+        if isinstance(stage, ExamplesStage):
+            yield from ((f"labels for “{task}”", tally) for task, tally in stage.tasks.items())
+        elif stage and name in names:
+            yield names[name], stage
