@@ -131,6 +131,23 @@ def test_one_mistake_is_one_line(mistakes, assignments, message):
     assert re.match(rf"study.yaml(, line \d+)?: {message}", line)
 
 
+@pytest.mark.parametrize(
+    ("assignments", "keys"),
+    [
+        (["seed=x", "design.mitigations=repair"], ["seed", "design.mitigations"]),
+        (["sed=1", "design.splits=100001"], ["sed", "design"]),
+        (["groups=", "tasks.sick.within=sick"], ["groups", "tasks.sick.within"]),
+        (["groups={keep: [a, b], reference: c}"], ["groups", "groups"]),
+        (["models.svm.c=1", "posts.text=txt"], ["models.svm.c", "posts.text"]),
+        (["posts.txet=body", "posts.author=who"], ["posts.txet", "posts.author"]),
+        (["tasks.sick.lables.path=labels.csv", "tasks.sick.label=answer"], ["tasks.sick.lables"]),
+        (["mitigations.mine.knid=reweigh", "deploy.mitigation=mine"], ["mitigations.mine.knid"]),
+    ],
+)
+def test_a_mistake_neither_hides_nor_invents_another(mistakes, assignments, keys):
+    assert sorted(line.split(": ")[1] for line in mistakes(STUDY, *assignments)) == sorted(keys)
+
+
 def test_what_set_replaced_is_not_blamed_on_a_line(mistakes):
     assert mistakes(STUDY, "design.splits=0") == [
         "study.yaml: design.splits: should be greater than 0, but got '0'."
@@ -176,7 +193,7 @@ def test_any_settings_get_it_from_plain_validators():
             raise ValueError("it is too large.")
 
     bands = [{"low": 2, "high": 1, "colour": 0}, {"low": "x", "high": 1}]
-    _, found = Grouping.examined({"bands": bands, "spellings": {"F": "f", "M": {}}, "share": 2})
+    found = Grouping.mistakes_in({"bands": bands, "spellings": {"F": "f", "M": {}}, "share": 2})
     assert [each.key for each in found] == [
         ("bands", 0, "colour"),
         ("bands", 0),

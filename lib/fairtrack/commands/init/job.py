@@ -13,7 +13,6 @@ from fairtrack.classifiers.tagger.model import load_tagger
 from fairtrack.commands.init.columns import Column, Table, look_at
 from fairtrack.commands.init.guesses import Guesses, Label, guess
 from fairtrack.commands.study.feature_columns import ROW_NUMBERS, with_feature_tables
-from fairtrack.commands.study.model import Posts
 from fairtrack.core.errors import InputError, errors_at
 from fairtrack.inputs.source import Source
 from fairtrack.storage.files import absolute, is_uri
@@ -46,7 +45,7 @@ def write_draft(
     if tagger:
         with errors_at("--tagger"):
             load_tagger(absolute(tagger))
-    table = look_at(with_feature_tables(Posts(**dict(source))))
+    table = look_at(with_feature_tables(source))
     guesses = guess(table, id_name, text_name, tagged=bool(tagger))
     if tagger and not guesses.texts:
         raise InputError("--tagger reads text, and no column looks like text. Name it with --text.")
@@ -95,7 +94,7 @@ def _tally(counts: Mapping[str, int]) -> str:
     # A value that stands once may be a slip that holds a name or a post.
     once = sum(count == 1 for count in counts.values())
     shown = _some([f"{_text(value)} ({count:,})" for value, count in counts.items() if count > 1])
-    return shown + f"; {once:,} more only once" * bool(once)
+    return f"{shown}; {once:,} more only once" if once else shown
 
 
 def _choice(key: str, columns: list[Column]) -> str:

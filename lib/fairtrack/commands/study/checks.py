@@ -1,208 +1,154 @@
-"""The checks between a study's parts. To add one, write it and list it in `_CHECKS`.
+"""The checks between a study's parts.
 
-The study may have other mistakes. Reading a mistaken setting ends a check, or only its `if_sound` block.
+Names are checked in the outline, whatever else is wrong. Whether the parts can work together is checked in
+the `Study`: to add such a check, write it and list it in `_CHECKS`.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterator
 from itertools import product
-from typing import TYPE_CHECKING
 
+from fairtrack.commands.study.model import Study
+from fairtrack.commands.study.outline import Outline
 from fairtrack.core.errors import choices, nearest
-from fairtrack.core.mistakes import Key, Mistake, if_sound
+from fairtrack.core.mistakes import Key, Mistake
 from fairtrack.mitigation.kinds import MITIGATIONS
 from fairtrack.stats.splits import CONDITIONS, TEST_EVERYONE
-
-if TYPE_CHECKING:
-    from fairtrack.commands.study.model import Study
-    from fairtrack.mitigation.settings import Choice
 
 MAX_RUNS = 100_000
 
 _SHOWN_CONDITIONS = [*(name for name in CONDITIONS if not name.startswith("share-")), "share-0", "share-100"]
 
 
-def mistakes_between_parts(study: "Study") -> Iterator[Mistake]:
-    for check in _CHECKS:
-        with if_sound():
+def mistakes_between_parts(study: Study, outline: Outline) -> Iterator[Mistake]:
+    """Only those sections of `study` that have no mistake in `outline` are the user's."""
+    wrong_names = [*_unknown_conditions(outline), *_unknown_names(outline), *_circles_of_tasks(outline)]
+    yield from wrong_names
+    mistaken = outline.mistaken_sections | {mistake.key[0] for mistake in wrong_names}
+    for check, sections in _CHECKS.items():
+        if mistaken.isdisjoint(sections):
             yield from check(study)
 
 
-def _one_of(key: Key, name: str | None, allowed: Iterable[str], what: str) -> Iterator[Mistake]:
-    if name and name not in allowed:
-        yield Mistake(key, f"{name!r} is {what}. {choices(name, allowed)}")
-
-
-def _as_meant(names: list[str], known: Iterable[str]) -> list[str]:
-    """So that a name spelt wrong in the design, and right elsewhere, is one mistake."""
-    return [name if name in known else nearest(name, known) or name for name in names]
-
-
-def _conditions(study: "Study") -> list[str]:
-    return _as_meant(study.design.conditions, CONDITIONS)
-
-
-def _mitigations(study: "Study") -> list[str]:
-    return _as_meant(study.design.mitigations, MITIGATIONS | study.mitigations)
-
-
-def _conditions_exist(study: "Study") -> Iterator[Mistake]:
-    for name in study.design.conditions:
+def _unknown_conditions(outline: Outline) -> Iterator[Mistake]:
+    for name in outline.texts("design", "conditions"):
         if name not in CONDITIONS:
-            meant = nearest(name, CONDITIONS)
-            shown = dict.fromkeys(_SHOWN_CONDITIONS + ([meant] if meant else []))
+            shown = dict.fromkeys(filter(None, [*_SHOWN_CONDITIONS, nearest(name, CONDITIONS)]))
             what = f"{name!r} is no condition. {choices(name, shown)} So is any share between."
             yield Mistake(("design", "conditions"), what)
 
 
-def _mitigations_exist(study: "Study") -> Iterator[Mistake]:
-    known = MITIGATIONS | study.mitigations
-    for name in study.design.mitigations:
-        if name not in known:
-            yield Mistake(("design", "mitigations"), f"{name!r} is no mitigation. {choices(name, known)}")
+def _unknown_names(outline: Outline) -> Iterator[Mistake]:
+    def unknown(key: Key, allowed: Collection[str], what: str = "not in this study") -> Iterator[Mistake]:
+        """Where nothing is allowed, the section that would say what is has a mistake of its own."""
+        for name in outline.texts(*key):
+            if name and allowed and name not in allowed:
+                yield Mistake(key, f"{name!r} is {what}. {choices(name, allowed)}")
+
+    def in_design(key: str, known: Collection[str]) -> list[str]:
+        """As they were meant, so that a name spelt wrong there and right in `deploy` is one mistake."""
+        return [
+            name if name in known else nearest(name, known) or name for name in outline.texts("design", key)
+        ]
+
+    tasks, models = dict.fromkeys(outline.names("tasks")), outline.names("models")
+    mitigations = dict.fromkeys([*MITIGATIONS, *outline.names("mitigations")])
+    if ("mitigations",) not in outline.mistaken:
+        yield from unknown(("design", "mitigations"), mitigations, "no mitigation")
+    for task in tasks:
+        yield from unknown(("tasks", task, "within"), tasks, "no task")
+    yield from unknown(("design", "baseline"), models, "no model")
+    yield from unknown(("calibration", "models"), models, "no model")
+    yield from unknown(("deploy", "condition"), in_design("conditions", CONDITIONS))
+    deployed: list[Key] = [("deploy", "tasks", task) for task in outline.names("deploy", "tasks")]
+    for key in deployed:
+        if tasks and key[-1] not in tasks:
+            yield Mistake(key, f"{key[-1]!r} is not in this study. {choices(key[-1], tasks)}")
+    # By default the design runs all that the section `mitigations` names.
+    run = [] if "mitigations" in outline.mistaken_sections else in_design("mitigations", mitigations)
+    for key in [("deploy",), *deployed]:
+        yield from unknown((*key, "model"), models)
+        yield from unknown((*key, "mitigation"), run)
 
 
-def _mitigation_names_do_not_mislead(study: "Study") -> Iterator[Mistake]:
-    for name, each in study.mitigations.items():
-        with if_sound():
-            if name != each.kind and (name in MITIGATIONS or each.kind == "none"):
-                what = f"{name!r} may not stand for the kind {each.kind!r}. Give it another name."
-                yield Mistake(("mitigations", name), what)
-
-
-def _tasks_form_a_tree(study: "Study") -> Iterator[Mistake]:
-    parents = {}
-    for name, task in study.tasks.items():
-        with if_sound():
-            parents[name] = task.within
-            if task.within is not None and task.within not in study.tasks:
-                what = f"{task.within!r} is no task. {choices(task.within, study.tasks)}"
-                yield Mistake(("tasks", name, "within"), what)
-    for name in study.tasks:
-        chain = [name]
+def _circles_of_tasks(outline: Outline) -> Iterator[Mistake]:
+    tasks = outline.names("tasks")
+    parents = {task: parent for task in tasks for parent in outline.texts("tasks", task, "within")}
+    for task in tasks:
+        chain = [task]
         # Each link is followed once, so that a circle is named once.
-        while (parent := parents.pop(chain[-1], None)) is not None:
-            chain.append(parent)
+        while chain[-1] in parents:
+            chain.append(parents.pop(chain[-1]))
         if chain[-1] in chain[:-1]:
-            circle = chain[chain.index(chain[-1]) :]
-            yield Mistake(
-                ("tasks", circle[0], "within"), f"it goes round in a circle: {' -> '.join(circle)}."
-            )
+            circle = " -> ".join(chain[chain.index(chain[-1]) :])
+            yield Mistake(("tasks", chain[-1], "within"), f"it goes round in a circle: {circle}.")
 
 
-def _baseline_exists(study: "Study") -> Iterator[Mistake]:
-    yield from _one_of(("design", "baseline"), study.design.baseline, study.models, "no model")
+def _mitigation_names_do_not_mislead(study: Study) -> Iterator[Mistake]:
+    for name, each in study.mitigations.items():
+        if name != each.kind and (name in MITIGATIONS or each.kind == "none"):
+            what = f"{name!r} may not stand for the kind {each.kind!r}. Give it another name."
+            yield Mistake(("mitigations", name), what)
 
 
-def _calibrated_models_exist(study: "Study") -> Iterator[Mistake]:
-    for name in (study.calibration and study.calibration.models) or ():
-        if name not in study.models:
-            yield Mistake(("calibration", "models"), f"{name!r} is no model. {choices(name, study.models)}")
-
-
-def _deployed_names_exist(study: "Study") -> Iterator[Mistake]:
-    deploy, absent = study.deploy, "not in this study"
-    places: dict[Key, Choice] = {("deploy",): deploy}
-    with if_sound():
-        yield from _one_of(("deploy", "condition"), deploy.condition, _conditions(study), absent)
-    with if_sound():
-        places |= {("deploy", "tasks", task): choice for task, choice in deploy.tasks.items()}
-        for task in deploy.tasks:
-            yield from _one_of(("deploy", "tasks", task), task, study.tasks, absent)
-    for key, choice in places.items():
-        with if_sound():
-            yield from _one_of((*key, "model"), choice.model, study.models, absent)
-        with if_sound():
-            yield from _one_of((*key, "mitigation"), choice.mitigation, _mitigations(study), absent)
-
-
-def _features_are_given(study: "Study") -> Iterator[Mistake]:
-    if study.posts.features is not None:
-        return
-    users = []
-    for name, model in study.models.items():
-        with if_sound():
-            users += [f"models.{name}"] * (not model.reads_text)
-    with if_sound():
-        users += ["explain"] * bool(study.explain)
-    if users:
+def _features_are_given(study: Study) -> Iterator[Mistake]:
+    users = [f"models.{name}" for name, model in study.models.items() if not model.reads_text]
+    if study.explain:
+        users.append("explain")
+    if users and study.posts.features is None:
         yield Mistake((), f"{users[0]} needs posts.features: `all`, or a list of columns.")
 
 
-def _calibration_has_the_plain_model(study: "Study") -> Iterator[Mistake]:
-    if (study.calibration or study.triage) and "none" not in _mitigations(study):
+def _calibration_has_the_plain_model(study: Study) -> Iterator[Mistake]:
+    if (study.calibration or study.triage) and "none" not in study.design.mitigations:
         what = "calibration and triage are of the plain model: add `none` to design.mitigations."
         yield Mistake(("design", "mitigations"), what)
 
 
-def _triage_has_scores(study: "Study") -> Iterator[Mistake]:
+def _triage_has_scores(study: Study) -> Iterator[Mistake]:
     if not study.triage:
         return
-    with if_sound():
-        if study.calibration and not study.calibration.methods:
-            yield Mistake(("calibration", "methods"), "it is empty, but triage needs calibrated scores.")
-    if not (study.design.folds and set(_conditions(study)) & set(TEST_EVERYONE)):
-        conditions = " or ".join(TEST_EVERYONE)
-        what = (
-            f"triage needs one score for everyone: give design.folds, and one of the conditions {conditions}."
-        )
-        yield Mistake((), what)
+    if study.calibration and not study.calibration.methods:
+        yield Mistake(("calibration", "methods"), "it is empty, but triage needs calibrated scores.")
+    if not (study.design.folds and set(study.design.conditions) & set(TEST_EVERYONE)):
+        advice = f"give design.folds, and one of the conditions {' or '.join(TEST_EVERYONE)}"
+        yield Mistake((), f"triage needs one score for everyone: {advice}.")
 
 
-def _runs_are_possible(study: "Study") -> Iterator[Mistake]:
-    design, known = study.design, MITIGATIONS | study.mitigations
-    conditions = [name for name in design.conditions if name in CONDITIONS]
-    mitigations = [name for name in design.mitigations if name in known]
-    if (pairings := len(study.models) * len(conditions) * len(mitigations)) > MAX_RUNS:
+def _runs_are_possible(study: Study) -> Iterator[Mistake]:
+    design = study.design
+    if (pairings := len(study.models) * len(design.conditions) * len(design.mitigations)) > MAX_RUNS:
         what = f"it pairs models, conditions and mitigations in {pairings:,} ways. Allowed: {MAX_RUNS:,}."
         yield Mistake(("design",), what)
         return
-    cells = list(product(study.models, conditions, mitigations))
-    if (runs := _count_runs(study, cells)) > MAX_RUNS:
+    cells = list(product(study.models, design.conditions, design.mitigations))
+    fitted = [study.models[cell[0]] for cell in cells if not study.why_not(*cell)]
+    on_each_split = sum(1 if model.deterministic else design.seeds for model in fitted)
+    if (runs := len(study.tasks) * (design.folds or design.splits or 0) * on_each_split) > MAX_RUNS:
         what = f"the study has {runs:,} runs. Allowed: up to {MAX_RUNS:,}. Use fewer splits, folds or seeds."
         yield Mistake(("design",), what)
-        return
-    kinds_are_sound = all(model.kind for model in study.models.values())
-    if not kinds_are_sound or (conditions, mitigations) != (design.conditions, design.mitigations):
-        return
-    if all(study.why_not(*cell) for cell in cells):
+    elif not fitted:
         model, condition, mitigation = cells[0]
         what = f"`{mitigation}` cannot work with {model!r} under {condition!r}: {study.why_not(*cells[0])}."
         yield Mistake(("design", "mitigations"), f"it leaves nothing to run. {what}")
-    elif study.deploy.save:
-        yield from _deploys_what_it_runs(study)
+    elif study.deploy.save and study.deployed_condition in design.conditions:
+        yield from _deploys_what_it_runs(study, study.deployed_condition)
 
 
-def _count_runs(study: "Study", cells: list[tuple[str, str, str]]) -> int:
-    """Of the cells that are sound."""
-    design, on_each_split = study.design, 0
-    for model, condition, mitigation in cells:
-        with if_sound():
-            if not study.why_not(model, condition, mitigation):
-                on_each_split += 1 if study.models[model].deterministic else design.seeds
-    return len(study.tasks) * (design.folds or design.splits or 0) * on_each_split
-
-
-def _deploys_what_it_runs(study: "Study") -> Iterator[Mistake]:
-    design, condition = study.design, study.deployed_condition
-    for task in study.tasks if condition in design.conditions else ():
+def _deploys_what_it_runs(study: Study, condition: str) -> Iterator[Mistake]:
+    for task in study.tasks:
         choice = study.deploy.choice(task)
         models = [name for name in study.models if choice.get("model", name) == name]
-        mitigations = [name for name in design.mitigations if choice.get("mitigation", name) == name]
+        mitigations = [name for name in study.design.mitigations if choice.get("mitigation", name) == name]
         whys = [study.why_not(model, condition, name) for model, name in product(models, mitigations)]
         if whys and all(whys):
             yield Mistake(("deploy",), f"what it names for {task} is not run under {condition!r}: {whys[0]}.")
 
 
-_CHECKS = (
-    _conditions_exist,
-    _mitigations_exist,
-    _mitigation_names_do_not_mislead,
-    _tasks_form_a_tree,
-    _baseline_exists,
-    _calibrated_models_exist,
-    _deployed_names_exist,
-    _features_are_given,
-    _calibration_has_the_plain_model,
-    _triage_has_scores,
-    _runs_are_possible,
-)
+# Each check waits while one of these sections has a mistake, since it might only repeat that.
+_CHECKS = {
+    _mitigation_names_do_not_mislead: ["mitigations"],
+    _features_are_given: ["posts"],
+    _calibration_has_the_plain_model: ["design"],
+    _triage_has_scores: ["design"],
+    _runs_are_possible: ["tasks", "models", "mitigations", "design"],
+}

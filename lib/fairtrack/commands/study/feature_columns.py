@@ -3,10 +3,10 @@
 import re
 from contextlib import suppress
 
-from fairtrack.commands.study.model import Posts, Study
+from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import InputError
 from fairtrack.inputs.rows import Data, column_names
-from fairtrack.inputs.source import MissingColumn, find_column
+from fairtrack.inputs.source import MissingColumn, Source, find_column
 from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import read_manifest
 
@@ -15,7 +15,7 @@ MAX_FEATURES = 5000
 ROW_NUMBERS = re.compile(r"\s*|Unnamed: \d+|__index_level_\d+__|\.\.\.\d+")
 
 
-def with_feature_tables(posts: Posts) -> Posts:
+def with_feature_tables(posts: Source) -> Source:
     """The --out folder of `features` stands for its table of that name."""
 
     def table(path: str) -> str:

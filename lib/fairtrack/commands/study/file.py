@@ -4,23 +4,26 @@ import copy
 import math
 import os
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from typing import Any
 
+from fairtrack.commands.study.checks import mistakes_between_parts
 from fairtrack.commands.study.model import Study
+from fairtrack.commands.study.outline import Outline
+from fairtrack.commands.study.sources import make_paths_absolute, missing_inputs
 from fairtrack.commands.study.yaml_text import MAX_STUDY_BYTES, MAX_STUDY_DEPTH, Document, read_yaml
-from fairtrack.core.errors import InputError
-from fairtrack.core.mistakes import Mistake, refusal
+from fairtrack.core.errors import InputError, nearest
+from fairtrack.core.mistakes import Mistake, refusal, unknown_settings
 from fairtrack.storage.files import absolute, opened
-from fairtrack.text.encoder import names_a_hub_model
 
-_PATH_KEYS = (
-    "posts.path",
-    "tasks.*.labels.path",
-    "groups.tagger",
-    "groups.self_reports.path",
-    "models.*.embeddings",
-    "explain.survey.path",
-)
+# A section under a name this near to the right one is checked as that section.
+_SURELY_MEANT = 0.75
+# These take the place of required sections that have mistakes, so that the others can be checked together.
+_STAND_INS = {
+    "tasks": {"task": {"label": "label", "positive": "1", "negative": "0"}},
+    "groups": {"column": "group"},
+    "models": {"svm": {"kind": "svm"}},
+}
 # Setting one of these takes the other away.
 _RIVALS = {"design.splits": "folds", "design.folds": "splits"}
 
@@ -53,30 +56,41 @@ def _override(values: dict[str, Any], key: str, value: Any) -> None:
     values[last] = copy.deepcopy(value)
 
 
-def _anchor_paths(value: Any, keys: list[str], base: str) -> None:
-    if not isinstance(value, dict):
-        return
-    for key in [key for key in value if keys[0] in ("*", key)]:
-        if keys[1:]:
-            _anchor_paths(value[key], keys[1:], base)
-        elif isinstance(value[key], list):
-            value[key] = [_anchored(path, base) for path in value[key]]
-        elif not (value.get("kind") == "transformer" and names_a_hub_model(str(value[key]), base)):
-            value[key] = _anchored(value[key], base)
-
-
-def _anchored(path: Any, base: str) -> Any:
-    return absolute(path, base) if path and isinstance(path, str | os.PathLike) else path
-
-
 def _read(path: str, name: str) -> Document:
     with opened(path) as stream:
         document = read_yaml(stream.read(MAX_STUDY_BYTES + 1), name)
     if not isinstance(document.value, dict):
         raise InputError(f"{path} is no study. A study has the keys posts, tasks, groups and models.")
-    for key in _PATH_KEYS:
-        _anchor_paths(document.value, key.split("."), os.path.dirname(path))
+    make_paths_absolute(Outline(document.value), os.path.dirname(path))
     return document
+
+
+def _respelt(values: dict[str, Any]) -> tuple[dict[str, Any], dict[str | int, Mistake]]:
+    """With misspelt sections under their right names, and the mistake of each by that name."""
+    values = dict(values)
+    misspelt: dict[str | int, Mistake] = {}
+    for mistake in list(unknown_settings(values, Study.model_fields)):
+        name, meant = str(mistake.key[0]), mistake.meant
+        if meant and isinstance(values.get(name), dict) and nearest(name, [meant], _SURELY_MEANT):
+            values[meant], misspelt[meant] = values.pop(name), mistake
+    return values, misspelt
+
+
+def _examine(values: dict[str, Any], posts_given: bool, is_refused: bool) -> tuple[Study, list[Mistake]]:
+    """The study is the user's own only if there are no mistakes."""
+    mistakes = Study.mistakes_in(values)
+    mistaken = Outline(values, mistakes).mistaken_sections
+    valid = {name: values[name] for name in Study.model_fields if name in values and name not in mistaken}
+    study = Study.checked(_STAND_INS | valid)
+    outline = Outline(study.model_dump() | {str(name): values.get(str(name)) for name in mistaken}, mistakes)
+    mistakes += mistakes_between_parts(study, outline)
+    if mistakes or is_refused:
+        reads_text = study.reads_text
+        if "models" in mistaken and outline.is_given("posts", "features"):
+            # Its models may all turn out to read features.
+            reads_text = "text" in study.posts.model_fields_set
+        mistakes += missing_inputs(outline, reads_text, posts_given)
+    return study, mistakes
 
 
 def _refusal(mistakes: list[Mistake], name: str, document: Document, overridden: list[str]) -> InputError:
@@ -93,7 +107,7 @@ def _refusal(mistakes: list[Mistake], name: str, document: Document, overridden:
         place = f"{name}, line {line}" if (line := line_of(mistake)) else name
         return f"{place}: {mistake}" if place else str(mistake)
 
-    return refusal(sorted(mistakes, key=lambda mistake: line_of(mistake) or math.inf), spell)
+    return refusal(map(spell, sorted(mistakes, key=lambda mistake: line_of(mistake) or math.inf)))
 
 
 def load_study(
@@ -112,12 +126,13 @@ def load_study(
     values, overrides = document.value, list(overrides)
     for key, value in overrides:
         _override(values, key, value)
-    for key in _PATH_KEYS:
-        _anchor_paths(values, key.split("."), ".")
-    loaded, mistakes = Study.examined(values)
-    if mistakes := document.mistakes + mistakes:
-        from fairtrack.commands.study.input_checks import mistakes_in_other_files, mistakes_in_posts
-
-        mistakes += ([] if posts_given else mistakes_in_posts(loaded)) + mistakes_in_other_files(loaded)
+    make_paths_absolute(Outline(values), ".")
+    values, misspelt = _respelt(values)
+    mistakes = [*document.mistakes, *misspelt.values()]
+    loaded, others = _examine(values, posts_given, is_refused=bool(mistakes))
+    for mistake in others:
+        section = misspelt.get(mistake.key[0]) if mistake.key else None
+        mistakes.append(replace(mistake, key=section.key + mistake.key[1:]) if section else mistake)
+    if mistakes:
         raise _refusal(mistakes, name, document, [key for key, _ in overrides])
     return loaded

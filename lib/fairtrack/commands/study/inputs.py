@@ -1,5 +1,7 @@
 """Opens everything that a study names, and reports all that is wrong before any long work."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from typing import Any
 
@@ -10,15 +12,16 @@ from pyspark.sql import functions as F
 from fairtrack.classifiers.tagger.model import Tagger, load_tagger
 from fairtrack.commands.measuring.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.commands.run.importance import families_of
-from fairtrack.commands.study.feature_columns import feature_columns, with_feature_tables
-from fairtrack.commands.study.input_checks import mistakes_in_posts
+from fairtrack.commands.study.feature_columns import feature_columns
 from fairtrack.commands.study.model import Groups, Study
+from fairtrack.commands.study.outline import Outline
+from fairtrack.commands.study.sources import POSTS, SELF_REPORTS, SURVEY, Table, tables_of
 from fairtrack.commands.study.survey import read_survey
-from fairtrack.core.errors import InputError, Problems, choices, errors_at, listing
+from fairtrack.core.errors import InputError, choices, errors_at, listing
+from fairtrack.core.mistakes import Mistake, Mistakes
 from fairtrack.inputs.groups import regrouped
-from fairtrack.inputs.labels import as_list
-from fairtrack.inputs.rows import Data, Rows, open_rows, open_with_features
-from fairtrack.inputs.spark_columns import is_one_of
+from fairtrack.inputs.labels import as_list, is_one_of
+from fairtrack.inputs.rows import Rows, open_with_features
 from fairtrack.runtime import progress
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
@@ -65,75 +68,65 @@ class Inputs:
 def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     if frame is None and not study.posts.path:
         raise InputError("posts.path: this setting is required.")
-    problems, encoders = Problems(), {}
-    # First, since they start Spark with the most jars.
-    for name, model in study.models.items():
-        if model.encoder and model.encoder not in encoders:
-            with problems.at(f"models.{name}.embeddings"):
-                encoders[model.encoder] = open_encoder(model.encoder)
-    source = with_feature_tables(study.posts) if frame is None else frame
-    posts, tagger, self_reports, labels, vector_files = None, None, None, {}, {}
+    mistakes, groups = Mistakes(), study.groups
+    encoders, vector_files, labels = {}, {}, {}
+    posts = tagger = self_reports = survey = None
     features: list[str] = []
-    survey = None
-    with problems.at("tokenizer"):
-        TOKENIZERS[study.tokenizer].prepare()
-    if study.groups.tagger:
-        with problems.at("groups"):
-            tagger = load_tagger(study.groups.tagger)
-            check_named_groups(study.groups, tagger.classes)
-            tagger.tokenizer.prepare()
-    try:
-        features = feature_columns(study, source)
-        posts = _open_posts(study, source, features)
-    except InputError as error:
-        # Opening stops at the first missing column.
-        problems.add((mistakes_in_posts(study) if frame is None else []) or [f"posts: {error}"])
-    if study.explaining and posts:
-        with problems.at("explain.families"):
-            families_of(features, study.groups.attribute, study.explaining.families)
-    if study.explaining and study.explaining.survey:
-        with problems.at("explain.survey"):
-            survey = read_survey(study.explaining.survey)
-    for name, task in study.tasks.items():
-        with problems.at(f"tasks.{name}"):
-            if task.labels:
-                labels[name] = open_rows(
-                    task.labels, {"id": task.labels.id, "label": task.label}, task.labels.missing
-                )
-            elif posts:
-                labels[name] = open_rows(
-                    source, {"id": study.posts.id, "label": task.label}, study.posts.missing
-                )
-    if study.groups.self_reported and posts:
-        with problems.at("groups.self_reported"):
-            file = study.groups.self_reports
-            columns = {"id": (file or study.posts).id, "reported": study.groups.self_reported}
-            self_reports = open_rows(file or source, columns, (file or study.posts).missing)
-            grouping = study.groups.grouping(study.groups.self_reported, tagger.classes if tagger else ())
-            self_reports = regrouped(self_reports, "reported", grouping, checks_map=bool(tagger))
+    # First, since encoders start Spark with the most jars.
     for name, model in study.models.items():
-        with problems.at(f"models.{name}"):
+        with mistakes.at("models", name, "embeddings"):
+            if model.encoder and model.encoder not in encoders:
+                encoders[model.encoder] = open_encoder(model.encoder)
+    with mistakes.at("tokenizer"):
+        TOKENIZERS[study.tokenizer].prepare()
+    if groups.tagger:
+        with mistakes.at("groups"):
+            tagger = load_tagger(groups.tagger)
+            check_named_groups(groups, tagger.classes)
+            tagger.tokenizer.prepare()
+    tables = tables_of(Outline(study.model_dump()), study.reads_text, frame)
+    with _opening(tables[POSTS], mistakes) as table:
+        features = feature_columns(study, table.data)
+        posts = _open_posts(study, table, features)
+    if study.explaining and posts:
+        with mistakes.at("explain", "families"):
+            families_of(features, groups.attribute, study.explaining.families)
+    if study.explaining and study.explaining.survey:
+        with _opening(tables[SURVEY], mistakes):
+            survey = read_survey(study.explaining.survey)
+    for name in study.tasks:
+        with _opening(tables["tasks", name], mistakes) as table:
+            labels[name] = table.open()
+    if groups.self_reported:
+        with _opening(tables[SELF_REPORTS], mistakes) as table:
+            grouping = groups.grouping(groups.self_reported, tagger.classes if tagger else ())
+            self_reports = regrouped(table.open(), "reported", grouping, checks_map=bool(tagger))
+    for name, model in study.models.items():
+        with mistakes.at("models", name):
             model.check_installed()
             if model.vectors_path:
                 vector_files[model.vectors_path] = asdict(check_vectors(model.vectors_path))
-    problems.raise_any()
+    mistakes.raise_any()
     assert posts is not None
     return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
 
 
-def _open_posts(study: Study, source: Data, features: list[str]) -> Rows:
-    text, cost = study.posts.text if study.reads_text else None, study.triage and study.triage.column
-    named = {"id": study.posts.id, "text": text, "author": study.posts.author, "group": study.groups.column}
-    fields = {field: column for field, column in named.items() if column}
-    if features or cost:
-        rows = open_with_features(
-            source, {"text": None, **fields, "cost": cost or None}, features, study.posts.missing
-        )
+@contextmanager
+def _opening(table: Table, mistakes: Mistakes) -> Iterator[Table]:
+    try:
+        yield table
+    except InputError as error:
+        mistakes += table.mistakes() or [Mistake(table.file, str(error))]
+
+
+def _open_posts(study: Study, table: Table, features: list[str]) -> Rows:
+    if features or "cost" in table.columns:
+        columns = {"text": None, **table.columns, "cost": table.columns.get("cost")}
+        rows = open_with_features(table.data, columns, features, study.posts.missing)
     else:
-        rows = open_rows(source, fields, study.posts.missing)
-    return (
-        regrouped(rows, "group", study.groups.grouping(study.groups.column)) if study.groups.column else rows
-    )
+        rows = table.open()
+    column = study.groups.column
+    return regrouped(rows, "group", study.groups.grouping(column)) if column else rows
 
 
 def check_named_groups(groups: Groups, present: list[str]) -> None:
@@ -163,9 +156,9 @@ def check_group_values(inputs: Inputs) -> None:
 @progress.step("Checking the labels")
 def check_label_values(inputs: Inputs) -> None:
     """Each search stops at its first find, so only a wrong value costs a whole pass."""
-    problems = Problems()
+    mistakes = Mistakes()
     for name, task in inputs.study.tasks.items():
-        with problems.at(f"tasks.{name}"):
+        with mistakes.at("tasks", name):
             labels = inputs.labels[name].scan().where(F.col("label").isNotNull()).select("label")
             for key, values in (("positive", as_list(task.positive)), ("negative", as_list(task.negative))):
                 unseen = [each for each in values if labels.where(is_one_of(F.col("label"), each)).isEmpty()]
@@ -178,4 +171,4 @@ def check_label_values(inputs: Inputs) -> None:
                         f"{inputs.labels[name].name} never is. Its commonest values: "
                         f"{listing(row.label for row in commonest)}."
                     )
-    problems.raise_any()
+    mistakes.raise_any()

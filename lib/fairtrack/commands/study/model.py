@@ -1,4 +1,4 @@
-"""What a study may say. `schemas/study.json` is made from these classes."""
+"""What a study may say. `schemas/study.json` is made from these classes, and `load_study` checks the rest."""
 
 from collections.abc import Iterable
 from itertools import product
@@ -6,11 +6,10 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
-from fairtrack.commands.study.checks import mistakes_between_parts
 from fairtrack.commands.study.screening import Calibration, Explain, Triage
 from fairtrack.core.errors import choices
-from fairtrack.core.mistakes import Mistakes
-from fairtrack.core.settings import Names, Settings
+from fairtrack.core.mistakes import Mistake, SeveralMistakes
+from fairtrack.core.settings import EachOnce, Names, Settings
 from fairtrack.core.values import MAX_REJECTS, Edges, Share, TaggerAccuracy, TokenizerName
 from fairtrack.inputs.groups import Grouping
 from fairtrack.inputs.labels import Labels, as_list, canonical_label, canonical_labels
@@ -91,32 +90,23 @@ class Groups(TaggerAccuracy):
         return values | {"keep": list(spellings.values())}
 
     @model_validator(mode="after")
-    def _one_origin(self) -> Self:
+    def _settings_agree(self) -> Self:
+        faults = []
         if bool(self.tagger) == bool(self.column):
-            raise ValueError(
+            faults.append(
                 "give either `tagger`, a folder from `fairtrack train-tagger`, or `column`, and not both. "
                 "For instance: --set groups.tagger=MODEL"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _reports_have_a_column(self) -> Self:
         if self.self_reports and not self.self_reported:
-            raise ValueError("`self_reports` needs `self_reported`, the column that holds the groups.")
-        return self
-
-    @model_validator(mode="after")
-    def _keeps_the_reference(self) -> Self:
+            faults.append("`self_reports` needs `self_reported`, the column that holds the groups.")
         if self.keep and self.reference and self.reference not in self.keep:
-            raise ValueError(
+            faults.append(
                 f"the reference {self.reference!r} is not in `keep`. {choices(self.reference, self.keep)}"
             )
-        return self
-
-    @model_validator(mode="after")
-    def _has_a_column_to_map(self) -> Self:
         if (self.map or self.bands) and not (self.column or self.self_reported):
-            raise ValueError("`map` and `bands` go with `column`.")
+            faults.append("`map` and `bands` go with `column`.")
+        if faults:
+            raise SeveralMistakes([Mistake((), what) for what in faults])
         return self
 
     def grouping(self, column: str, known: Iterable[str] = ()) -> Grouping:
@@ -136,9 +126,9 @@ class Design(Settings):
     splits: PositiveInt | None = None
     folds: Annotated[int, Field(ge=2)] | None = None
     seeds: PositiveInt = 10
-    conditions: Annotated[Names, Field(min_length=1)] = ["natural"]
+    conditions: Annotated[Names, Field(min_length=1), EachOnce] = ["natural"]
     # Kinds, or names from the study's `mitigations`. By default `none` and all of those names.
-    mitigations: Annotated[Names, Field(min_length=1)] = ["none"]
+    mitigations: Annotated[Names, Field(min_length=1), EachOnce] = ["none"]
     # Equal texts, and one author's posts, stay on one side of a split.
     keep_together: bool = True
     # The model that the others are tested against. By default the first.
@@ -146,22 +136,20 @@ class Design(Settings):
 
     @model_validator(mode="before")
     @classmethod
-    def _splits_or_folds(cls, values: Any) -> Any:
-        if not isinstance(values, dict):
-            return values
-        given = [key for key in ("splits", "folds") if values.get(key) is not None]
-        if len(given) > 1:
+    def _ten_splits_by_default(cls, values: Any) -> Any:
+        if isinstance(values, dict) and values.get("splits") is None and values.get("folds") is None:
+            return values | {"splits": 10}
+        return values
+
+    @model_validator(mode="after")
+    def _splits_or_folds(self) -> Self:
+        if self.splits and self.folds:
             raise ValueError("give `splits` or `folds`, and not both.")
-        return values if given else values | {"splits": 10}
+        return self
 
     @property
     def split_numbers(self) -> range:
         return range(self.folds or self.splits or 0)
-
-    @field_validator("conditions", "mitigations")
-    @classmethod
-    def _each_once(cls, names: list[str]) -> list[str]:
-        return list(dict.fromkeys(names))
 
 
 class Study(Settings):
@@ -203,11 +191,15 @@ class Study(Settings):
         design = {"mitigations": ["none", *named]} | design if isinstance(design, dict) else design
         return values | {"mitigations": named, "design": design}
 
-    @model_validator(mode="after")
-    def _parts_agree(self) -> Self:
-        if found := list(mistakes_between_parts(self)):
-            raise Mistakes(found)
-        return self
+    @field_validator("models", mode="before")
+    @classmethod
+    def _models_have_kinds(cls, models: Any) -> Any:
+        """Pydantic lists the kinds for a wrong one, but not for an absent one."""
+        if not isinstance(models, dict):
+            return models
+        return {
+            name: {"kind": None} | each if isinstance(each, dict) else each for name, each in models.items()
+        }
 
     @property
     def reads_text(self) -> bool:

@@ -3,13 +3,11 @@
 from collections import Counter
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, field_validator
 
 from fairtrack.core.errors import listing
-from fairtrack.core.settings import Names, OneOrMore, Settings
+from fairtrack.core.settings import EachOnce, Names, OneOrMore, Settings
 from fairtrack.inputs.source import Source
-
-_EachOnce = AfterValidator(lambda values: list(dict.fromkeys(values)))
 
 
 class Survey(Source):
@@ -19,7 +17,7 @@ class Survey(Source):
 
 
 class Explain(Settings):
-    methods: Annotated[list[Literal["rfe", "shap", "mi"]], OneOrMore, _EachOnce] = ["rfe", "shap", "mi"]
+    methods: Annotated[list[Literal["rfe", "shap", "mi"]], OneOrMore, EachOnce] = ["rfe", "shap", "mi"]
     top: PositiveInt = 10
     # Whether the ranking for everyone may choose the group itself, as the paper's may.
     group_feature: bool = True
@@ -37,9 +35,9 @@ class Explain(Settings):
 
 
 class Calibration(Settings):
-    methods: Annotated[list[Literal["isotonic", "sigmoid"]], OneOrMore, _EachOnce] = ["isotonic", "sigmoid"]
+    methods: Annotated[list[Literal["isotonic", "sigmoid"]], OneOrMore, EachOnce] = ["isotonic", "sigmoid"]
     # By default the baseline.
-    models: Annotated[Names, Field(min_length=1), _EachOnce] | None = None
+    models: Annotated[Names, Field(min_length=1), EachOnce] | None = None
 
 
 class Triage(Settings):

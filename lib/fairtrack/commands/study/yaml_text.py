@@ -199,4 +199,4 @@ def read_yaml(text: str | bytes, place: str) -> Document:
         faults = [_cause(error, loader.text)]
     except (ValueError, OverflowError):
         faults = [(loader.line + 1, "a backslash starts no character here. Use single quotes.")]
-    raise refusal(Mistake((), f"{place}, line {line}: {what}") for line, what in faults)
+    raise refusal(f"{place}, line {line}: {what}" for line, what in faults)
