@@ -95,7 +95,7 @@ class Table:
         return f"{'all' if self.is_whole else 'the first'} {self.rows:,} rows"
 
 
-def look_at(source: Source) -> Table:
+def read_columns(source: Source) -> Table:
     names = column_names(source)
     fields = {f"{RAW}{place}": name for place, name in enumerate(names) if name.strip()}
     if not fields:

@@ -18,7 +18,7 @@ _ID = _words("id uid uuid uri key")
 _TEXT = _words("text tweet post body content message comment selftext caption title bio description")
 _AUTHOR = _words("author user username userid screen handle account participant person subject respondent")
 _NAME = _words("id uid str name handle did") | _AUTHOR
-_GROUP = _words("group dialect sex gender race ethnicity")
+GROUP_WORDS = _words("group dialect sex gender race ethnicity")
 _PERHAPS_GROUP = _words("lang language region country state age education income religion")
 _LABEL = _words("label labels class target outcome diagnosis annotation gold truth y")
 _BOOKKEEPING = _words(
@@ -49,7 +49,7 @@ class Label:
     positive: str
     negative: str
     # Whether the values themselves say which is positive.
-    is_told: bool
+    positive_is_known: bool
 
 
 @dataclass(frozen=True)
@@ -64,11 +64,6 @@ class Guesses:
     tasks: list[Label]
     other_labels: list[Column]
     numbers: list[Column]
-
-    @property
-    def group_is_told(self) -> bool:
-        """Whether the best group column's name says what it is."""
-        return self.groups[0].is_called(_GROUP)
 
 
 def guess(table: Table, id_name: str | None, text_name: str | None, tagged: bool) -> Guesses:
@@ -96,9 +91,8 @@ def guess(table: Table, id_name: str | None, text_name: str | None, tagged: bool
         if each not in taken and each not in ids and not ROW_NUMBERS.fullmatch(each.name) and each.is_numeric
     ]
     others = [each.column for each in labels if each not in tasks]
-    return Guesses(
-        ids, texts, authors, [each for each in groups if each not in taken[1:]], kept, tasks, others, numbers
-    )
+    groups = [each for each in groups if each not in taken[1:]]
+    return Guesses(ids, texts, authors, groups, kept, tasks, others, numbers)
 
 
 def _given(table: Table, name: str | None, option: str) -> list[Column]:
@@ -181,7 +175,7 @@ def _check_header(table: Table, ids: list[Column], texts: list[Column]) -> None:
 def _may_be_shown(column: Column, texts: list[Column]) -> bool:
     """A study quotes the values of labels and groups, and must quote no post."""
     if _is_called_text(column) or (
-        column.is_prose and not column.is_called(_LABEL | _GROUP | _PERHAPS_GROUP)
+        column.is_prose and not column.is_called(_LABEL | GROUP_WORDS | _PERHAPS_GROUP)
     ):
         return False
     return not any(is_prose(value) and value in text.counts for value in column.counts for text in texts)
@@ -197,14 +191,14 @@ def _labels(categories: list[Column]) -> list[Label]:
     labels = []
     for column in categories:
         values = [value for value, count in column.labels.items() if count > 1]
-        is_group = column.is_called(_GROUP) and not column.is_called(_LABEL)
+        is_group = column.is_called(GROUP_WORDS) and not column.is_called(_LABEL)
         if len(values) < 2 or is_group or column.is_called(_BOOKKEEPING):
             continue
-        told = [(one, other) for one in values for other in values if _are_opposites(one, other)]
-        if column.is_called(_LABEL) or len(values) == 2 or (told and not column.is_numeric):
+        opposites = [(one, other) for one in values for other in values if _are_opposites(one, other)]
+        if column.is_called(_LABEL) or len(values) == 2 or (opposites and not column.is_numeric):
             # What is looked for is usually the rarer.
-            positive, negative = told[0] if told else (values[1], values[0])
-            labels.append(Label(column, positive, negative, bool(told)))
+            positive, negative = opposites[0] if opposites else (values[1], values[0])
+            labels.append(Label(column, positive, negative, bool(opposites)))
     # A table's label tends to stand last.
     in_order = labels if any(each.column.is_called(_LABEL) for each in labels) else labels[::-1]
     return sorted(in_order, key=_label_rank)
@@ -218,7 +212,7 @@ def _label_rank(label: Label) -> tuple[bool, ...]:
         not column.is_called(_LABEL),
         # Every row with a third value is a reject.
         len(column.labels) > 2,
-        not (label.is_told or column.is_called(_LABEL)),
+        not (label.positive_is_known or column.is_called(_LABEL)),
         column.is_numeric and not column.is_called(_LABEL),
     )
 
@@ -226,34 +220,33 @@ def _label_rank(label: Label) -> tuple[bool, ...]:
 def _tasks(labels: list[Label], reads_text: bool) -> list[Label]:
     best = [each for each in labels if _label_rank(each) == _label_rank(labels[0])]
     # Beside features, another column of two values is more likely a feature.
-    return best[: _MOST_TASKS if best and (reads_text or best[0].column.is_called(_LABEL)) else 1]
+    several = best and (reads_text or best[0].column.is_called(_LABEL))
+    return best[:_MOST_TASKS] if several else best[:1]
 
 
 def _large_groups(column: Column) -> list[str]:
     large = [value for value, count in column.labels.items() if count >= _ENOUGH_ROWS]
-    return (
-        large[:_MOST_GROUPS]
-        if large[1:]
-        else [value for value, count in column.labels.items() if count > 1][:2]
-    )
+    if len(large) > 1:
+        return large[:_MOST_GROUPS]
+    return [value for value, count in column.labels.items() if count > 1][:2]
 
 
 def _groups(categories: list[Column], labels: list[Label]) -> list[Column]:
     """A column with no telling name is one only if it is not needed as the label."""
-    told = [each.column for each in labels if each.is_told]
+    clear_labels = [each.column for each in labels if each.positive_is_known]
     best_label = [each.column for each in labels[:1]]
 
     def may_be_groups(column: Column) -> bool:
-        if column.is_called(_LABEL | _BOOKKEEPING) or not _large_groups(column)[1:]:
+        if column.is_called(_LABEL | _BOOKKEEPING) or len(_large_groups(column)) < 2:
             return False
         is_measure = column.is_numeric and len(column.counts) > _MOST_CODES
-        return column.is_called(_GROUP) or not (is_measure or column in best_label)
+        return column.is_called(GROUP_WORDS) or not (is_measure or column in best_label)
 
     return sorted(
         filter(may_be_groups, categories),
         key=lambda each: (
-            not each.is_called(_GROUP),
-            each in told,
+            not each.is_called(GROUP_WORDS),
+            each in clear_labels,
             each.is_numeric,
             not each.is_called(_PERHAPS_GROUP),
         ),

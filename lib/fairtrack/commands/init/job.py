@@ -10,8 +10,8 @@ from pathlib import Path
 import yaml
 
 from fairtrack.classifiers.tagger.model import load_tagger
-from fairtrack.commands.init.columns import Column, Table, look_at
-from fairtrack.commands.init.guesses import Guesses, Label, guess
+from fairtrack.commands.init.columns import Column, Table, read_columns
+from fairtrack.commands.init.guesses import GROUP_WORDS, Guesses, Label, guess
 from fairtrack.commands.study.feature_columns import ROW_NUMBERS, with_feature_tables
 from fairtrack.core.errors import InputError, errors_at
 from fairtrack.inputs.source import Source
@@ -45,7 +45,7 @@ def write_draft(
     if tagger:
         with errors_at("--tagger"):
             load_tagger(absolute(tagger))
-    table = look_at(with_feature_tables(source))
+    table = read_columns(with_feature_tables(source))
     guesses = guess(table, id_name, text_name, tagged=bool(tagger))
     if tagger and not guesses.texts:
         raise InputError("--tagger reads text, and no column looks like text. Name it with --text.")
@@ -66,39 +66,37 @@ def write_draft(
     return Draft(table, {number: mark[2] for number, mark in marked.items() if mark})
 
 
-def _text(value: str) -> str:
+def _quoted(value: str) -> str:
     """On one line, and text to any reader of YAML, whether it stands as a value or in a comment."""
-    if re.fullmatch(r"[\w./][\w./-]*", value, re.ASCII) and _is_text_unquoted(value):
+    if re.fullmatch(r"[\w./][\w./-]*", value, re.ASCII) and yaml.safe_dump([value]) == f"- {value}\n":
         return value
     return yaml.dump(value, default_style='"', allow_unicode=True, width=math.inf).strip()
 
 
-def _is_text_unquoted(value: str) -> bool:
-    return yaml.safe_dump([value]) == f"- {value}\n"
-
-
 def _list(values: Iterable[str]) -> str:
-    return f"[{', '.join(map(_text, values))}]"
+    return f"[{', '.join(map(_quoted, values))}]"
 
 
-def _some(items: list[str]) -> str:
-    more = f" and {len(items) - _MOST_LISTED:,} more" if items[_MOST_LISTED:] else ""
+def _first_few(items: list[str]) -> str:
+    more = f" and {len(items) - _MOST_LISTED:,} more" if len(items) > _MOST_LISTED else ""
     return ", ".join(items[:_MOST_LISTED]) + more
 
 
 def _names(columns: list[Column]) -> str:
-    return _some([_text(column.name) for column in columns])
+    return _first_few([_quoted(column.name) for column in columns])
 
 
-def _tally(counts: Mapping[str, int]) -> str:
-    # A value that stands once may be a slip that holds a name or a post.
+def _counts(counts: Mapping[str, int]) -> str:
+    # A value that stands once may be a typing error that holds a name or a post.
     once = sum(count == 1 for count in counts.values())
-    shown = _some([f"{_text(value)} ({count:,})" for value, count in counts.items() if count > 1])
+    shown = _first_few([f"{_quoted(value)} ({count:,})" for value, count in counts.items() if count > 1])
     return f"{shown}; {once:,} more only once" if once else shown
 
 
 def _choice(key: str, columns: list[Column]) -> str:
-    return f"  {key}: {_text(columns[0].name)}" + (f"  # or: {_names(columns[1:])}" if columns[1:] else "")
+    best, *others = columns
+    line = f"  {key}: {_quoted(best.name)}"
+    return f"{line}  # or: {_names(others)}" if others else line
 
 
 def _relative(path: str, folder: Path) -> str:
@@ -111,7 +109,7 @@ def _relative(path: str, folder: Path) -> str:
 def _heading(table: Table, source: Source) -> Iterator[str]:
     yield f"# Drafted by `fairtrack init` from {table.rows_seen}. Each column's part is a guess."
     yield "# Paths are relative to this file. `fairtrack plan` checks it."
-    yield f"name: {_text(_slug(os.path.basename(source.path[0]).partition('.')[0]) or 'study')}"
+    yield f"name: {_quoted(_slug(os.path.basename(source.path[0]).partition('.')[0]) or 'study')}"
     yield "seed: 1"
 
 
@@ -122,9 +120,9 @@ def _slug(name: str) -> str:
 def _posts(table: Table, guesses: Guesses, source: Source, folder: Path) -> Iterator[str]:
     paths = [_relative(path, folder) for path in source.path]
     yield "posts:"
-    yield f"  path: {_list(paths) if paths[1:] else _text(paths[0])}"
+    yield f"  path: {_list(paths) if len(paths) > 1 else _quoted(paths[0])}"
     for key, value in source.model_dump(exclude={"path"}, exclude_defaults=True).items():
-        yield f"  {key}: {_list(value) if isinstance(value, list) else _text(str(value))}"
+        yield f"  {key}: {_list(value) if isinstance(value, list) else _quoted(str(value))}"
     if guesses.ids:
         yield _choice("id", guesses.ids)
     elif guesses.texts:
@@ -152,13 +150,8 @@ def _features(table: Table, guesses: Guesses) -> Iterator[str]:
     yield "  # No column looks like text, so each row is taken for a person."
     yield "  # CHECK: Leave out any feature that the label was made from."
     features = [column.name for column in guesses.numbers]
-    used = [
-        *guesses.ids[:1],
-        *guesses.authors[:1],
-        *guesses.groups[:1],
-        *(task.column for task in guesses.tasks),
-    ]
-    known = {*features, *(column.name for column in used)}
+    used = guesses.ids[:1] + guesses.authors[:1] + guesses.groups[:1]
+    known = {*features, *(column.name for column in used), *(task.column.name for task in guesses.tasks)}
     others = [name for name in table.names if name not in known and not ROW_NUMBERS.fullmatch(name)]
     if len(features) <= max(len(others), _MOST_LISTED):
         yield f"  features: {_list(features)}"
@@ -171,7 +164,7 @@ def _tasks(guesses: Guesses) -> Iterator[str]:
     yield "tasks:"
     if guesses.other_labels:
         yield f"  # These may be labels too: {_names(guesses.other_labels)}"
-    if guesses.tasks[1:]:
+    if len(guesses.tasks) > 1:
         yield "  # `within: TASK` leaves out the rows that another task labels negative."
     names: list[str] = []
     for task in guesses.tasks:
@@ -188,28 +181,28 @@ def _tasks(guesses: Guesses) -> Iterator[str]:
 
 
 def _task(name: str, task: Label) -> Iterator[str]:
-    yield f"  {_text(name)}:"
-    yield f"    label: {_text(task.column.name)}  # {_tally(task.column.labels)}"
+    yield f"  {_quoted(name)}:"
+    yield f"    label: {_quoted(task.column.name)}  # {_counts(task.column.labels)}"
     if len(task.column.labels) > 2:
-        yield f"    # CHECK: {_text(name)} has more than two values. Rows with any but these two are rejects."
-    if not task.is_told:
-        yield f"    # CHECK: The values of {_text(name)} do not tell which is positive. This is the rarer."
-    yield f"    positive: {_text(task.positive)}"
-    yield f"    negative: {_text(task.negative)}"
+        yield f"    # CHECK: {_quoted(name)} has more than two values. Rows with any but these two are rejects."
+    if not task.positive_is_known:
+        yield f"    # CHECK: The values of {_quoted(name)} do not tell which is positive. This is the rarer."
+    yield f"    positive: {_quoted(task.positive)}"
+    yield f"    negative: {_quoted(task.negative)}"
 
 
 def _groups(guesses: Guesses, tagger: str | None) -> Iterator[str]:
     yield "groups:"
     if tagger:
-        yield f"  tagger: {_text(tagger)}"
+        yield f"  tagger: {_quoted(tagger)}"
         if guesses.groups:
             yield f"  # Or, in its place, `column` with one of: {_names(guesses.groups)}"
     elif guesses.groups:
         column = guesses.groups[0]
-        if not guesses.group_is_told:
+        if not column.is_called(GROUP_WORDS):
             yield "  # CHECK: The name of this column does not say that it holds the groups."
         yield _choice("column", guesses.groups)
-        yield f"  # Its values: {_tally(column.labels)}"
+        yield f"  # Its values: {_counts(column.labels)}"
         if sum(column.labels[group] for group in guesses.kept_groups) < column.values.count():
             yield f"  keep: {_list(guesses.kept_groups)}  # the others are too small, or stand for missing"
     else:

@@ -56,12 +56,9 @@ class Task(Settings):
 
     @model_validator(mode="after")
     def _two_values(self) -> Self:
-        if both := [
-            each
-            for each in as_list(self.positive)
-            if canonical_label(each) in canonical_labels(self.negative)
-        ]:
-            raise ValueError(f"positive and negative are both {both[0]!r}.")
+        for value in as_list(self.positive):
+            if canonical_label(value) in canonical_labels(self.negative):
+                raise ValueError(f"positive and negative are both {value!r}.")
         return self
 
 
@@ -213,11 +210,9 @@ class Study(Settings):
     @property
     def calibrators(self) -> list[str]:
         wanted = self.calibration or self.triage or not self.models[self.baseline].reads_text
-        return (
-            list((self.calibration or Calibration()).methods)
-            if wanted and "none" in self.design.mitigations
-            else []
-        )
+        if not wanted or "none" not in self.design.mitigations:
+            return []
+        return list((self.calibration or Calibration()).methods)
 
     @property
     def calibrated_models(self) -> list[str]:

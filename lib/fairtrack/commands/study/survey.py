@@ -32,8 +32,9 @@ def read_survey(survey: Survey) -> pd.DataFrame:
     for name in ("family", "rater"):
         table[name] = table[name].groupby(table[name].map(plain_name)).transform("min")
     table = table.drop_duplicates().sort_values(["family", "rater"], ignore_index=True)
-    for twice in table[table.duplicated(["rater", "family"])].itertuples():
-        raise InputError(f"In {rows.name}, {twice.rater!r} gives {twice.family!r} two different scores.")
+    if len(twice := table[table.duplicated(["rater", "family"])]):
+        rater, family, _ = twice.iloc[0]
+        raise InputError(f"In {rows.name}, {rater!r} gives {family!r} two different scores.")
     return table
 
 

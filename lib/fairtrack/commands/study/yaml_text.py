@@ -34,9 +34,9 @@ class Document:
 
     def line_of(self, key: Key) -> int | None:
         """For a key that is absent, the line of the section that lacks it."""
-        return next(
-            (self.lines[key[:end]] for end in range(len(key), 0, -1) if key[:end] in self.lines), None
-        )
+        while key and key not in self.lines:
+            key = key[:-1]
+        return self.lines.get(key)
 
 
 class _Refused(yaml.MarkedYAMLError):
@@ -55,7 +55,7 @@ class _TextLoader(yaml.SafeLoader):
     def __init__(self, text: str | bytes) -> None:
         super().__init__(text)
         self.text = self.buffer.removeprefix("\ufeff")
-        self.slips: list[tuple[int, str]] = []
+        self.stray_characters: list[tuple[int, str]] = []
         self._depth, self._values = 0, 0
         # Of each finished node: how many values it stands for, and how many levels.
         self._extents: dict[yaml.Node, tuple[int, int]] = {}
@@ -77,8 +77,8 @@ class _TextLoader(yaml.SafeLoader):
         self._extents[node] = (self._values - before, levels)
         is_title = self._depth == 1 and getattr(index, "value", None) == "name"
         is_plain = isinstance(node, yaml.ScalarNode) and not node.style and not is_title
-        if is_plain and (slip := _slip_in(_BETWEEN_WORDS.sub(" ", node.value))):
-            self.slips.append((node.start_mark.line + 1, slip))
+        if is_plain and (what := _stray_character(_BETWEEN_WORDS.sub(" ", node.value))):
+            self.stray_characters.append((node.start_mark.line + 1, what))
         return node
 
     def _count(self, values: int, levels: int, mark: Any) -> None:
@@ -103,7 +103,7 @@ def _children(node: yaml.Node) -> list[yaml.Node]:
     return node.value if isinstance(node, yaml.SequenceNode) else []
 
 
-def _slip_in(unquoted: str) -> str | None:
+def _stray_character(unquoted: str) -> str | None:
     if space := _ODD_SPACE.search(unquoted):
         return (
             f"it holds a no-break or invisible space (U+{ord(space[0]):04X}). Type a plain space or delete "
@@ -122,18 +122,16 @@ def _cause(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
         return number, str(error.problem)
     lines = _LINE_END.split(text)[:number]
     if lines[-1].lstrip().startswith("```"):
-        return (
-            number,
-            "``` is a code fence from Markdown, and no part of YAML. Delete the lines that have it.",
-        )
+        what = "``` is a code fence from Markdown, and no part of YAML. Delete the lines that have it."
+        return number, what
     if "'\\t'" in str(error.problem):
         return number, "it holds a tab. YAML indents and separates with spaces only."
     # The parser may stumble some lines after the cause.
     for earlier, line in enumerate(lines, 1):
         unquoted = _QUOTED_OR_COMMENT.sub("", line).strip(" \t\0")
-        parts = [unquoted, *(unquoted.split(" ") if earlier == number else ())]
-        if slip := next(filter(None, map(_slip_in, parts)), None):
-            return earlier, slip
+        parts = [unquoted, *unquoted.split(" ")] if earlier == number else [unquoted]
+        if what := next(filter(None, map(_stray_character, parts)), None):
+            return earlier, what
     start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
     context = f" ({error.context}{start})" if error.context else ""
     return number, f"it is not valid YAML: {error.problem}{context}."
@@ -141,14 +139,16 @@ def _cause(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
 
 def _index(node: yaml.Node, key: Key, lines: dict[Key, int], seen: set[yaml.Node]) -> Iterator[Mistake]:
     """Notes each key's line, and gives the keys that stand twice."""
-    if node in seen:
+    if node in seen or isinstance(node, yaml.ScalarNode):
         return
     seen.add(node)
-    for place, item in enumerate(node.value if isinstance(node, yaml.SequenceNode) else ()):
-        lines[(*key, place)] = item.start_mark.line + 1
-        yield from _index(item, (*key, place), lines, seen)
+    if isinstance(node, yaml.SequenceNode):
+        for place, item in enumerate(node.value):
+            lines[(*key, place)] = item.start_mark.line + 1
+            yield from _index(item, (*key, place), lines, seen)
+        return
     earlier: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-    for name, value in node.value if isinstance(node, yaml.MappingNode) else ():
+    for name, value in node.value:
         if not isinstance(name, yaml.ScalarNode):
             raise _Refused("a key must be plain text. Put it in quotes.", name.start_mark)
         if name.tag.endswith(":null"):
@@ -164,8 +164,7 @@ def _index(node: yaml.Node, key: Key, lines: dict[Key, int], seen: set[yaml.Node
             if isinstance(first, yaml.MappingNode) and isinstance(value, yaml.MappingNode):
                 value = yaml.MappingNode(value.tag, first.value + value.value, value.start_mark)
         earlier[name.value] = (name, value)
-    if earlier:
-        node.value = list(earlier.values())
+    node.value = list(earlier.values())
 
 
 def _unreadable(error: ReaderError, text: str | bytes) -> tuple[int, str]:
@@ -174,10 +173,8 @@ def _unreadable(error: ReaderError, text: str | bytes) -> tuple[int, str]:
         what = f"it holds the control character U+{error.character:04X}. Save it as plain UTF-8 text."
     else:
         assert isinstance(text, bytes)
-        before, what = (
-            text[: error.position].decode(errors="replace"),
-            "it is not UTF-8 text. Save it as UTF-8.",
-        )
+        before = text[: error.position].decode(errors="replace")
+        what = "it is not UTF-8 text. Save it as UTF-8."
     return len(_LINE_END.findall(before)) + 1, what
 
 
@@ -188,7 +185,7 @@ def read_yaml(text: str | bytes, place: str) -> Document:
         loader = _TextLoader(text)
         node = loader.get_single_node()
         # These change what is a key and what a value, so any other mistake might only be their echo.
-        faults = loader.slips
+        faults = loader.stray_characters
         if not faults:
             lines: dict[Key, int] = {}
             twice = list(_index(node, (), lines, set())) if node else []
