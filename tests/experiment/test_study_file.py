@@ -36,6 +36,13 @@ def test_set_replaces_what_stood_there(small_study):
     assert study.design.splits == 3
 
 
+@pytest.mark.parametrize("given", ["selection", "[selection, selection]"])
+def test_further_metrics_stand_once_each(small_study, given):
+    assert load_study(small_study).design.metrics == []
+    study = load_study(small_study, parse_overrides([f"design.metrics={given}"]))
+    assert study.design.metrics == ["selection"]
+
+
 def test_the_defaults_are_the_papers(small_study):
     models = "models={s: {kind: svm}, c: {kind: cnn}, b: {kind: bilstm}}"
     svm, cnn, bilstm = load_study(small_study, parse_overrides([models])).models.values()

@@ -116,6 +116,7 @@ calibration: {models: [cn], methods: sigmod}
         (["mitigations={repair: {kind: reweigh}}"], "mitigations.repair: .* may not stand for"),
         (["design.mitigations=repair"], "design.mitigations: it leaves nothing to run"),
         (["design.mitigations=[none, repair]", "deploy.mitigation=repair"], "deploy: .* is not run under"),
+        (["design.metrics=[selection, selecton]"], "design.metrics: 'selecton' is no metric. .* 'selection'"),
         (["deploy.condition=unseen"], "deploy.condition: 'unseen' is not in this study"),
         (["calibration.methods=[]", "triage.budget=9", "design.folds=2"], "calibration.methods: it is empty"),
         (["models.svm.kind=forest"], "models.svm needs posts.features"),

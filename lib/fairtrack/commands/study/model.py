@@ -4,12 +4,12 @@ from collections.abc import Iterable
 from itertools import product
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, NonNegativeInt, PositiveInt, field_validator, model_validator
 
 from fairtrack.commands.study.screening import Calibration, Explain, Triage
 from fairtrack.core.errors import choices
 from fairtrack.core.mistakes import Mistake, SeveralMistakes
-from fairtrack.core.settings import EachOnce, Names, Settings
+from fairtrack.core.settings import EachOnce, Names, OneOrMore, Settings
 from fairtrack.core.values import MAX_REJECTS, Edges, Share, TaggerAccuracy, TokenizerName
 from fairtrack.inputs.groups import Grouping
 from fairtrack.inputs.labels import Labels, as_list, canonical_label, canonical_labels
@@ -19,6 +19,7 @@ from fairtrack.mitigation.judging import Quality
 from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
 from fairtrack.mitigation.settings import Deploy, Recommend
 from fairtrack.models.kinds import AnyModel
+from fairtrack.stats.metrics import check_metrics
 from fairtrack.stats.splits import PER_GROUP, share_of_others
 
 
@@ -118,6 +119,11 @@ class Groups(TaggerAccuracy):
         return bool(self.tagger or self.self_reported or self.accuracy_given)
 
 
+def _known_metric(name: str) -> str:
+    check_metrics([name])
+    return name
+
+
 class Design(Settings):
     # Monte Carlo splits, ten by default, or else stratified folds.
     splits: PositiveInt | None = None
@@ -130,6 +136,8 @@ class Design(Settings):
     keep_together: bool = True
     # The model that the others are tested against. By default the first.
     baseline: str | None = None
+    # Compared between groups beside the default three.
+    metrics: Annotated[list[Annotated[str, AfterValidator(_known_metric)]], OneOrMore, EachOnce] = []
 
     @model_validator(mode="before")
     @classmethod
