@@ -64,7 +64,7 @@ def one_study(random, minority, design):
     new, tested, truths = new_people(random, minority if "folds" in design else minority * 5 // 2), [], {}
     for run in list_runs(study):
         split = data.splits[run.condition, run.split]
-        classifier = study.mitigation(run.mitigation).classifier(trainer_for(run, study, data, split, None))
+        classifier = study.mitigation(run.mitigation).predictor(trainer_for(run, study, data, split, None))
         test = data.examples.take(split.test)
         rows = {"id": test.ids, "unit": test.ids, "group": test.groups, "label": test.labels}
         tested.append(pd.DataFrame(asdict(run) | rows | {"prediction": (classifier.score(test) >= 0.5) * 1}))

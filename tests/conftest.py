@@ -111,7 +111,9 @@ def word_tagger(tmp_path_factory, save_tagger):
             "output_kernel": np.float32([[2, 0]] * 3),
             "output_bias": np.float32([0, 3]),
         }
-        return save_tagger(Tagger(classes, classes[0], "tweet", words, weights), tmp_path_factory.mktemp("tagger"))
+        return save_tagger(
+            Tagger(classes, classes[0], "tweet", words, weights), tmp_path_factory.mktemp("tagger")
+        )
 
     return make
 

@@ -1,4 +1,4 @@
-"""The command line, the Python functions and the manifest all derive from one model of a command's options."""
+"""The command line, the Python functions and the manifest derive from one model of a command's options."""
 
 import inspect
 import re
@@ -58,7 +58,16 @@ def test_each_view_spells_an_option_in_its_own_way(cli, rows_of, tmp_path):
 
 def test_a_further_metric_reaches_the_gaps_the_manifest_and_the_page(cli, rows_of, tmp_path):
     rows_of(a=(60, 20, 20, 100), b=(120, 5, 40, 25)).to_csv(tmp_path / "rows.csv")
-    command = ["audit", tmp_path / "rows.csv", "--label", "label", "--positive", 1, "--prediction", "prediction"]
+    command = [
+        "audit",
+        tmp_path / "rows.csv",
+        "--label",
+        "label",
+        "--positive",
+        1,
+        "--prediction",
+        "prediction",
+    ]
     command += ["--group", "group", "--out", tmp_path / "out", "--metric"]
     assert "Did you mean 'selection'" in cli(*command, "selektion").err
     assert cli(*command, "selection").status == 0

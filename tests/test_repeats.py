@@ -34,7 +34,11 @@ def left_out(folder):
 
 @pytest.mark.parametrize("engine", ["duckdb", pytest.param("spark", marks=pytest.mark.jvm)])
 def test_in_an_audit(request, posts, tmp_path, engine):
-    rows = request.getfixturevalue("spark").createDataFrame(posts.astype("string")) if engine == "spark" else posts
+    rows = (
+        request.getfixturevalue("spark").createDataFrame(posts.astype("string"))
+        if engine == "spark"
+        else posts
+    )
     options = {"label": "sick", "positive": "yes", "prediction": "answer", "group": "dialect"}
     results = fairtrack.audit(rows, **options, author="author", text="text", out=tmp_path)
     assert left_out(tmp_path) == LEFT_OUT
@@ -71,7 +75,9 @@ def test_in_a_study_and_its_signal_and_in_features(spark, posts, tmp_path):
     assert left_out(tmp_path / "features") == LEFT_OUT | {"two-groups": 1}
 
 
-_COPY = st.tuples(st.sampled_from("xyz"), st.text("ab", min_size=1, max_size=3), st.sampled_from(["A", "B", None]))
+_COPY = st.tuples(
+    st.sampled_from("xyz"), st.text("ab", min_size=1, max_size=3), st.sampled_from(["A", "B", None])
+)
 
 
 @settings(max_examples=15)

@@ -23,14 +23,12 @@ from sklearn.metrics import confusion_matrix
 
 import fairtrack
 from fairtrack.classifiers.pipeline import inputs as inputs
-from fairtrack.classifiers.pipeline import model as applying
 from fairtrack.classifiers.pipeline.model import open_pipeline
 from fairtrack.classifiers.pipeline.outputs import Output
 from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.rows import open_rows
-from fairtrack.runtime.engines import SparkEngine
 
 
 @pytest.fixture(scope="module")

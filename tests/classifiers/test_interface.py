@@ -33,7 +33,9 @@ def fitted_pipeline(spark, posts):
         feature.HashingTF(inputCol="words", outputCol="features", numFeatures=64),
         classification.NaiveBayes(),
     ]
-    return open_pipeline(Pipeline(stages=stages).fit(spark.createDataFrame(posts)), posts, Request("sick", "yes"))
+    return open_pipeline(
+        Pipeline(stages=stages).fit(spark.createDataFrame(posts)), posts, Request("sick", "yes")
+    )
 
 
 KINDS = {
@@ -56,7 +58,9 @@ def test_spark_gives_each_post_the_answer_that_it_gets_in_a_batch(spark, posts, 
     mapped = mapped.set_index("id").loc[posts["id"]]
     assert mapped["text"].tolist() == posts["text"].tolist()
     assert mapped["said"].tolist() == direct["answer"].to_pylist()
-    assert mapped["sure"].astype(float).tolist() == pytest.approx(direct["score"].to_numpy(False), nan_ok=True)
+    assert mapped["sure"].astype(float).tolist() == pytest.approx(
+        direct["score"].to_numpy(False), nan_ok=True
+    )
 
 
 def test_an_error_on_an_executor_reaches_the_driver_as_it_was_raised(spark):

@@ -48,7 +48,9 @@ def catch_writing(cluster: Standalone, job: Running, out: Path, table: str) -> t
         for executor in executors:
             job.wait_until(lambda executor=executor: is_frozen(executor), "it stands still", pause=0.001)
         held = [(executor, Path(file.path)) for executor in executors for file in executor.open_files()]
-        writers = [(each, file) for each, file in held if file.match(f"{table}/_temporary/*/_temporary/*/*.parquet")]
+        writers = [
+            (each, file) for each, file in held if file.match(f"{table}/_temporary/*/_temporary/*/*.parquet")
+        ]
         caught = writers[0] if writers else None
         for executor in executors:
             if not caught or executor != caught[0]:

@@ -133,7 +133,7 @@ def test_a_change_to_the_code_of_a_fit_misses_the_cache(process, tmp_path):
         return process(script, program=(sys.executable, "-c"), PYTHONPATH=str(tmp_path)).out.strip()
 
     assert key() == digest("the same data")
-    (code / "models/svm.py").write_text((code / "models/svm.py").read_text()+ "\nCHANGED = True\n")
+    (code / "models/svm.py").write_text((code / "models/svm.py").read_text() + "\nCHANGED = True\n")
     assert key() not in ("", digest("the same data"))
 
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.special import expit
 
-from fairtrack.commands.run.fitting import fit_runs
+from fairtrack.commands.run.fitting import fitter
 from fairtrack.commands.run.runs import list_runs, split_task
 from fairtrack.commands.study.file import load_study
 
@@ -50,7 +50,7 @@ def prepared():
 @pytest.fixture(scope="session")
 def predicted():
     def run(study, data):
-        fits = pd.concat(fit_runs([each], study, data, None) for each in list_runs(study))
+        fits = pd.concat(fitter(each, study, data, None)(each) for each in list_runs(study))
         rows = fits.explode(["id", "group", "label", "score", "unit"]).infer_objects()
         return rows.assign(prediction=(rows["score"] >= 0.5).astype(int))
 

@@ -31,7 +31,7 @@ def test_calibrated_scores_equal_scikit_learns(people, prepared, model):
     run, model = list_runs(study)[0], study.models["m"]
     found = calibrate_run(["isotonic", "sigmoid"], run, model, data, None, 0)
     split, seed = data.splits["natural", 0], seed_of(run, 0)
-    folds = [(np.union1d(s.train, s.validation), s.test) for s in inner_splits(data.population, split, seed)]
+    folds = [(np.union1d(s.train, s.validation), s.test) for s in inner_splits(data, split, seed)]
     assert sorted(np.concatenate([held for _, held in folds])) == sorted(set(range(400)) - set(split.test))
     pipeline = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), model.estimator(seed))
     values = data.examples.features.values

@@ -85,7 +85,7 @@ def test_a_stop_at_any_step_leaves_all_the_old_results_or_all_the_new(
             if killed and read_manifest(str(out)) is None:
                 # The next job puts them back, even if it then fails itself.
                 with pytest.raises(InputError, match="planted"), replacing(str(out), "tag", NAMES):
-                    raise InputError("planted")
+                    raise InputError("planted") from None
         outcomes.append([old, new].index(contents(out, hidden=False)))
         write(out, "new")
         assert contents(out) == new

@@ -23,7 +23,6 @@ from fairtrack.core.errors import InputError
 from fairtrack.core.values import DEFAULT_ENCODER
 from fairtrack.inputs.rows import open_rows
 from fairtrack.runtime import session
-from fairtrack.runtime.engines import SparkEngine
 from fairtrack.text import spark_nlp
 from fairtrack.text.encoder import MAX_PIECES, open_encoder
 from fairtrack.text.encoder_files import find_files

@@ -9,9 +9,9 @@ import pandas as pd
 import pytest
 
 import fairtrack
+from fairtrack.classifiers.cascade import load_cascade
 from fairtrack.classifiers.packing import unpack
 from fairtrack.classifiers.saved import folder_name
-from fairtrack.classifiers.cascade import load_cascade
 from fairtrack.commands.run.holding_out import cascade_labels
 from fairtrack.core.errors import InputError
 

@@ -11,6 +11,7 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from fairtrack.core.errors import InputError
+from fairtrack.core.limits import JACKKNIFE_ITEMS, UNUSUAL_ITEMS
 from fairtrack.stats import icc
 from fairtrack.stats.intervals import Estimate, wilson
 
@@ -20,13 +21,7 @@ STATISTICS = [
     *(f"{ALPHA}_{level}" for level in ("nominal", "ordinal", "interval")),
     *(f"icc_{model}_{of}" for of in "1k" for model in "123"),
 ]
-JACKKNIFE_ITEMS = 30
-# With fewer items that got anything but the commonest rating, intervals miss the truth far too often.
-UNUSUAL_ITEMS = 20
 UNDEFINED = Estimate(np.nan, np.nan, np.nan)
-SHARED_ITEMS = 20
-# Whose majority a rater is scored against.
-OTHERS, ALL = "others", "all"
 
 
 def agreement_statistics(ratings: pd.DataFrame) -> dict[str, float]:
@@ -58,11 +53,6 @@ def agreement_estimates(ratings: pd.DataFrame, jackknife: bool = True) -> dict[s
         name: found[name] if np.isfinite(found.get(name, UNDEFINED).value) else UNDEFINED
         for name in STATISTICS
     }
-
-
-def averaged_pairs(pairs: pd.DataFrame, items: int | pd.Series) -> pd.DataFrame:
-    """The pairs that enter a mean. On a handful of items κ lies nearer 0, and would drag the mean there."""
-    return pairs[(pairs["items"] >= np.minimum(SHARED_ITEMS, items / 2)) & pairs["value"].notna()]
 
 
 @dataclass(frozen=True)

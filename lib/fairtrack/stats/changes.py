@@ -11,11 +11,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import betaincinv
 
-from fairtrack.core.words import ALPHA, NO_EVIDENCE
+from fairtrack.core.words import ALPHA, FLAGGED, NO_EVIDENCE
 from fairtrack.stats.intervals import Estimate, difference
 
 ROSE, FELL = "rose", "fell"
-FLAGGED = "flagged"
 GAP_SERIES = ["task", "classifier", "attribute", "group", "reference", "metric"]
 SIGNAL_SERIES = ["task", "group", "region"]
 # Half for the gaps and half for the signal, so that many regions cannot hide a gap's change.

@@ -5,10 +5,10 @@ import pandas as pd
 import scipy
 from scipy import sparse
 
-from fairtrack.core.words import CELL
+from fairtrack.core.words import CELL, QUALITY
 from fairtrack.stats.rates import equality_difference, run_figures
 
-QUALITY, EQUALITY = ("precision", "recall", "f1"), {"fped": 0, "fned": 1}
+EQUALITY = {"fped": 0, "fned": 1}
 METRICS = (*QUALITY, *EQUALITY)
 _MARKS = {"c": 0.001, "b": 0.01, "a": 0.05}
 _RESAMPLES, _RESAMPLES_AT_ONCE = 2000, 100

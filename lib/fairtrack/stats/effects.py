@@ -12,11 +12,9 @@ import numpy as np
 import pandas as pd
 import scipy
 
-from fairtrack.core.words import CELL, LABEL_OF
+from fairtrack.core.limits import FEWEST
+from fairtrack.core.words import CELL, LABEL_OF, NO, POSSIBLY, YES
 from fairtrack.stats.intervals import Z
-from fairtrack.stats.rates import FEWEST
-
-YES, POSSIBLY, NO = "yes", "possibly", "no"
 
 
 class _Change(NamedTuple):

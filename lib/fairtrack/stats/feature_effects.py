@@ -7,11 +7,10 @@ import pandas as pd
 import scipy
 from scipy.special import expit, logit
 
+from fairtrack.core.limits import FEWEST_FOR_AUC
 from fairtrack.stats.exact import holm
 from fairtrack.stats.intervals import Z
 
-# Of each label. Below this, DeLong's interval is too narrow.
-FEWEST_FOR_AUC = 20
 # The quantiles of fewer people would give their values away.
 FEWEST_TO_DESCRIBE = 5
 _NO_CHANCE = 1e-6

@@ -8,9 +8,6 @@ from fairtrack.stats.evidence import Rates
 from fairtrack.stats.exact import chance
 from fairtrack.stats.intervals import balanced_accuracy
 
-# A group with fewer examples of a label than this shows too little to be treated apart.
-FEWEST = 10
-
 
 @np.errstate(invalid="ignore")
 def rates_of(evidence: pd.DataFrame) -> pd.DataFrame:

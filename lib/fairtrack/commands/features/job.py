@@ -91,7 +91,7 @@ def perform(data: Data, options: FeaturesOptions) -> Features:
         settings, files = store.manifest.settings | {"pseudonymised": bool(pseudonyms)}, source.fingerprint
         if pseudonyms and files:
             # Timelines are often saved as a file an author, under the author's name.
-            settings["path"] = [pseudonyms.of(path) for path in settings["path"]]
+            settings["path"] = [pseudonyms.of(path) for path in store.manifest.settings["path"]]
             files = [file | {"path": pseudonyms.of(file["path"])} for file in files]
         inputs = {
             "posts": files,

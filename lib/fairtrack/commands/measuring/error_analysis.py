@@ -2,14 +2,12 @@
 
 import pandas as pd
 
+from fairtrack.core.limits import MIN_UNITS, NEARLY_ALL
 from fairtrack.core.words import GROUP
 from fairtrack.runtime.engines import Engine, names
 from fairtrack.text.tokens import URL, USER
 
-NEARLY_ALL = 0.9
 WORDS_SHOWN = 10
-# A word that fewer people used says little, and might point to one of them.
-MIN_UNITS = 3
 
 
 def hard_examples_query(examples: str) -> str:

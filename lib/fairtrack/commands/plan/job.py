@@ -8,9 +8,10 @@ import pandas as pd
 from fairtrack.commands.plan.options import PlanOptions
 from fairtrack.commands.plan.plans import Plan
 from fairtrack.commands.run.estimate import study_seconds
+from fairtrack.commands.run.examples import example_counts
 from fairtrack.commands.run.job import open_study, perform_stage, review
 from fairtrack.commands.run.runs import left_out_pairings, list_runs
-from fairtrack.commands.run.stages import example_counts, split_examples
+from fairtrack.commands.run.stages import split_examples
 from fairtrack.commands.study.inputs import check_group_values, check_label_values
 from fairtrack.report.phrases import counted
 from fairtrack.report.terminal import print_sentences, print_table

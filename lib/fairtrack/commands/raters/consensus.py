@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.commands.measuring import sums
-from fairtrack.core.words import GAP, GROUP, UNDEFINED
+from fairtrack.core.words import ALL, GAP, GROUP, OTHERS, UNDEFINED
 from fairtrack.runtime.engines import LocalEngine
-from fairtrack.stats.agreement import ALL, OTHERS
 from fairtrack.stats.evidence import evidence_of
 from fairtrack.stats.exact import holm_within
 from fairtrack.stats.gaps import gaps_of, verdicts

@@ -4,10 +4,10 @@ import pandas as pd
 
 from fairtrack.commands.raters import rows as rating_rows
 from fairtrack.commands.raters.consensus import score_raters
-from fairtrack.commands.raters.doubts import MOST_CATEGORIES, doubts_of
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import MAX_VALUES, Scale, name_of, scale_of
 from fairtrack.commands.raters.tables import agreement_table, compared, raters_table
+from fairtrack.commands.raters.warnings import MOST_CATEGORIES, warnings_of
 from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices
 from fairtrack.core.manifest import Rated, Stages, Tally
@@ -66,8 +66,9 @@ def _measure(
     used = compared(ratings)
     groups = _groups(used, options)
     reference = _reference(groups, options)
-    warnings = doubts_of(scale, positive, groups, list(ratings["rater"].cat.categories), options)
+    warnings = warnings_of(scale, positive, groups, list(ratings["rater"].cat.categories), options)
     progress.warn(*warnings)
+    counts.warnings = warnings + counts.warnings
     votes = ratings.assign(positive=ratings["code"].isin(positive))
     with LocalEngine() as engine:
         tables = {
@@ -80,7 +81,7 @@ def _measure(
     sizes = used["item"].value_counts()
     values = {name_of(scale.values[code]): count for code, count in uses.items()}
     return tables, Rated(
-        **dict(counts) | {"warnings": warnings + counts.warnings},
+        **dict(counts),
         values=values if len(uses) <= MOST_CATEGORIES else None,
         numeric=not scale.words,
         raters_per_item=[int(sizes.min()), int(sizes.max())],

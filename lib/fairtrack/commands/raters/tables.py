@@ -5,9 +5,10 @@ import hashlib
 import numpy as np
 import pandas as pd
 
+from fairtrack.core.limits import pairs_in_mean
 from fairtrack.core.schemas import conformed
 from fairtrack.runtime.engines import LocalEngine
-from fairtrack.stats.agreement import agreement_estimates, averaged_pairs
+from fairtrack.stats.agreement import agreement_estimates
 
 _MAX_COMPARISONS = 200_000_000
 _MAX_PAIRS = 2_000_000
@@ -36,7 +37,7 @@ def agreement_table(engine: LocalEngine, ratings: pd.DataFrame) -> pd.DataFrame:
         of_pairs = []
         for name, column in kappas_of.items():
             pairs = _cohen_kappas(engine, used.assign(code=used[column]))
-            kappas = averaged_pairs(pairs, sizes["items"])["value"]
+            kappas = pairs_in_mean(pairs, sizes["items"])["value"]
             whole.append({"statistic": f"mean_{name}", "value": kappas.mean(), "pairs": len(kappas)})
             of_pairs.append(pairs.assign(group=group, statistic=name, raters=2, ratings=2 * pairs["items"]))
         parts += [pd.DataFrame(whole).assign(group=group, **sizes), *of_pairs]

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import Scale, name_of
-from fairtrack.commands.raters.settings import RaterSettings
 from fairtrack.core.errors import listing
-from fairtrack.inputs.labels import canonical_label, missing_words
+from fairtrack.inputs.labels import canonical_label
+from fairtrack.inputs.missing import missing_words
 
 MOST_CATEGORIES = 20
 _NAME_IT = "If a value stands for no rating, name it with --missing."
@@ -14,7 +15,7 @@ _FAR = 3
 
 
 def warnings_of(
-    scale: Scale, positive: list[int], groups: list[str], raters: list[str], settings: RaterSettings
+    scale: Scale, positive: list[int], groups: list[str], raters: list[str], settings: RatersOptions
 ) -> list[str]:
     return [*_of_scale(scale, positive), *_of_names(groups, raters, settings)]
 
@@ -52,7 +53,7 @@ def _placeholders(scale: Scale) -> list[str]:
     return [name_of(end) for end, rest in ends if abs(end - rest[0]) > _FAR * abs(rest[-1] - rest[0])]
 
 
-def _of_names(groups: list[str], raters: list[str], settings: RaterSettings) -> Iterator[str]:
+def _of_names(groups: list[str], raters: list[str], settings: RatersOptions) -> Iterator[str]:
     if words := missing_words(groups):
         yield f"{listing(words)} counts as a group. If it stands for a missing value, leave it empty."
     if len(groups) == 1:

@@ -136,7 +136,7 @@ def _fit(
     run: Run, study: Study, data: TaskData, split: Split, vectors: WordVectors | None, tested: list[Examples]
 ) -> _Fit:
     trainer = trainer_for(run, study, data, split, vectors)
-    classifier = study.mitigation(run.mitigation).classifier(trainer)
+    classifier = study.mitigation(run.mitigation).predictor(trainer)
     weights = pack(classifier)
     # The card is of the model as it will be loaded.
     loaded, own = unpack(weights), data.examples.features

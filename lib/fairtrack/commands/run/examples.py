@@ -70,7 +70,8 @@ def find_groups(inputs: Inputs, store: Store) -> Stage:
         )
     store.put("work/groups/rejects", left_out)
     counts = rejects.tally(posts.count(), _grouped(study, tags).count(), store.get("work/groups/rejects"))
-    return Stage(**dict(counts) | {"warnings": warnings})
+    counts.warnings = warnings
+    return Stage(**dict(counts))
 
 
 def join_labels(inputs: Inputs, store: Store) -> Stage:
@@ -100,7 +101,8 @@ def join_labels(inputs: Inputs, store: Store) -> Stage:
                 problems.add([f"tasks.{task}: no label makes an example. {why}"])
             tasks[task] = counts
     problems.raise_any()
-    whole = dict(rejects.tally(sum(read.values()), sum(kept.values()), left_out)) | {"warnings": warnings}
+    whole = dict(rejects.tally(sum(read.values()), sum(kept.values()), left_out))
+    whole["warnings"] = warnings
     return ExamplesStage(**whole, tasks=tasks, examples=example_counts(store).to_dict("records"))
 
 

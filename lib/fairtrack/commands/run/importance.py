@@ -11,7 +11,7 @@ from fairtrack.commands.study.screening import Explain
 from fairtrack.features.families import OTHER, family_of
 from fairtrack.inputs.source import find_column
 from fairtrack.models.interface import Examples
-from fairtrack.models.tabular import Standardiser
+from fairtrack.models.tabular import learn_scaling, standardise
 from fairtrack.stats import intervals
 from fairtrack.stats.feature_selection import logistic, rank_features
 from fairtrack.stats.splits import Split
@@ -82,7 +82,7 @@ def answer(
         labels = _shuffled(examples.labels, groups, question, seed)[own]
         if len(set(labels)) < 2:
             return None
-    features, ranks, errors = Standardiser(values[own])(values[own]), [], []
+    features, ranks, errors = standardise(learn_scaling(values[own]), values[own]), [], []
     for method in settings.methods:
         ranking = rank_features(method, features, labels, seed)
         # Ties are broken at random, or the first columns would pass for stable choices.
@@ -109,7 +109,10 @@ def _curve(
     ranked: np.ndarray, labels: np.ndarray, groups: np.ndarray, train: np.ndarray, test: np.ndarray
 ) -> Iterator[pd.DataFrame]:
     """As in the paper, the classifier learns from every group, whoever the features were ranked for."""
-    features, tested = Standardiser(ranked[train])(ranked), {"group": groups[test], "label": labels[test]}
+    features, tested = (
+        standardise(learn_scaling(ranked[train]), ranked),
+        {"group": groups[test], "label": labels[test]},
+    )
     for count in [*(step for step in _CURVE_STEPS if step < ranked.shape[1]), ranked.shape[1]]:
         predicted = logistic().fit(features[train, :count], labels[train]).predict(features[test, :count])
         rows = pd.DataFrame(tested | {"wrong": predicted != labels[test]})

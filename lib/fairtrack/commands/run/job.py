@@ -110,7 +110,7 @@ def _drop_stale(inputs: Inputs, folder: Folder, done: list[str]) -> None:
         folder.remove(*STAGES[name].writes, *STAGES[name].may_write)
         if STAGES[name].rejects:
             folder.remove("rejects")
-    stages = Stages(**{name: earlier[name] for name in done})
+    stages = Stages.model_validate({name: earlier[name] for name in done})
     folder.record(study=inputs.study.model_dump(), inputs=inputs.fingerprints, stages=stages)
 
 

@@ -12,7 +12,12 @@ from pyspark.sql import functions as F
 
 from fairtrack.commands.measuring.analysis import Tables
 from fairtrack.commands.run import fan_out, importance
-from fairtrack.commands.run.calibrating import FEWEST_TO_CALIBRATE, calibrate_run, inner_splits, is_thin
+from fairtrack.commands.run.calibrating import (
+    FEWEST_TO_CALIBRATE,
+    calibrate_run,
+    inner_splits,
+    too_few_to_calibrate,
+)
 from fairtrack.commands.run.importance import Answer, Question
 from fairtrack.commands.run.runs import TaskData, entropy, list_runs, seed_of
 from fairtrack.commands.study.inputs import Inputs
@@ -156,12 +161,12 @@ def check_screening(study: Study, tasks: dict[str, TaskData], store: Store) -> l
     for run in calibrated_runs(study):
         data = tasks[run.task]
         for part in parts_of(run.condition, data.splits[run.condition, run.split], data.groups).values():
-            if not any(inner_splits(data.population, part, seed_of(run, study.seed))):
+            if not any(inner_splits(data, part, seed_of(run, study.seed))):
                 raise InputError(
                     f"tasks.{run.task}: under `{run.condition}`, too few examples are left to calibrate on. "
                     "To do without, set calibration.methods to []."
                 )
-            if is_thin(data.population, part):
+            if too_few_to_calibrate(data, part):
                 warnings.append(
                     f"In {run.task} under `{run.condition}`, some calibrators have fewer than "
                     f"{FEWEST_TO_CALIBRATE} examples of a label to learn from. Their scores, and any triage "

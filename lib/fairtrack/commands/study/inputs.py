@@ -20,8 +20,9 @@ from fairtrack.commands.study.survey import read_survey
 from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.mistakes import Mistake, Mistakes
 from fairtrack.inputs.groups import regrouped
-from fairtrack.inputs.labels import as_list, is_one_of
+from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.rows import Rows, open_with_features
+from fairtrack.inputs.spark_columns import is_one_of
 from fairtrack.runtime import progress
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS

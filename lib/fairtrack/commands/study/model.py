@@ -14,8 +14,8 @@ from fairtrack.core.values import MAX_REJECTS, Edges, Share, TaggerAccuracy, Tok
 from fairtrack.inputs.groups import Grouping
 from fairtrack.inputs.labels import Labels, as_list, canonical_label, canonical_labels
 from fairtrack.inputs.source import Source
+from fairtrack.mitigation.criteria import Quality
 from fairtrack.mitigation.interface import Mitigation
-from fairtrack.mitigation.judging import Quality
 from fairtrack.mitigation.kinds import MITIGATIONS, AnyMitigation
 from fairtrack.mitigation.settings import Deploy, Recommend
 from fairtrack.models.kinds import AnyModel

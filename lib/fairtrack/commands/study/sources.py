@@ -11,7 +11,7 @@ from fairtrack.core.mistakes import Key, Mistake, Mistakes
 from fairtrack.inputs.rows import Data, Rows, column_names, has_column, open_rows
 from fairtrack.inputs.source import Source, find_column, find_files
 from fairtrack.storage.files import absolute
-from fairtrack.text.encoder import names_a_hub_model
+from fairtrack.text.encoder_files import names_a_hub_model
 from fairtrack.text.vectors import check_vectors
 
 POSTS = ("posts",)

@@ -20,7 +20,6 @@ from fairtrack.inputs.groups import Grouping, grouping_of, regrouped
 from fairtrack.inputs.posts import read_posts
 from fairtrack.inputs.rows import Data, Rows, open_with_features
 from fairtrack.inputs.times import ALLOWED_TIMES
-from fairtrack.inputs.zones import zone_of
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.report.pages import print_summary
 from fairtrack.runtime import progress
@@ -113,7 +112,7 @@ def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> Spark
         posts.selectExpr("*", "time AS period"),
         keep,
         {"score": "score", "outer": "outer", "reason": "refusal"},
-        {"period": partial(periods_of, period=options.period, zone=zone_of(options.timezone))},
+        {"period": partial(periods_of, period=options.period, timezone=options.timezone)},
     )
     unplaced = [("period IS NULL", Reason.NO_TIME)]
     if options.region:

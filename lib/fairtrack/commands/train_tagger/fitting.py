@@ -7,11 +7,9 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from fairtrack.classifiers.tagger.model import weights_of
-from fairtrack.core.settings import Settings
-from fairtrack.core.values import TokenizerName
+from fairtrack.commands.train_tagger.options import TaggerSettings
 from fairtrack.models.cnn import WIDTHS, Cnn
 from fairtrack.models.network import Merit, train_epochs
 from fairtrack.models.sequences import starting_table
@@ -26,19 +24,6 @@ _MIN_BATCH = 16
 _BATCHES_AN_EPOCH = 200
 _POSTS_TO_SEE = 50_000
 _EPOCHS = (2, 10)
-
-
-class TaggerSettings(Settings):
-    tokenizer: TokenizerName = "tweet"
-    # Over the three widths together.
-    filters: int = Field(900, gt=0, multiple_of=len(WIDTHS))
-    embeddings: str | None = None
-    dimensions: PositiveInt = 300
-    vocabulary: PositiveInt = 50_000
-    epochs: PositiveInt | None = None
-    learning_rate: PositiveFloat = 0.001
-    score_class: str | None = None
-    seed: NonNegativeInt = Field(0, lt=2**31)
 
 
 @dataclass
