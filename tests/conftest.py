@@ -30,6 +30,8 @@ def pytest_collection_modifyitems(items):
     """A folder's tests share costly fixtures, so one process runs them all."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
+        if "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.jvm)
 
 
 @pytest.fixture(scope="session")

@@ -1,7 +1,5 @@
 """The arithmetic of `track`."""
 
-from zoneinfo import ZoneInfo
-
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -94,4 +92,4 @@ def test_a_stream_unlike_the_few_labelled_outer_negatives_is_not_corrected():
     ],
 )
 def test_periods(time, period, zone, first_day):
-    assert periods_of(pa.array([time]), period, ZoneInfo(zone)).to_pylist() == [first_day]
+    assert periods_of(pa.array([time]), period, zone).to_pylist() == [first_day]

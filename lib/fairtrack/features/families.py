@@ -1,5 +1,9 @@
 """The anorexia paper's families of features. A column's name carries its family: `affect__sadness`."""
 
+from collections.abc import Mapping
+
+from fairtrack.inputs.source import find_column
+
 SEPARATOR = "__"
 OTHER = "other"
 
@@ -41,3 +45,14 @@ def family_of(column: str) -> str:
     """The family that the name starts with, or that of LIWC's category of this name, or `other`."""
     family, separator, _ = column.partition(SEPARATOR)
     return family if family and separator else _FAMILY_OF.get(column.strip().lower(), OTHER)
+
+
+def families_of(features: list[str], attribute: str, named: Mapping[str, list[str]]) -> dict[str, str]:
+    """The family of each feature, and of the attribute."""
+    families = {name: family_of(name) for name in features} | {attribute: "demographics"}
+    given = {
+        find_column(column, families, "The study"): family
+        for family, columns in named.items()
+        for column in columns
+    }
+    return families | given

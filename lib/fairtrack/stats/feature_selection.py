@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import scipy
 
 # Above this many, elimination drops a twentieth of the features at a time, and they tie.
@@ -66,3 +67,8 @@ def rank_features(method: str, features: np.ndarray, labels: np.ndarray, seed: i
         merit[varies] = _METHODS[method](features[:, varies], labels, seed)
     importance = np.full(features.shape[1], np.nan) if method == "rfe" else np.maximum(merit, 0)
     return Ranking(scipy.stats.rankdata(-merit), importance)
+
+
+def scaled(scores: pd.Series) -> pd.Series:
+    """From 0 for the lowest to 1 for the highest. Undefined if they are all equal."""
+    return (scores - scores.min()) / (scores.max() - scores.min())

@@ -11,7 +11,6 @@ from posixpath import basename, dirname, splitext
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.schemas import is_table
 from fairtrack.runtime.session import running_session
-from fairtrack.storage.claims import check_still_claimed
 from fairtrack.storage.files import file_system, read_bytes, sizes_under, uri
 from fairtrack.storage.listings import UNFINISHED, own_files
 from fairtrack.storage.manifest import MANIFEST
@@ -32,13 +31,12 @@ def is_half_swapped(out: str) -> bool:
 def swap(out: str, places: Mapping[str, str | None]) -> None:
     """`places` says where within `out` each new file or folder is, or None for one that only goes."""
     files = file_system(out)
-    moves = [move for name, new in places.items() if name != MANIFEST for move in _moves(out, name, new)]
-    if MANIFEST in places:
-        # No reader takes the folder for results while it has no manifest.
-        *leaving, arriving = _moves(out, MANIFEST, places[MANIFEST])
-        moves = [*leaving, *moves, arriving]
-    check_still_claimed(f"{out}/{_MOVES}")
     try:
+        moves = [move for name, new in places.items() if name != MANIFEST for move in _moves(out, name, new)]
+        if MANIFEST in places:
+            # No reader takes the folder for results while it has no manifest.
+            *leaving, arriving = _moves(out, MANIFEST, places[MANIFEST])
+            moves = [*leaving, *moves, arriving]
         files.write(f"{out}/{_MOVES}", json.dumps(moves).encode())
         for source, target in moves:
             files.rename(f"{out}/{source}", f"{out}/{target}")

@@ -184,7 +184,9 @@ def _task(name: str, task: Label) -> Iterator[str]:
     yield f"  {_quoted(name)}:"
     yield f"    label: {_quoted(task.column.name)}  # {_counts(task.column.labels)}"
     if len(task.column.labels) > 2:
-        yield f"    # CHECK: {_quoted(name)} has more than two values. Rows with any but these two are rejects."
+        yield (
+            f"    # CHECK: {_quoted(name)} has more than two values. Rows with any but these two are rejects."
+        )
     if not task.positive_is_known:
         yield f"    # CHECK: The values of {_quoted(name)} do not tell which is positive. This is the rarer."
     yield f"    positive: {_quoted(task.positive)}"

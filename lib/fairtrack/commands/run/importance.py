@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.commands.study.screening import Explain
-from fairtrack.features.families import OTHER, family_of
-from fairtrack.inputs.source import find_column
+from fairtrack.features.families import OTHER
 from fairtrack.models.interface import Examples
 from fairtrack.models.tabular import learn_scaling, standardise
 from fairtrack.stats import intervals
-from fairtrack.stats.feature_selection import logistic, rank_features
+from fairtrack.stats.feature_selection import logistic, rank_features, scaled
 from fairtrack.stats.splits import Split
 
 # Of each label, in a training set.
@@ -45,17 +44,6 @@ def questions(splits: int, groups: Iterable[str]) -> list[Question]:
 class Answer:
     ranks: pd.DataFrame
     errors: pd.DataFrame
-
-
-def families_of(features: list[str], attribute: str, named: Mapping[str, list[str]]) -> dict[str, str]:
-    """The family of each feature, and of the attribute."""
-    families = {name: family_of(name) for name in features} | {attribute: "demographics"}
-    given = {
-        find_column(column, families, "The study"): family
-        for family, columns in named.items()
-        for column in columns
-    }
-    return families | given
 
 
 def answer(
@@ -163,11 +151,6 @@ def curves_table(errors: pd.DataFrame, independent: pd.Series) -> pd.DataFrame:
     fpr, fnr = (intervals.wilson(table[f"rate{label}"], table[f"size{label}"]) for label in (0, 1))
     accuracy = intervals.balanced_accuracy(fpr, fnr)
     return table[keys].assign(**accuracy.columns("balanced_accuracy"), fpr=fpr.value, fnr=fnr.value)
-
-
-def scaled(scores: pd.Series) -> pd.Series:
-    """From 0 for the lowest to 1 for the highest. Undefined if they are all equal."""
-    return (scores - scores.min()) / (scores.max() - scores.min())
 
 
 def families_table(ranks: pd.DataFrame) -> pd.DataFrame:

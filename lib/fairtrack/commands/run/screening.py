@@ -26,6 +26,7 @@ from fairtrack.commands.study.survey import survey_tables
 from fairtrack.core.errors import InputError, errors_at, listing
 from fairtrack.core.schemas import conform
 from fairtrack.core.words import RUN, Run
+from fairtrack.features.families import families_of
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.runtime import progress
 from fairtrack.runtime.devices import call_on
@@ -46,7 +47,7 @@ def explain_study(inputs: Inputs, tasks: dict[str, TaskData]) -> tuple[Tables, l
     study, settings = inputs.study, inputs.study.explaining
     assert settings
     attribute = study.groups.attribute
-    families = importance.families_of(inputs.features, attribute, settings.families)
+    families = families_of(inputs.features, attribute, settings.families)
     found = []
     tasks, warnings = _without_constants(tasks)
     for task, answers in _answers(study, tasks).items():

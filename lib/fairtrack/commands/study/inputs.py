@@ -11,7 +11,6 @@ from pyspark.sql import functions as F
 
 from fairtrack.classifiers.tagger.model import Tagger, load_tagger
 from fairtrack.commands.measuring.analysis import MAX_REPORTED_GROUPS, check_reported
-from fairtrack.commands.run.importance import families_of
 from fairtrack.commands.study.feature_columns import feature_columns
 from fairtrack.commands.study.model import Groups, Study
 from fairtrack.commands.study.outline import Outline
@@ -19,8 +18,11 @@ from fairtrack.commands.study.sources import POSTS, SELF_REPORTS, SURVEY, Table,
 from fairtrack.commands.study.survey import read_survey
 from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.mistakes import Mistake, Mistakes
+from fairtrack.core.reasons import Reason
+from fairtrack.features.families import families_of
 from fairtrack.inputs.groups import regrouped
 from fairtrack.inputs.labels import as_list
+from fairtrack.inputs.posts import judge_repeats
 from fairtrack.inputs.rows import Rows, open_with_features
 from fairtrack.inputs.spark_columns import is_one_of
 from fairtrack.runtime import progress
@@ -59,8 +61,12 @@ class Inputs:
         """`id, reported`, for the posts whose reports agree."""
         assert self.self_reports is not None
         rows = self.self_reports.scan().where("broken IS NULL AND reported IS NOT NULL")
-        known = rows.groupBy("id").agg(F.min("reported").alias("reported"), F.max("reported").alias("last"))
-        known = known.where("reported = last").drop("last")
+        agreeing = {"reported": Reason.CONFLICTING_GROUPS}
+        known = (
+            judge_repeats(rows.select("id", "reported"), ["id"], agreeing)
+            .where("reason IS NULL")
+            .drop("reason")
+        )
         values = known.select("reported").distinct().take(MAX_REPORTED_GROUPS + 1)
         check_reported([row.reported for row in values], reference, "groups.self_reported")
         return known

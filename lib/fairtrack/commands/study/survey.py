@@ -4,13 +4,13 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from fairtrack.commands.run.importance import scaled
 from fairtrack.commands.study.screening import Survey
 from fairtrack.core.errors import InputError, listing
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.inputs.rows import open_rows
 from fairtrack.inputs.source import plain_name
 from fairtrack.stats.agreement import agreement_statistics
+from fairtrack.stats.feature_selection import scaled
 
 
 def read_survey(survey: Survey) -> pd.DataFrame:

@@ -130,8 +130,8 @@ def _cause(error: yaml.MarkedYAMLError, text: str) -> tuple[int, str]:
     for earlier, line in enumerate(lines, 1):
         unquoted = _QUOTED_OR_COMMENT.sub("", line).strip(" \t\0")
         parts = [unquoted, *unquoted.split(" ")] if earlier == number else [unquoted]
-        if what := next(filter(None, map(_stray_character, parts)), None):
-            return earlier, what
+        if stray := next(filter(None, map(_stray_character, parts)), None):
+            return earlier, stray
     start = f" from line {error.context_mark.line + 1}" if error.context_mark else ""
     context = f" ({error.context}{start})" if error.context else ""
     return number, f"it is not valid YAML: {error.problem}{context}."
