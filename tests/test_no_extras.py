@@ -2,6 +2,7 @@
 
 import json
 import sys
+from importlib.util import find_spec
 
 import pytest
 
@@ -83,5 +84,6 @@ def test_the_others_name_their_extra_and_write_nothing(outcomes, folder, name):
 
 
 @pytest.mark.parametrize("name", fairtrack.__all__)
-def test_with_the_extras_every_public_name_loads(name):
+def test_every_public_name_loads_and_no_package_hides_it(name):
+    assert find_spec(f"fairtrack.{name}") is None
     assert getattr(fairtrack, name).__name__ == name

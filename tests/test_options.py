@@ -52,7 +52,7 @@ def test_each_view_spells_an_option_in_its_own_way(cli, rows_of, tmp_path):
         fairtrack.audit(rows, **options, positive="--label")
     with pytest.raises(fairtrack.InputError, match=r"^max_rejects=: should be less than or equal to 1"):
         fairtrack.audit(rows, **options, positive=1, max_rejects=2)
-    with pytest.raises(fairtrack.InputError, match=r"^max_reject=: .*Did you mean 'max_rejects'"):
+    with pytest.raises(fairtrack.InputError, match=r"^max_reject: .*Did you mean 'max_rejects'"):
         fairtrack.audit(rows, **options, positive=1, max_reject=1)
 
 

@@ -1,9 +1,9 @@
 import pyarrow as pa
 import pytest
 
-from fairtrack.features.extractor import Extractor
-from fairtrack.features.lexicons import read_lexicon
-from fairtrack.features.settings import FeatureSettings
+from fairtrack.feature_extraction.extractor import Extractor
+from fairtrack.feature_extraction.lexicons import read_lexicon
+from fairtrack.feature_extraction.settings import FeatureSettings
 
 
 @pytest.fixture(scope="session")

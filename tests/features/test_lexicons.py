@@ -1,7 +1,7 @@
 import pytest
 
 from fairtrack import InputError
-from fairtrack.features.lexicons import read_lexicon
+from fairtrack.feature_extraction.lexicons import read_lexicon
 
 EMOTIONS = {"gloom": {"sadness", "negative"}, "cheer": {"positive"}}
 AFFECT = {"sadness": "affect", "negative": "affect", "positive": "affect"}

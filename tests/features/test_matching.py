@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from fairtrack.features.matching import Matcher
-from fairtrack.features.measure import Batch
+from fairtrack.feature_extraction.matching import Matcher
+from fairtrack.feature_extraction.measure import Batch
 from fairtrack.text.tweets import tokenize
 
 

@@ -9,13 +9,14 @@ from vaderSentiment.vaderSentiment import SentimentIntensityAnalyzer
 
 from fairtrack import InputError
 from fairtrack.commands.features.checks import Notes
+from fairtrack.commands.features.options import FeaturesOptions
 from fairtrack.commands.features.privacy import refuse_kept_authors, refuse_kept_text, warn_of_kept_names
-from fairtrack.commands.features.pseudonyms import Pseudonyms
-from fairtrack.features.extractor import Extractor, catalogue_of
-from fairtrack.features.families import family_of
-from fairtrack.features.function_words import attached_pronouns
-from fairtrack.features.measure import Feature
-from fairtrack.features.settings import FeatureSettings
+from fairtrack.commands.features.pseudonyms import pseudonyms_of
+from fairtrack.feature_extraction.extractor import Extractor, catalogue_of
+from fairtrack.feature_extraction.families import family_of
+from fairtrack.feature_extraction.function_words import attached_pronouns
+from fairtrack.feature_extraction.measure import Feature
+from fairtrack.feature_extraction.settings import FeatureSettings
 
 
 def test_english(measured):
@@ -132,12 +133,15 @@ def test_a_thousands_separator_is_not_taken_for_a_decimal_point(likes, is_refuse
 
 
 def test_a_key_is_the_same_however_it_was_saved(tmp_path, monkeypatch):
+    def keyed(**options):
+        return pseudonyms_of(FeaturesOptions.given(author="author", **options))
+
     (tmp_path / "key").write_bytes(b"\xef\xbb\xbf0123456789abcdef\r\n")
     monkeypatch.setenv("KEY", "0123456789abcdef")
-    assert Pseudonyms.from_options(f"{tmp_path}/key", None) == Pseudonyms.from_options(None, "KEY")
+    assert keyed(key_file=tmp_path / "key") == keyed(key_env="KEY") == keyed(key="0123456789abcdef")
     monkeypatch.setenv("KEY", "")
     with pytest.raises(InputError, match="16 or more"):
-        Pseudonyms.from_options(None, "KEY")
+        keyed(key_env="KEY")
 
 
 def test_a_kept_column_may_not_undo_the_pseudonyms():

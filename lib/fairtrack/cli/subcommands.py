@@ -1,6 +1,6 @@
 """Makes a subcommand from a command's options."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from inspect import Parameter, Signature
 from typing import Annotated, Any
 
@@ -11,19 +11,9 @@ from fairtrack.commands.options import Options
 from fairtrack.commands.registry import job_of, perform
 from fairtrack.core.errors import FitsFailed
 from fairtrack.core.options import Option, flag_of, options_of
-from fairtrack.inputs.formats import FORMATS
 from fairtrack.inputs.source import Source
 from fairtrack.runtime.session import launch
 from fairtrack.storage.files import absolute
-
-# In Python a DataFrame takes the place of these, and the running session that of the next.
-_OF_FILES = {
-    "path": Option("INPUT...", "Files, folders or quoted patterns.", repeats=True, positional=True),
-    "format": Option("NAME", f"One of {', '.join(FORMATS)}, if the file's name doesn't tell."),
-    "columns": Option("A,B,C", "Names for the columns of a file with no header."),
-    "encoding": Option("NAME", "The encoding of text files."),
-    "sheet": Option("NAME", "A workbook's sheet. By default, the one with the columns."),
-}
 
 
 class _SparkOptions(BaseModel):
@@ -33,10 +23,10 @@ class _SparkOptions(BaseModel):
     verbose: Annotated[bool, Option("", "Show Spark's own log.")] = False
 
 
-def _parameters(model: type[BaseModel], options: Mapping[str, Option]) -> list[Parameter]:
+def _parameters(model: type[BaseModel]) -> list[Parameter]:
     """Typer passes on text, or None for what was left out. The model checks it, as it does from Python."""
     parameters = []
-    for name, option in options.items():
+    for name, option in options_of(model).items():
         field, words = model.model_fields[name], [option.help]
         if option.repeats and not option.positional:
             words.append("May repeat.")
@@ -58,8 +48,8 @@ def subcommand(model: type[Options], run_command: Callable[[list[str]], int]) ->
             launch.master, launch.log = master, None if verbose else launch.log
         data: Any = run_command if model.takes == "commands" else None
         if model.takes == "input":
-            files = {name: value for name in _OF_FILES if (value := given.pop(name)) is not None}
-            data = Source.checked(files | {"path": list(map(absolute, files["path"]))}, as_options=True)
+            given["path"] = list(map(absolute, given["path"]))
+            data = Source.given(**{name: given.pop(name) for name in Source.model_fields})
         options = model.given(**given)
         try:
             result = perform(data, options)
@@ -68,11 +58,11 @@ def subcommand(model: type[Options], run_command: Callable[[list[str]], int]) ->
             raise
         raise typer.Exit(job_of(options).show(result, options) or 0)
 
-    parameters = _parameters(model, options_of(model))
+    parameters = _parameters(model)
     if model.takes == "input":
-        parameters += _parameters(Source, _OF_FILES)
+        parameters += _parameters(Source)
     if model.may_use_spark:
-        parameters += _parameters(_SparkOptions, options_of(_SparkOptions))
+        parameters += _parameters(_SparkOptions)
     run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
     run.__annotations__, run.__doc__ = {}, model.__doc__
     return run

@@ -5,7 +5,7 @@ A command's options are one model. Its command line, its Python function and its
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import BeforeValidator, Field, field_validator
 
@@ -69,13 +69,6 @@ class Options(Settings):
     needs: ClassVar[Mapping[str, str]] = {}
     # All that it may write in --out.
     writes: ClassVar[tuple[str, ...]] = ()
-
-    @classmethod
-    def given(cls, **options: Any) -> Self:
-        """Those that were left out are None."""
-        return cls.checked(
-            {name: each for name, each in options.items() if each is not None}, as_options=True
-        )
 
 
 class ReadingOptions(Options):

@@ -34,27 +34,6 @@ def errors_at(place: str) -> Iterator[None]:
         raise InputError(f"{place}: {error}") from None
 
 
-class Problems:
-    """Gathers the input errors of independent checks, so that the user mends them in one go."""
-
-    def __init__(self) -> None:
-        self._messages: list[str] = []
-
-    @contextmanager
-    def at(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            self._messages.append(f"{place}: {error}")
-
-    def add(self, messages: Iterable[object]) -> None:
-        self._messages += map(str, messages)
-
-    def raise_any(self) -> None:
-        if self._messages:
-            raise InputError("\n".join(self._messages))
-
-
 def listing(values: Iterable[object], most: int = 20) -> str:
     shown = [repr(value) for value in values]
     more = f" and {len(shown) - most:,} more" if len(shown) > most else ""

@@ -1,11 +1,12 @@
 """The base of everything that a user configures."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from fairtrack.core.mistakes import Mistake, SeveralMistakes, explained, refusal, unknown_settings
+from fairtrack.core.options import flag_of, options_of
 
 
 def _as_list(value: object) -> object:
@@ -44,23 +45,22 @@ class Settings(BaseModel):
         return []
 
     @classmethod
-    def checked(cls, values: Mapping[str, Any], place: str = "", as_options: bool = False) -> Self:
-        """Validate, and name every mistake by its key, or as the command line's option."""
+    def checked(cls, values: Mapping[str, Any], spell: Callable[[Mistake], str] = str) -> Self:
+        """Validate, and name every mistake."""
         try:
             return cls.model_validate(dict(values))
         except ValidationError as error:
-            mistakes: Iterable[Mistake] = explained(error.errors(), dict(values))
-        if as_options:
-            mistakes = map(_as_option, mistakes)
-        raise refusal(f"{place}{mistake}" for mistake in mistakes)
+            raise refusal(map(spell, explained(error.errors(), dict(values)))) from None
 
     @classmethod
     def given(cls, **options: Any) -> Self:
         """From a command's options, of which those left out are None."""
-        return cls.checked(
-            {name: value for name, value in options.items() if value is not None}, as_options=True
-        )
+        marks = options_of(cls)
 
+        def spell(mistake: Mistake) -> str:
+            names = (
+                flag_of(name, marks[name]) if name in marks else name for name in map(str, mistake.key[:1])
+            )
+            return str(Mistake(tuple(names), mistake.what))
 
-def _as_option(mistake: Mistake) -> Mistake:
-    return Mistake(tuple(f"--{name}".replace("_", "-") for name in mistake.key[:1]), mistake.what)
+        return cls.checked({name: value for name, value in options.items() if value is not None}, spell)

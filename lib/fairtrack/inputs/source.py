@@ -9,6 +9,7 @@ from typing import Annotated, Literal
 from pydantic import Field, field_validator
 
 from fairtrack.core.errors import EmptyInput, InputError, choices
+from fairtrack.core.options import Option
 from fairtrack.core.settings import Names, Settings
 from fairtrack.inputs.decoding import UNPACKERS
 from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
@@ -27,13 +28,22 @@ _INVISIBLE = dict.fromkeys(map(ord, INVISIBLE))
 
 
 class Source(Settings):
-    path: Annotated[Names, Field(min_length=1)]
-    format: Literal[*FORMATS] | None = None  # type: ignore[valid-type]
-    # The names of the columns, for a file with no header.
-    columns: Names | None = None
-    encoding: str = "utf-8"
-    # Of a workbook. By default, the one that has the columns.
-    sheet: str | None = None
+    path: Annotated[
+        Names,
+        Field(min_length=1),
+        Option("INPUT...", "Files, folders or quoted patterns.", repeats=True, positional=True),
+    ]
+    format: Annotated[
+        Literal[*FORMATS] | None,  # type: ignore[valid-type]
+        Option("NAME", f"One of {', '.join(FORMATS)}, if the file's name doesn't tell."),
+    ] = None
+    columns: Annotated[Names | None, Option("A,B,C", "Names for the columns of a file with no header.")] = (
+        None
+    )
+    encoding: Annotated[str, Option("NAME", "The encoding of text files.")] = "utf-8"
+    sheet: Annotated[
+        str | None, Option("NAME", "A workbook's sheet. By default, the one with the columns.")
+    ] = None
 
     @field_validator("encoding")
     @classmethod

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fairtrack.core.errors import InputError
-from fairtrack.features.settings import LANGUAGE_NAMES, FeatureSettings
-from fairtrack.features.social import ALLOWED_COUNTS
+from fairtrack.feature_extraction.settings import LANGUAGE_NAMES, FeatureSettings
+from fairtrack.feature_extraction.social import ALLOWED_COUNTS
 from fairtrack.inputs.times import ALLOWED_TIMES
 from fairtrack.inputs.zones import ALLOWED_ZONES
 from fairtrack.runtime import progress

@@ -20,9 +20,9 @@ from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.core.manifest import Featured, Stages
 from fairtrack.core.reasons import Reason
-from fairtrack.features.extractor import PARTIAL_SCHEMA, Extractor
-from fairtrack.features.flagged import Flagged
-from fairtrack.features.lexicons import read_lexicon
+from fairtrack.feature_extraction.extractor import PARTIAL_SCHEMA, Extractor
+from fairtrack.feature_extraction.flagged import Flagged
+from fairtrack.feature_extraction.lexicons import read_lexicon
 from fairtrack.inputs import rejects
 from fairtrack.inputs.dates import year_first
 from fairtrack.inputs.missing import MISSING_WORDS

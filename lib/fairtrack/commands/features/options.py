@@ -6,7 +6,7 @@ from pydantic import Field
 
 from fairtrack.commands.options import SPARK, Location, ReadingOptions
 from fairtrack.core.options import Option
-from fairtrack.features.settings import FeatureSettings
+from fairtrack.feature_extraction.settings import FeatureSettings
 
 
 class FeaturesOptions(FeatureSettings, ReadingOptions):

@@ -4,7 +4,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairtrack.core.errors import InputError
-from fairtrack.features.settings import FeatureSettings
+from fairtrack.feature_extraction.settings import FeatureSettings
 from fairtrack.runtime import progress
 
 # A shorter name may turn up inside another value by chance, and a shorter value inside a post.

@@ -8,8 +8,9 @@ from pyspark.sql import functions as F
 
 from fairtrack.commands.study.inputs import Inputs, check_named_groups
 from fairtrack.commands.study.model import Study
-from fairtrack.core.errors import Problems, errors_at
+from fairtrack.core.errors import errors_at
 from fairtrack.core.manifest import ExamplesStage, ReadStage, Stage, TaskTally
+from fairtrack.core.mistakes import Mistake, Mistakes
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import joins, rejects
 from fairtrack.inputs.groups import MAX_GROUPS, check_count, group_warnings
@@ -76,7 +77,7 @@ def find_groups(inputs: Inputs, store: Store) -> Stage:
 
 def join_labels(inputs: Inputs, store: Store) -> Stage:
     study, posts, grouped = inputs.study, store.get("work/posts"), _grouped(inputs.study, store.get("tags"))
-    problems, tasks, warnings = Problems(), {}, []
+    mistakes, tasks, warnings = Mistakes(), {}, []
     with SparkEngine() as engine:
         stated = engine.kept(_stated_labels(inputs, grouped))
         judged = engine.kept(_judge_labels(study, stated, posts, grouped))
@@ -98,9 +99,9 @@ def join_labels(inputs: Inputs, store: Store) -> Stage:
                 warnings += rejects.uneven_in(judged.where(own), f"labels for {task}")
             if task not in kept:
                 why = " ".join([rejects.describe(counts, "labels"), *counts.join])
-                problems.add([f"tasks.{task}: no label makes an example. {why}"])
+                mistakes.append(Mistake(("tasks", task), f"no label makes an example. {why}"))
             tasks[task] = counts
-    problems.raise_any()
+    mistakes.raise_any()
     whole = dict(rejects.tally(sum(read.values()), sum(kept.values()), left_out))
     whole["warnings"] = warnings
     return ExamplesStage(**whole, tasks=tasks, examples=example_counts(store).to_dict("records"))

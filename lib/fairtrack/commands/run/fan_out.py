@@ -18,7 +18,7 @@ from fairtrack.commands.run.finished import FINISHED, Finished, Keys, digest
 from fairtrack.commands.run.runs import TaskData, split_task
 from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
-from fairtrack.core.errors import Problems
+from fairtrack.core.mistakes import Mistakes
 from fairtrack.core.schemas import ddl_of
 from fairtrack.core.words import RUN, Run
 from fairtrack.models.interface import THRESHOLD
@@ -71,11 +71,11 @@ def collect_tasks(inputs: Inputs, store: Store, reference: str) -> dict[str, Tas
         rows = rows.merge(own.select("id", F.col("embedding").alias(column)).toPandas(), on="id", how="inner")
     rows = rows.rename(columns={"raw": "text"})
     joined = examples.toPandas().merge(rows, on="id", how="inner", validate="many_to_one")
-    problems, tasks = Problems(), {}
+    mistakes, tasks = Mistakes(), {}
     for task in study.tasks:
-        with problems.at(f"tasks.{task}"):
+        with mistakes.at("tasks", task):
             tasks[task] = split_task(study, task, joined[joined["task"] == task], reference, inputs.features)
-    problems.raise_any()
+    mistakes.raise_any()
     return tasks
 
 

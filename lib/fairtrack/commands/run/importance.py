@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.commands.study.screening import Explain
-from fairtrack.features.families import OTHER
+from fairtrack.feature_extraction.families import OTHER
 from fairtrack.models.interface import Examples
 from fairtrack.models.tabular import learn_scaling, standardise
 from fairtrack.stats import intervals

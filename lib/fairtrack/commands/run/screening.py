@@ -26,7 +26,7 @@ from fairtrack.commands.study.survey import survey_tables
 from fairtrack.core.errors import InputError, errors_at, listing
 from fairtrack.core.schemas import conform
 from fairtrack.core.words import RUN, Run
-from fairtrack.features.families import families_of
+from fairtrack.feature_extraction.families import families_of
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.runtime import progress
 from fairtrack.runtime.devices import call_on

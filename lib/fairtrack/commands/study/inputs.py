@@ -19,7 +19,7 @@ from fairtrack.commands.study.survey import read_survey
 from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.mistakes import Mistake, Mistakes
 from fairtrack.core.reasons import Reason
-from fairtrack.features.families import families_of
+from fairtrack.feature_extraction.families import families_of
 from fairtrack.inputs.groups import regrouped
 from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.posts import judge_repeats

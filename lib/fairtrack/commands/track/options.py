@@ -7,7 +7,7 @@ from pydantic import PositiveInt
 from fairtrack.commands.options import SPARK, GroupOptions, Id, Location, Text
 from fairtrack.core.options import Option
 from fairtrack.core.values import DateOrderOption, Period
-from fairtrack.features.settings import Zone
+from fairtrack.feature_extraction.settings import Zone
 
 
 class TrackOptions(GroupOptions):

@@ -3,7 +3,7 @@
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.measure import Batch, Feature, Measure, side_by_side
+from fairtrack.feature_extraction.measure import Batch, Feature, Measure, side_by_side
 from fairtrack.inputs.numbers import flags
 
 

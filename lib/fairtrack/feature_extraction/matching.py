@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.measure import Batch, occurrences, without_accents
+from fairtrack.feature_extraction.measure import Batch, occurrences, without_accents
 from fairtrack.text.tweets import tokenize_all
 
 # Stands in for a wildcard's star, so that the tokenizer leaves it on its word. It is a letter of no language

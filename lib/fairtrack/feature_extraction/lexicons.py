@@ -10,8 +10,8 @@ from functools import lru_cache
 from posixpath import basename, splitext
 
 from fairtrack.core.errors import InputError, choices, listing
-from fairtrack.features.families import FAMILIES, OTHER, family_of
-from fairtrack.features.settings import LANGUAGE_NAMES, Language
+from fairtrack.feature_extraction.families import FAMILIES, OTHER, family_of
+from fairtrack.feature_extraction.settings import LANGUAGE_NAMES, Language
 from fairtrack.inputs.decoding import InputFile
 from fairtrack.inputs.numbers import NUMBER, with_point
 from fairtrack.runtime import progress

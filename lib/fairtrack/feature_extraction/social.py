@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.measure import MILLIONTHS, Batch, Feature, Measure, ratio, side_by_side
+from fairtrack.feature_extraction.measure import MILLIONTHS, Batch, Feature, Measure, ratio, side_by_side
 from fairtrack.inputs.numbers import GROUPED, flags, parse_numbers
 from fairtrack.text.tokens import URL, USER
 

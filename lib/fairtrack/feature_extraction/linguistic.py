@@ -7,12 +7,12 @@ import numpy as np
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features import function_words
-from fairtrack.features.function_words import HOMOGRAPHS, MARKERS, MEANINGS, word_classes
-from fairtrack.features.lexicons import Lexicon
-from fairtrack.features.matching import Matcher
-from fairtrack.features.measure import Batch, Feature, Measure, occurrences, side_by_side
-from fairtrack.features.settings import LANGUAGE_NAMES, Language
+from fairtrack.feature_extraction import function_words
+from fairtrack.feature_extraction.function_words import HOMOGRAPHS, MARKERS, MEANINGS, word_classes
+from fairtrack.feature_extraction.lexicons import Lexicon
+from fairtrack.feature_extraction.matching import Matcher
+from fairtrack.feature_extraction.measure import Batch, Feature, Measure, occurrences, side_by_side
+from fairtrack.feature_extraction.settings import LANGUAGE_NAMES, Language
 from fairtrack.inputs.numbers import flags
 
 _LONG_WORD = r"^#?\pL{7}"

@@ -13,15 +13,15 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from fairtrack.core.errors import InputError
-from fairtrack.features.behaviour import Behaviour
-from fairtrack.features.families import SEPARATOR, family_of
-from fairtrack.features.flagged import Flagged
-from fairtrack.features.lexicons import Lexicon
-from fairtrack.features.linguistic import FunctionWords, Style, Vocabulary
-from fairtrack.features.measure import Batch, Feature, Measure, occurrences, side_by_side
-from fairtrack.features.sentiment import polarity_measures
-from fairtrack.features.settings import FeatureSettings
-from fairtrack.features.social import Interaction, MeanCount
+from fairtrack.feature_extraction.behaviour import Behaviour
+from fairtrack.feature_extraction.families import SEPARATOR, family_of
+from fairtrack.feature_extraction.flagged import Flagged
+from fairtrack.feature_extraction.lexicons import Lexicon
+from fairtrack.feature_extraction.linguistic import FunctionWords, Style, Vocabulary
+from fairtrack.feature_extraction.measure import Batch, Feature, Measure, occurrences, side_by_side
+from fairtrack.feature_extraction.sentiment import polarity_measures
+from fairtrack.feature_extraction.settings import FeatureSettings
+from fairtrack.feature_extraction.social import Interaction, MeanCount
 
 PARTIAL_SCHEMA = "author string, posts long, sums binary, notes string"
 # Most of an author's sums are zero. The others travel as bytes, which Spark copies and never looks into.

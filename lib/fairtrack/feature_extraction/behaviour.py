@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse, special
 
-from fairtrack.features.measure import Batch, Feature, Measure, occurrences, ratio, side_by_side
-from fairtrack.features.settings import FeatureSettings
+from fairtrack.feature_extraction.measure import Batch, Feature, Measure, occurrences, ratio, side_by_side
+from fairtrack.feature_extraction.settings import FeatureSettings
 from fairtrack.inputs.times import DAY, EARLIEST, LATEST, on_the_clock_of, read_times
 from fairtrack.inputs.zones import zone_of
 

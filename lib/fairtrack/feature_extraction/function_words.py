@@ -2,7 +2,7 @@
 
 import re
 
-from fairtrack.features.settings import Language
+from fairtrack.feature_extraction.settings import Language
 
 MEANINGS = {
     "first_singular": "First-person singular pronouns and possessives",

@@ -10,11 +10,18 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy import sparse
 
-from fairtrack.features.function_words import word_classes
-from fairtrack.features.lexicons import Lexicon
-from fairtrack.features.matching import Matcher
-from fairtrack.features.measure import MILLIONTHS, Batch, Feature, Measure, side_by_side, without_accents
-from fairtrack.features.settings import Language
+from fairtrack.feature_extraction.function_words import word_classes
+from fairtrack.feature_extraction.lexicons import Lexicon
+from fairtrack.feature_extraction.matching import Matcher
+from fairtrack.feature_extraction.measure import (
+    MILLIONTHS,
+    Batch,
+    Feature,
+    Measure,
+    side_by_side,
+    without_accents,
+)
+from fairtrack.feature_extraction.settings import Language
 from fairtrack.runtime import progress
 from fairtrack.text.tokens import URL, USER
 from fairtrack.text.tweets import tokenize_all
