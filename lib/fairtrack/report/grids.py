@@ -7,7 +7,6 @@ from numbers import Integral
 
 import pandas as pd
 
-from fairtrack.core.manifest import Tally
 from fairtrack.core.words import GAP
 from fairtrack.storage.sheets import sheet_bytes
 
@@ -150,18 +149,6 @@ def with_ratios(gaps: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     ratios = [
         Cell(row.ratio, "†", bold=True) if row.verdict == GAP else row.ratio for row in gaps.itertuples()
     ]
-    unbounded = gaps["ratio_high"].isna() & gaps["ratio_low"].notna()
-    gaps = gaps.assign(ratio=ratios, ratio_high=gaps["ratio_high"].astype(object).mask(unbounded, "no limit"))
+    gaps = gaps.assign(ratio=ratios)
     accuracy, misses = (gaps[gaps["metric"] == metric] for metric in ("balanced_accuracy", "fnr"))
     return accuracy.merge(misses, on=keys, suffixes=("", "_fnr"))
-
-
-def left_out_grid(tallies: Iterable[tuple[str, Tally]]) -> Grid:
-    """Each tally comes with the name of what it counts."""
-    rows = [
-        [Cell(f"{tally.read:,} {what}"), Cell(reason), Cell(count)]
-        for what, tally in tallies
-        for reason, count in (tally.reasons or {"none left out": 0}).items()
-    ]
-    note = "The rejects table lists each of these rows. If they fall more on one group, the gaps may be off."
-    return Grid("left-out", "Rows left out, wholly or in part", ["of", "reason"], ["left out"], rows, note)

@@ -117,9 +117,16 @@ def each_rater_grids(results: Results, stage: Rated) -> list[Grid]:
     return [grid, *_pairs(results)]
 
 
-def values_grid(uses: dict[str, int]) -> Grid:
+def data_grids(stage: Rated) -> list[Grid]:
+    """The ratings that were given, if there are few, and the rows left out."""
+    rows = [[Cell(reason), Cell(count)] for reason, count in (stage.reasons or {"none left out": 0}).items()]
+    title = f"Of {stage.read:,} rows, those left out wholly or in part"
+    left_out = Grid("left-out", title, ["reason"], ["rows"], rows, "The rejects table lists each of them.")
+    if not (uses := stage.values):
+        return [left_out]
     rows = [[Cell(value), Cell(count), Cell(count / sum(uses.values()))] for value, count in uses.items()]
-    return Grid("ratings", "How often each rating was given", ["rating"], ["times", "share"], rows)
+    given = Grid("ratings", "How often each rating was given", ["rating"], ["times", "share"], rows)
+    return [given, left_out]
 
 
 def rates_grids(results: Results) -> list[Grid]:
@@ -143,6 +150,8 @@ def ratios_grid(gaps: pd.DataFrame, consensus: str) -> Grid:
     figures |= {"ratio_fnr": "FNR ratio", "ratio_low_fnr": "95% low", "ratio_high_fnr": "95% high"}
     title = f"Ratios to “{gaps['reference'].iloc[0]}”, against {MAJORITIES[consensus]}"
     note = "1 is parity, and † marks a gap. A ratio is undefined where a rate is, or the reference's is 0."
+    unbounded = gaps["ratio_high"].isna() & gaps["ratio_low"].notna()
+    gaps = gaps.assign(ratio_high=gaps["ratio_high"].astype(object).mask(unbounded, "no limit"))
     table = with_ratios(gaps, ["rank", "group"])
     return grid_of(f"ratios-{consensus}", title, table, ["rater", "group"], figures, note)
 

@@ -9,7 +9,6 @@ from fairtrack.core.manifest import Json, Rated
 from fairtrack.core.words import ALL, GAP, OTHERS, UNDEFINED
 from fairtrack.report import raters_grids
 from fairtrack.report.forest import forest_of
-from fairtrack.report.grids import left_out_grid
 from fairtrack.report.page_model import Claim, Finding, Page, Part, Section, Summary
 from fairtrack.report.phrases import counted, metric_name, percent, points, span
 from fairtrack.report.raters_grids import MAJORITIES, STATISTICS, overall, shown
@@ -38,10 +37,9 @@ def raters_page(results: Results) -> Page:
         summary += [positive, verdict]
         if not settings["name_raters"] and any(claim.text.startswith("Rater ") for claim in verdict.claims):
             summary.append("A rater's number is a rank and not an id. The raters table says who is who.")
-    values = [raters_grids.values_grid(stage.values)] if stage.values else []
     sections += [
         Section("raters", "Raters", raters_grids.each_rater_grids(results, stage)),
-        Section("data", "Data", [*values, left_out_grid([("rows", stage)])]),
+        Section("data", "Data", raters_grids.data_grids(stage)),
         Section("method", "Method and limits"),
     ]
     facts = {"scored": len(results.rater_rates) > 0, "compared": len(results.rater_gaps) > 0}

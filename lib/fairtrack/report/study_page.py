@@ -11,7 +11,7 @@ from fairtrack.report.detection import detection_section
 from fairtrack.report.explanation import explanation_section
 from fairtrack.report.findings import gaps_finding
 from fairtrack.report.forest import forest_of
-from fairtrack.report.grids import Grid, grid_of, left_out_grid
+from fairtrack.report.grids import Cell, Grid, grid_of
 from fairtrack.report.mistakes import errors_section
 from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.page_model import Page, Section, Summary
@@ -37,7 +37,7 @@ def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
         paper_tables.tables_section(results),
         paper_tables.inference_section(results),
         errors_section(results, texts),
-        Section("left-out", "Data left out", [left_out_grid(_tallies(results))]),
+        Section("left-out", "Data left out", [_left_out(results)]),
         Section("method", "Method and limits"),
     ]
     dialect = phrases.dialect_note(results.fairness["attribute"])
@@ -88,13 +88,20 @@ def _chart_sections(results: Results) -> Iterator[Section]:
         yield Section("curves", "Does more minority data help?", curves, link="Training share")
 
 
-def _tallies(results: Results) -> Iterator[tuple[str, Tally]]:
-    """What was read, with the name of its rows."""
+def _left_out(results: Results) -> Grid:
     names = {"read": "rows of posts", "groups": "posts", "audit": "rows"}
     if phrases.about_people(results):
         names |= {"read": "rows", "groups": "people"}
+    tallies: dict[str, Tally] = {}
     for name, stage in results.record.stages:
         if isinstance(stage, ExamplesStage):
-            yield from ((f"labels for “{task}”", tally) for task, tally in stage.tasks.items())
+            tallies |= {f"labels for “{task}”": tally for task, tally in stage.tasks.items()}
         elif stage and name in names:
-            yield names[name], stage
+            tallies[names[name]] = stage
+    rows = [
+        [Cell(f"{tally.read:,} {what}"), Cell(reason), Cell(count)]
+        for what, tally in tallies.items()
+        for reason, count in (tally.reasons or {"none left out": 0}).items()
+    ]
+    note = "The rejects table lists each of these rows. If they fall more on one group, the gaps may be off."
+    return Grid("left-out", "Rows left out, wholly or in part", ["of", "reason"], ["left out"], rows, note)
