@@ -67,13 +67,13 @@ def check_reported(values: list[str], reference: str, place: str) -> None:
 
 
 def allow_for_inference(
-    engine: Engine, examples: str | None, tables: Tables, attribute: str, doubt: TaggerAccuracy
+    engine: Engine, examples: str | None, tables: Tables, attribute: str, accuracy: TaggerAccuracy
 ) -> Tables:
     """For an attribute whose groups are estimates. `examples` has a `reported` group where one is known."""
     gaps, evidence = (tables[name][tables[name]["attribute"] == attribute] for name in ("gaps", "evidence"))
     found = {
         "true_gap_ranges": inferred.true_gap_ranges(
-            gaps, evidence, doubt.tagger_precision, doubt.tagger_recall
+            gaps, evidence, accuracy.tagger_precision, accuracy.tagger_recall
         )
     }
     if examples:
