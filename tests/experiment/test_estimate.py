@@ -3,8 +3,8 @@
 import pytest
 
 from fairtrack.commands.demo.corpus import synthetic_posts
+from fairtrack.commands.plan.job import _duration
 from fairtrack.commands.run.estimate import study_seconds
-from fairtrack.commands.run.plan import _duration
 from fairtrack.commands.run.runs import split_task
 from fairtrack.commands.study.file import load_study
 

@@ -2,15 +2,11 @@
 
 import hashlib
 import os
-import shutil
 from pathlib import Path
 
-import pandas as pd
 import pytest
 
-import fairtrack
-
-from .commands import COMMANDS, LAST_INTERVAL, STEPS_OF_LAST_INTERVAL, run_all, status_of
+from .commands import COMMANDS, LAST_INTERVAL, STEPS_OF_LAST_INTERVAL, status_of
 
 WITHOUT_SPARK = ["audit", "raters"]
 

@@ -16,7 +16,7 @@ def labelled():
             text=posts["text"] + np.where(off, " grumbix", " plenth"),
             topic=np.where(off, "no", "yes"),
             sick=posts["sick"].mask(off),
-            # Examples for only the posts that sound sick.
+            # Labelled for only the posts that sound sick.
             quovil=posts["text"]
             .str.contains("quovil")
             .map({True: "yes", False: "no"})
