@@ -1,17 +1,20 @@
 import json
 import shutil
 
+import numpy as np
 import pandas as pd
 import pytest
 from fairlearn.metrics import MetricFrame, false_negative_rate, false_positive_rate
 from sklearn.metrics import balanced_accuracy_score, f1_score
 
 import fairtrack
+from fairtrack.commands.demo.corpus import DIALECTS
 from fairtrack.commands.run import judging
+from fairtrack.commands.run.stages import STAGES, split_examples
 from fairtrack.commands.study.file import load_study
 from fairtrack.commands.study.inputs import open_inputs
 from fairtrack.core.schemas import conformed, schema_of
-from fairtrack.storage.stores import replacing
+from fairtrack.storage.stores import Scratch, replacing
 
 
 def test_tables_have_their_schemas_columns(small_run):
@@ -150,6 +153,18 @@ def test_a_label_of_the_wrong_shape_is_counted(cli, small_study, tmp_path):
     assert (
         "1 of 600 labels for sick are left out (broken record: 1)" in cli("plan", small_study, *changes).err
     )
+
+
+def test_examples_keep_their_text_their_taggers_score_and_their_classes(spark, small_study, word_tagger):
+    tagger = word_tagger(["Oshka", "Velm"], DIALECTS["Oshka"].words)
+    inputs, store = open_inputs(load_study(small_study, [("groups", {"tagger": tagger})])), Scratch("plan")
+    for stage in ("read", "groups", "examples"):
+        STAGES[stage].work(inputs, store)
+    examples = split_examples(inputs, store)[0]["sick"].examples.take(np.arange(0, 600, 7))
+    posts = pd.read_json(small_study.parent / "posts.jsonl", lines=True).set_index("id").loc[examples.ids]
+    assert list(examples.texts) == list(posts["text"])
+    assert list(examples.tag_scores > 0.5) == list(posts["dialect"] == "Oshka")
+    assert [examples.classes[label] for label in examples.labels] == list(posts["sick"])
 
 
 def test_spark_and_the_driver_judge_alike(small_study, small_run, tmp_path, monkeypatch):

@@ -4,10 +4,9 @@ from typing import Literal
 
 import numpy as np
 
+from fairtrack.core.limits import FEWEST
 from fairtrack.stats.rates import equality_difference, run_figures
 
-# A group with fewer examples of a label than this shows too little to be treated apart.
-FEWEST = 10
 Quality = Literal["f1", "balanced_accuracy"]
 Rates = Literal["fpr", "fnr", "both"]
 # The labels whose error rates are meant.

@@ -7,7 +7,7 @@ from typing import ClassVar, Literal
 import numpy as np
 from pydantic import Field
 
-from fairtrack.mitigation.criteria import FEWEST
+from fairtrack.core.limits import FEWEST
 from fairtrack.mitigation.interface import Mitigation, Predictor
 from fairtrack.mitigation.training import NoSolution, Trainer, naming_small_groups
 from fairtrack.models.interface import Examples, Model, State

@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from fairtrack.mitigation.criteria import FEWEST, Quality
+from fairtrack.core.limits import FEWEST
+from fairtrack.mitigation.criteria import Quality
 from fairtrack.models.interface import Examples, Fitted, Model
 from fairtrack.stats.splits import PER_GROUP, Population, folds_of
 from fairtrack.text.tokens import WordVectors

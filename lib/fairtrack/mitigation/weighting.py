@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 from pydantic import PositiveFloat, PositiveInt
 
-from fairtrack.mitigation.criteria import FEWEST, counts_by_group, errors_by_label, gap_of
+from fairtrack.core.limits import FEWEST
+from fairtrack.mitigation.criteria import counts_by_group, errors_by_label, gap_of
 from fairtrack.mitigation.interface import Mitigation, Predictor
 from fairtrack.mitigation.training import FOLDS, Trainer, naming_small_groups
 from fairtrack.models.interface import THRESHOLD, Model

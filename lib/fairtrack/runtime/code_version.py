@@ -17,7 +17,7 @@ _LIBRARIES = (
     *("numba", "keras", "tensorflow", "spark-nlp"),
 )
 # These compute nothing that a study keeps.
-_VIEWS = ("report", "cli.py", "api.py")
+_VIEWS = ("report", "cli", "api.py")
 
 
 def library_versions() -> dict[str, str]:
@@ -25,6 +25,12 @@ def library_versions() -> dict[str, str]:
     # PySpark is asked directly: under spark-submit it is a zip on the path, and no installed package.
     if pyspark := sys.modules.get("pyspark"):
         versions["pyspark"] = pyspark.__version__
+    return versions | _installed()
+
+
+@cache
+def _installed() -> dict[str, str]:
+    versions = {}
     for library in _LIBRARIES:
         with suppress(PackageNotFoundError):
             versions[library] = version(library)

@@ -12,6 +12,7 @@ import pandas as pd
 from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.words import Run
+from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.numbers import as_numbers
 from fairtrack.models.interface import Examples, Features
 from fairtrack.stats.feature_effects import leaking_features
@@ -113,11 +114,16 @@ def split_task(
     ids, tokens = examples["id"].to_numpy(), as_token_lists(examples["tokens"])
     columns = embedding_columns(study.encoders).items()
     embeddings = {name: np.stack(examples[column]) for name, column in columns if column in examples}
-    texts, tag_scores = (
-        examples[name].to_numpy() if name in examples else None for name in ("text", "tag_score")
-    )
     labelled = Examples(
-        tokens, labels, measured, ids, groups, embeddings=embeddings, texts=texts, tag_scores=tag_scores
+        tokens,
+        labels,
+        measured,
+        ids,
+        groups,
+        embeddings=embeddings,
+        texts=examples["text"].to_numpy() if "text" in examples else None,
+        tag_scores=examples["tag_score"].to_numpy(float) if "tag_score" in examples else None,
+        classes=(as_list(study.tasks[task].negative)[0], as_list(study.tasks[task].positive)[0]),
     )
     return TaskData(ids, population, units, labelled, splits, warnings)
 
