@@ -68,11 +68,15 @@ def test_in_a_study_and_its_signal_and_in_features(spark, posts, tmp_path):
     assert tuple(kept.loc["no-group"]) == ("whole text", "ann", "Oshka")
     assert tuple(kept.loc["no-author"]) == ("whole text", "bo", "Velm")
 
+    # The first copy of this post has no time.
+    timeless = posts.head(1).assign(day=None)
+    posts = pd.concat([timeless, posts])
+    first = {timeless["id"].iloc[0]: 1}
     # The one reads no author, and the other no group.
     fairtrack.track(posts, tmp_path / "run", task="sick", time="day", out=tmp_path / "signal")
-    assert left_out(tmp_path / "signal") == LEFT_OUT | {"two-authors": 1}
+    assert left_out(tmp_path / "signal") == LEFT_OUT | {"two-authors": 1} | first
     fairtrack.features(posts, author="author", out=tmp_path / "features")
-    assert left_out(tmp_path / "features") == LEFT_OUT | {"two-groups": 1}
+    assert left_out(tmp_path / "features") == LEFT_OUT | {"two-groups": 1} | first
 
 
 _COPY = st.tuples(

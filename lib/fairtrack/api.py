@@ -27,13 +27,15 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def _as_keywords(command: str, given: Mapping[str, Any], message: str) -> str:
-    """A message names an option as `--flag`, perhaps before its value. Here that is `keyword=`."""
+    """A message names an option as `--flag`, perhaps before its value. Here that is `keyword=value`."""
     for name, option in options_of(COMMANDS[command]).items():
         values = [re.escape(option.metavar)] if option.metavar else []
         if isinstance(given.get(name), str | int | float):
             values.append(re.escape(str(given[name])))
-        followed = rf"(?: ({'|'.join(values)})(?!\w))?" if values else "()"
-        message = re.sub(rf"(?<![\w'-]){flag_of(name, option)}(?![\w-]){followed}", rf"{name}=\1", message)
+        flag = rf"(?<![\w'=-]){flag_of(name, option)}(?![\w-])"
+        if values:
+            message = re.sub(rf"{flag} ({'|'.join(values)})(?!\w)", rf"`{name}=\1`", message)
+        message = re.sub(flag, f"`{name}`", message)
     return message
 
 

@@ -39,7 +39,7 @@ def catch_training(cluster: Standalone, job: Running, note: Path) -> psutil.Proc
 
 def catch_writing(cluster: Standalone, job: Running, out: Path, table: str) -> tuple[psutil.Process, Path]:
     """An executor, frozen while it has a Parquet file of `table` open, and that file."""
-    aside = (out / ".unfinished/run").resolve()
+    aside = (out / "work/.unfinished").resolve()
 
     def freeze_writer() -> tuple[psutil.Process, Path] | None:
         executors = cluster.executors()

@@ -2,8 +2,6 @@
 
 import json
 
-import pandas as pd
-import pyarrow as pa
 import pytest
 
 from .seaweedfs import seaweedfs
@@ -45,7 +43,7 @@ def test_tag_refuses_a_rival_and_recovers_from_a_driver_killed_in_its_write(
     command = ["tag", f"{inputs}/new.csv", "--tagger", f"{inputs}/tagger", "--out", f"{bucket.url}/tagged"]
     # One executor, which leaves the other worker free for the rival.
     first = cluster.start(*command, settings=bucket.settings | {"spark.cores.max": 1})
-    first.wait_until(lambda: bucket.has("tagged/tags/_temporary"), "Spark writes the tags", pause=0.05)
+    first.wait_until(lambda: bucket.has("tagged/.unfinished"), "Spark writes the tags", pause=0.05)
     (executor,) = cluster.executors()
     executor.suspend()
     try:
@@ -55,8 +53,7 @@ def test_tag_refuses_a_rival_and_recovers_from_a_driver_killed_in_its_write(
     finally:
         executor.resume()
     assert "Another job is writing to" in rival.log
-    with pytest.raises(pa.ArrowInvalid, match="UNFINISHED"):
-        pd.read_parquet(torn / "tags")
+    assert not (torn / "tags").exists()
 
     again = cluster.submit(*command, settings=bucket.settings, machine="another")
     assert "from a job that died" in again.log

@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -12,10 +13,8 @@ WITHOUT_SPARK = ["audit", "raters"]
 
 
 def held(folder):
-    """But for the work that a study keeps, so that it can go on where it stopped."""
     paths = (path for path in Path(folder).rglob("*") if path.is_file())
-    kept = (path for path in paths if "/.unfinished/run/" not in str(path) and "/finished/" not in str(path))
-    return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in kept}
+    return {str(path): hashlib.sha256(path.read_bytes()).hexdigest() for path in paths}
 
 
 def interrupt_on_moving(name, patch):
@@ -60,3 +59,24 @@ def test_an_interval_that_fails_keeps_its_earlier_results(spark, workplace):
     before = held(f"outputs/intervals/{LAST_INTERVAL}")
     assert status_of(STEPS_OF_LAST_INTERVAL[0].format(out="outputs/intervals")) == 2
     assert held(f"outputs/intervals/{LAST_INTERVAL}") == before
+
+
+def test_a_killed_swap_is_undone_before_an_interval_is_taken_for_empty(workplace, monkeypatch):
+    out = "outputs/intervals/2024-01-01_2024-01-08/audit"
+    before = held(out)
+    with monkeypatch.context() as patch:
+        patch.setattr("fairtrack.storage.swap.settle", lambda _: None)
+        interrupt_on_moving("/gaps", patch)
+        assert status_of(COMMANDS["audit"][0].format(out=out)) == 130
+    assert not Path(out, "manifest.json").exists()
+    assert status_of(f"gate {out} --max-gap 0.9") == 2
+    Path("inputs/week-1.csv").unlink()
+    assert status_of(COMMANDS["intervals"][1].format(out="outputs/intervals")) == 2
+    assert before.items() <= held(out).items()
+
+
+def test_results_open_without_the_tables_that_hold_words_or_ids(workplace):
+    for table in ("error_words", "hard_examples"):
+        shutil.rmtree(f"outputs/audit/{table}")
+    assert status_of("gate outputs/audit --max-gap 0.99") == 0
+    assert status_of("report outputs/signal --examples") == 0

@@ -26,6 +26,7 @@ NOT_LOADED = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", [*RESULTS, "raters", "signal", "intervals"])
 def test_report_writes_the_page_and_the_same_tables(workplace, name):
     assert status_of(f"report outputs/{name}") == 0

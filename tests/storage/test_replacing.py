@@ -1,5 +1,6 @@
 """A job swaps all of its results in, or none, and never touches a file of the user's."""
 
+import errno
 import json
 import os
 import shutil
@@ -82,7 +83,7 @@ def test_a_stop_at_any_step_leaves_all_the_old_results_or_all_the_new(
             break
         except KeyboardInterrupt:
             assert seen_by_a_reader(out / "tags") in (["old"], ["new"], [])
-            if killed and read_manifest(str(out)) is None:
+            if killed:
                 # The next job puts them back, even if it then fails itself.
                 with pytest.raises(InputError, match="planted"), replacing(str(out), "tag", NAMES):
                     raise InputError("planted") from None
@@ -92,6 +93,48 @@ def test_a_stop_at_any_step_leaves_all_the_old_results_or_all_the_new(
     assert outcomes == sorted(outcomes)
     assert outcomes.count(0) > 10
     assert contents(out) == new
+
+
+@pytest.mark.parametrize("stop", ["in the copy", "after the copy"])
+def test_a_move_that_is_a_copy_can_be_undone_wherever_it_stops(tmp_path, monkeypatch, stop):
+    """As to another disk, or on an object store."""
+    replace, copy, unlink = os.replace, shutil.copy2, os.unlink
+
+    def across_disks(source, target):
+        if not str(source).endswith(".unfinished"):
+            raise OSError(errno.EXDEV, "another disk")
+        replace(source, target)
+
+    def copy_or_stop(source, target):
+        if stop == "in the copy" and next(moves) == step:
+            Path(target).write_bytes(b"half")
+            raise KeyboardInterrupt
+        copy(source, target)
+
+    def unlink_or_stop(path, **keywords):
+        if (
+            stop == "after the copy"
+            and type(path) is str
+            and path.startswith(str(out))
+            and next(moves) == step
+        ):
+            raise KeyboardInterrupt
+        unlink(path, **keywords)
+
+    write(out := tmp_path / "out", "old")
+    old = contents(out)
+    monkeypatch.setattr(LocalFiles, "can_rename", lambda *_: False)
+    monkeypatch.setattr(os, "replace", across_disks)
+    monkeypatch.setattr(os, "unlink", unlink_or_stop)
+    monkeypatch.setattr(shutil, "copy2", copy_or_stop)
+    for step in count():  # noqa: B007
+        moves = count()
+        try:
+            write(out, "new")
+            break
+        except KeyboardInterrupt:
+            assert contents(out) == old
+    assert step == 14
 
 
 def test_a_job_that_fails_leaves_nothing_of_its_own(tmp_path):

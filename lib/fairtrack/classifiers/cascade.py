@@ -98,7 +98,7 @@ class Cascade(Classifier):
 
         null, raw = F.lit(None).cast("string"), [name for name in self.fields if name.startswith(RAW)]
         if self.tagger and (self._needs_group or self._keep) and "group" not in posts.columns:
-            posts = self.tagger.over(posts, posts.columns, {"answer": "group"})
+            posts = self.tagger.over(posts, posts.columns, {"answer": "group", "score": "tag_score"})
         text, group, post = (
             F.col(name) if name in posts.columns else null for name in ("text", "group", "id")
         )

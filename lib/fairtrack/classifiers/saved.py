@@ -38,7 +38,7 @@ CARD, CARD_FOR_PEOPLE, WEIGHTS = "card.json", "card.md", "weights.npz"
 class SavedModel(Classifier):
     """The `key` of a post is its id, or whatever stands for that."""
 
-    reads = ("key", "group", "text", "features")
+    reads = ("key", "group", "tag_score", "text", "features")
 
     card: dict[str, Any]
     # A driver only passes them on.
@@ -85,7 +85,13 @@ class SavedModel(Classifier):
         return open_encoder(self.model.encoder).with_embeddings(posts, self._embedding)
 
     def in_spark(self, posts: SparkFrame) -> SparkFrame:
-        return self.tokenizer.in_spark(self.with_embeddings(posts)) if self.text_field else posts
+        if not self.text_field:
+            return posts
+        posts = self.with_embeddings(posts)
+        if self.tokenizer is not TOKENIZERS["tweet"]:
+            # Its tokens take the place of the text.
+            posts = posts.withColumn("raw", posts["text"])
+        return self.tokenizer.in_spark(posts)
 
     def examples_of(self, posts: pa.RecordBatch) -> Examples:
         ids, groups = (np.array(posts.column(name).to_pylist(), object) for name in ("key", "group"))
@@ -97,7 +103,12 @@ class SavedModel(Classifier):
         if names := self.card["inputs"]["features"]:
             values = pd.DataFrame(posts.column("features").to_pylist(), columns=names)
             features = Features.of(names, as_numbers(values, [f"id {each!r}" for each in ids]), [], groups)
-        return Examples(tokens, np.zeros(len(ids), int), features, ids, groups)
+        texts, tag_scores = (
+            next((posts.column(name).to_numpy(False) for name in names if name in posts.column_names), None)
+            for names in (("raw", "text"), ("tag_score",))
+        )
+        labels = np.zeros(len(ids), int)
+        return Examples(tokens, labels, features, ids, groups, texts=texts, tag_scores=tag_scores)
 
     def scores(self, examples: Examples, posts: pa.RecordBatch) -> np.ndarray:
         """NaN where it has no model for the group. The `examples` of the `posts` may be another model's."""

@@ -63,7 +63,10 @@ def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
 def judge_repeats(rows: DataFrame, key: list[str], agreeing: Mapping[str, Reason] = _AGREEING) -> DataFrame:
     """`rows` with a `reason`, by the rule of `repeats`."""
     present = {name: reason for name, reason in agreeing.items() if name in rows.columns}
-    return rows.sparkSession.sql(repeats_query("{rows}", rows.columns, key, present), rows=rows)
+    borrowed = [name for name in rows.columns if name.startswith(("time", "zone", "count"))]
+    return rows.sparkSession.sql(
+        repeats_query("{rows}", rows.columns, key, present, borrowed=borrowed), rows=rows
+    )
 
 
 def with_unread(posts: DataFrame, when: Column) -> DataFrame:

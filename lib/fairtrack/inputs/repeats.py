@@ -6,7 +6,7 @@ is right, and all are left out. Otherwise the copy with the longest text is kept
 The order of rows and files plays no part.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from fairtrack.core.reasons import Reason
 from fairtrack.runtime.engines import Engine, names
@@ -18,18 +18,20 @@ def repeats_query(
     key: Sequence[str],
     agreeing: Mapping[str, Reason],
     repeated: Reason = Reason.REPEATED,
+    borrowed: Collection[str] = (),
 ) -> str:
     """The `columns` of `rows`, and a `reason` for all but one of the rows that have the same `key`.
 
     `agreeing` are the columns on which copies must agree, each with the reason to give if they do not.
+    They, and those that may be `borrowed`, are taken from another copy where the kept one has no value.
     """
     same = f"PARTITION BY {names(key)}"
     order = [
         f"`{name}` NULLS LAST"
-        for name in sorted(columns, key=lambda name: (name != "text", name != "source"))
+        for name in sorted(columns, key=lambda name: (name != "text", name == "source"))
     ]
     if "text" in columns:
-        order.insert(0, "length(trim(text)) DESC NULLS LAST")
+        order.insert(0, "length(trim(BOTH ' ' FROM text)) DESC NULLS LAST")
     best_first = f"OVER ({same} ORDER BY {', '.join(order)})"
     cases = [
         f"WHEN min(`{name}`) OVER ({same}) <> max(`{name}`) OVER ({same}) THEN '{reason}'"
@@ -41,7 +43,10 @@ def repeats_query(
             f"WHEN text IS DISTINCT FROM first(text) {best_first} THEN '{Reason.REPEATED_DIFFERENTLY}'"
         )
     filled = [
-        f"min(`{name}`) OVER ({same}) AS `{name}`" if name in agreeing else f"`{name}`" for name in columns
+        f"coalesce(`{name}`, min(`{name}`) OVER ({same})) AS `{name}`"
+        if name in (*agreeing, *borrowed)
+        else f"`{name}`"
+        for name in columns
     ]
     return f"SELECT {', '.join(filled)}, CASE {' '.join(cases)} ELSE '{repeated}' END AS reason FROM {rows}"
 

@@ -1,5 +1,6 @@
 """Files anywhere. A plain path is on this machine; a URI goes through Spark's Hadoop client."""
 
+import errno
 import glob
 import os
 import re
@@ -65,8 +66,19 @@ class LocalFiles:
 
     def rename(self, path: str, to: str) -> None:
         os.makedirs(os.path.dirname(to), exist_ok=True)
-        # A link may lead to another disk.
-        shutil.move(path, to)
+        try:
+            os.replace(path, to)
+        except OSError as error:
+            if error.errno != errno.EXDEV:
+                raise
+            # A link has led to another disk. The file appears there only when it is whole.
+            copy = Path(to).with_name(f".{os.path.basename(to)}.unfinished")
+            try:
+                shutil.copy2(path, copy)
+                copy.replace(to)
+            finally:
+                copy.unlink(missing_ok=True)
+            os.unlink(path)
 
 
 def is_uri(path: str) -> bool:

@@ -4,7 +4,7 @@ import json
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from posixpath import basename
+from posixpath import basename, dirname
 from typing import Any
 from uuid import uuid4
 
@@ -76,11 +76,11 @@ class Scratch(Store):
 class Folder(Store):
     """What `path` holds, with the changes that a job has made so far. Only `commit` makes them real."""
 
-    def __init__(self, path: str, manifest: Manifest) -> None:
+    def __init__(self, path: str, manifest: Manifest, aside: str = ASIDE) -> None:
         self.path, self.manifest = path, manifest
         # Where within `path` each new file or folder waits, or None for one that is to go.
         self.changes: dict[str, str | None] = {}
-        self._aside = f"{ASIDE}/{manifest.command}"
+        self._aside = aside
         # A name of its own, since the executors of a dead driver may still be writing to theirs.
         self._own = f"{self._aside}/{uuid4().hex}"
         self._checkpoint = f"{path}/{self._aside}/checkpoint.json"
@@ -128,7 +128,7 @@ class Folder(Store):
         # One that another version left may not be readable, and is then of no use.
         with suppress(ValueError, KeyError):
             content = json.loads(read_bytes(self._checkpoint))
-            earlier = Folder(self.path, Manifest.model_validate(content["manifest"]))
+            earlier = Folder(self.path, Manifest.model_validate(content["manifest"]), self._aside)
             earlier.changes = content["changes"]
             return earlier
         return None
@@ -138,8 +138,7 @@ class Folder(Store):
         if MANIFEST in self.changes:
             self.put_files({MANIFEST: json.dumps(self.manifest.as_json(), indent=2).encode()})
         swap(self.path, self.changes)
-        if MANIFEST in self.changes:
-            file_system(self.path).delete(self._checkpoint)
+        file_system(self.path).delete(self._checkpoint)
         self.changes = {}
 
     def tidy(self) -> None:
@@ -148,12 +147,15 @@ class Folder(Store):
         if is_half_swapped(self.path):
             return
         if earlier := self.interrupted():
-            needed = {place.split("/")[2] for place in earlier.changes.values() if place}
+            needed = {
+                place.split(f"{ASIDE}/")[1].split("/")[0] for place in earlier.changes.values() if place
+            }
             for job in {name.partition("/")[0] for name in sizes_under(aside) if "/" in name} - needed:
                 files.delete(f"{aside}/{job}")
         else:
             files.delete(aside)
-            files.delete_if_empty(f"{self.path}/{ASIDE}")
+            if parent := dirname(self._aside):
+                files.delete_if_empty(f"{self.path}/{parent}")
 
 
 def new_manifest(command: str) -> Manifest:
@@ -179,10 +181,13 @@ def check_may_write(out: str, command: str, names: Collection[str]) -> Manifest 
 
 
 @contextmanager
-def replacing(out: str, command: str, names: Collection[str], in_part: bool = False) -> Iterator[Folder]:
+def replacing(
+    out: str, command: str, names: Collection[str], in_part: bool = False, aside: str = ASIDE
+) -> Iterator[Folder]:
     """Claims `out`. If the block ends well its changes are swapped in, and otherwise none of them.
 
     `names` are all that the command may write. Those that it does not write go, unless it is `in_part`.
+    They wait in the folder `aside`.
     """
     # Once before the claim, so that a folder that is refused is not even touched.
     check_may_write(out, command, names)
@@ -192,7 +197,7 @@ def replacing(out: str, command: str, names: Collection[str], in_part: bool = Fa
         for name in names:
             if is_table(basename(name)):
                 check_only_ours(f"{out}/{name}")
-        folder = Folder(out, earlier if earlier and in_part else new_manifest(command))
+        folder = Folder(out, earlier if earlier and in_part else new_manifest(command), aside)
         if not in_part:
             folder.remove(*names)
         try:

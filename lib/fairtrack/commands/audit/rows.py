@@ -49,11 +49,9 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
     if table.classifier:
         faults.insert(1, "refusal")
     faulted = engine.view(f"SELECT *, coalesce({', '.join(faults)}) AS fault FROM {typed}")
-    agreeing = ["actual", "row_weight", "author", "reported"]
     # A classifier that is run here may answer a cut copy otherwise, and that is no conflict.
-    if not (table.classifier and table.classifier.text_field):
-        agreeing += ["predicted", "score"]
-    return table.judged(engine, faulted, agreeing)
+    answers = ["inputs"] if table.classifier else ["predicted", "score"]
+    return table.judged(engine, faulted, ["actual", "row_weight", "author", "reported", *answers])
 
 
 def _detail(table: Table) -> str:

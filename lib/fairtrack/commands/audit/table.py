@@ -26,7 +26,7 @@ from fairtrack.inputs.groups import (
 from fairtrack.inputs.repeats import with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
 from fairtrack.runtime import progress
-from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine, as_arrow, engine_for
+from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine, as_arrow, engine_for, names
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.text.tokenizers import TOKENIZERS
 
@@ -92,8 +92,10 @@ class Table:
     def _on_spark(self, engine: SparkEngine) -> SparkFrame:
         rows = self.rows.scan()
         if classifier := self.classifier:
-            keep = [name for name in rows.columns if name not in classifier.fields]
-            rows = engine.kept(rows).selectExpr("*", f"broken IS NOT NULL OR label IS NULL AS {SKIP}")
+            keep = ["inputs", *(name for name in rows.columns if name not in classifier.fields)]
+            others = [name for name in classifier.fields if name not in (classifier.text_field, "group")]
+            inputs = f"md5(to_json(array({names(others)}))) AS inputs" if others else "'' AS inputs"
+            rows = engine.kept(rows).selectExpr("*", inputs, f"broken IS NOT NULL OR label IS NULL AS {SKIP}")
             if classifier.text_field and "text" not in keep:
                 # It tells which copy of a post is whole.
                 rows, keep = rows.withColumn("text", rows[classifier.text_field]), [*keep, "text"]

@@ -138,7 +138,8 @@ def _check_start(
     first = rows.where("broken IS NULL AND author IS NOT NULL").limit(_SAMPLE_ROWS).collect()
     if not first:
         return
-    schema = pa.schema([(column, pa.string()) for column in rows.columns])
+    # No classifier is asked about these few rows, so their `group` is null.
+    schema = pa.schema([(column, pa.string()) for column in (*rows.columns, "group")])
     sample = pa.RecordBatch.from_pylist([row.asDict() for row in first], schema)
     privacy.refuse_kept_text(options, sample)
     if pseudonyms:

@@ -17,6 +17,7 @@ from fairtrack.runtime import progress
 from fairtrack.storage.files import file_system
 from fairtrack.storage.manifest import read_manifest
 from fairtrack.storage.stores import replacing
+from fairtrack.storage.swap import settle
 
 NOTHING_TO_READ = 5
 _SET_HERE = ("--out", "--from", "--task")
@@ -50,6 +51,7 @@ def _fill(out: str, options: IntervalOptions, runner: Runner) -> int:
     step, inputs, run = options.step, options.input, options.run
     if not (inputs and run):
         raise InputError(f"The step {step} needs --input PATH and --from RUN_DIR.")
+    settle(out)
     # Loaded even with nothing to read: a wrong --from must not pass for a quiet week.
     cascade = load_cascade(run, options.task)
     model = ["--from", run, "--task", cascade.card["task"]]

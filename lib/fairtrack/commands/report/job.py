@@ -11,11 +11,12 @@ from fairtrack.core.outputs import REPORT_FILES
 from fairtrack.report.pages import example_ids, print_summary, report_files
 from fairtrack.storage.results import SMALL_TABLES, Results, load_results, results_in
 from fairtrack.storage.stores import Folder, replacing
+from fairtrack.storage.swap import settle
 from fairtrack.text.tweets import masked
 
 
 def perform(_: None, options: ReportOptions) -> Results:
-    path = options.folder
+    settle(path := options.folder)
     if holds_intervals(path):
         # Nothing in an interval's own folder is touched.
         with replacing(path, "report", [*SMALL_TABLES["report"], *REPORT_FILES]) as folder:
@@ -27,7 +28,8 @@ def perform(_: None, options: ReportOptions) -> Results:
         return results
     with replacing(path, load_results(path).record.command, (), in_part=True) as folder:
         results = results_in(folder)
-        folder.put_files(report_files(results, _texts(results, folder) if options.examples else None))
+        with_texts = options.examples and results.record.command != "track"
+        folder.put_files(report_files(results, _texts(results, folder) if with_texts else None))
     return results
 
 
@@ -41,7 +43,8 @@ def _texts(results: Results, folder: Folder) -> pd.DataFrame:
     """The only text of posts that a report may hold."""
     if not (results.record.stages.read and folder.has("work/posts")):
         raise InputError(
-            f"--examples needs the posts that `fairtrack run` keeps, and {folder.path} has no work/posts."
+            f"--examples needs the posts that `fairtrack run` keeps, and {folder.path} holds the results of "
+            f"`{results.record.command}` with no work/posts."
         )
     if not results.record.stages.read.text:
         raise InputError(f"--examples shows the text of posts, and the study in {folder.path} read none.")

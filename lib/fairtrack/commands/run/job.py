@@ -24,6 +24,7 @@ from fairtrack.runtime.gpus import gpus_of
 from fairtrack.runtime.session import SparkFrame, spark_session
 from fairtrack.storage.results import Results, results_in
 from fairtrack.storage.stores import Folder, Store, replacing
+from fairtrack.storage.swap import ASIDE
 
 _MOST_CAUSES = 3
 
@@ -45,14 +46,17 @@ def perform(posts: SparkFrame | None, options: RunOptions) -> Results | None:
         progress.say(f"{STAGES[only].title}: not part of this study")
         return None
     wanted = order[: order.index(only) + 1] if only else order
-    with replacing(f"{options.out}", options.command, WRITES, in_part=True) as folder:
+    # A stopped study leaves posts in what it wrote aside, so that is within `work`, which nobody shares.
+    with replacing(f"{options.out}", options.command, WRITES, in_part=True, aside=f"work/{ASIDE}") as folder:
         had_results = folder.manifest.stages.fairness is not None
         _run_stages(inputs, folder, order, wanted, only)
         _gather(folder)
         results = results_in(folder) if "fairness" in wanted and folder.manifest.stages.fairness else None
         if results:
             folder.put_files(report_files(results))
-        elif had_results and (failure := _failure(folder, wanted, None)):
+        elif had_results and (fits := folder.manifest.stages.fit) and not fits.runs:
+            folder.checkpoint()
+            failure = _failure(folder, order, None)
             raise FitsFailed(f"{failure}\nThe earlier results in {folder.path} are left as they were.")
     if failure := _failure(folder, wanted, results):
         raise failure

@@ -25,6 +25,7 @@ from fairtrack.core.words import CELL, COUNTS, RUN
 from fairtrack.inputs import joins, rejects
 from fairtrack.inputs.rows import Rows
 from fairtrack.runtime import progress
+from fairtrack.runtime.code_version import library_versions
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.storage.results import EXPLANATION_TABLES
 from fairtrack.storage.stores import Folder, Store
@@ -226,6 +227,7 @@ STAGES = {
             inputs.study.design.model_dump(exclude={"baseline", "metrics"}),
             inputs.study.groups.reference,
             inputs.vector_files,
+            library_versions(),
         ),
         files=lambda inputs: list(inputs.vector_files.values()),
     ),

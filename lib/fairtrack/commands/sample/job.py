@@ -119,7 +119,9 @@ def _usable(engine: Engine, rows: str, table: Table, options: SampleOptions) -> 
         f"coalesce({rejects.UNUSABLE}, {rejects.first_fault((f'{answer} IS NULL', Reason.NO_PREDICTION))})"
     )
     drawn = f"{answer} AS answer, md5('{options.seed} ' || id) AS draw"
-    judged = table.judged(engine, engine.view(f"SELECT *, {drawn}, {fault} AS fault FROM {rows}"), ["answer"])
+    judged = table.judged(
+        engine, engine.view(f"SELECT *, {drawn}, {fault} AS fault FROM {rows}"), ["answer", "score"]
+    )
     rejects.check_some_whole(engine, rows, table.rows.name)
     counts = rejects.tally_views(engine, rows, judged, table.any_reason)
     if not counts.kept:

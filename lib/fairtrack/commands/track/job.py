@@ -106,7 +106,7 @@ def _open(data: Data, options: TrackOptions, cascade: Cascade) -> Rows:
 def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> SparkFrame:
     """With no text, but `group`, `period`, `score`, `outer`, and the `reason` why one is left out."""
     if cascade.tagger:
-        posts = cascade.tagger.over(posts, posts.columns, {"answer": "group"})
+        posts = cascade.tagger.over(posts, posts.columns, {"answer": "group", "score": "tag_score"})
     keep = ["id", "source", "time", *_CELL]
     scored = cascade.over(
         posts.selectExpr("*", "time AS period"),
