@@ -30,8 +30,23 @@ def pytest_collection_modifyitems(items):
     """A folder's tests share costly fixtures, so one process runs them all."""
     for item in items:
         item.add_marker(pytest.mark.xdist_group(item.path.parent.name))
-        if "spark" in item.fixturenames:
+        if "spark" in item.fixturenames or item.path.parent.name == "cluster":
             item.add_marker(pytest.mark.jvm)
+        if "browser" in item.fixturenames:
+            item.add_marker(pytest.mark.slow)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Keeps `make test-quick` free of the JVM: without the mark `jvm`, no test or fixture can start Spark."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not item.get_closest_marker("jvm"):
+            patch.setenv("JAVA_HOME", reason := "this test needs the mark jvm")
+            patch.setattr(session, "running_session", lambda: None)
+            patch.setattr(
+                "pyspark.sql.SparkSession.Builder.getOrCreate", lambda _: pytest.fail("Mark it jvm.")
+            )
+        return (yield)
 
 
 @pytest.fixture(scope="session")
@@ -41,6 +56,12 @@ def spark():
     # The tests repeat their queries, and by default Spark keeps the compiled code of only 100.
     settings = {"spark.sql.shuffle.partitions": "2", "spark.sql.codegen.cache.maxEntries": "5000"}
     return session.spark_session(settings)
+
+
+@pytest.fixture(autouse=True)
+def running_spark(request):
+    if request.node.get_closest_marker("jvm") and request.path.parent.name != "cluster":
+        request.getfixturevalue("spark")
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +81,7 @@ class Outcome:
 
 
 @pytest.fixture
-def cli(spark, capsys):
+def cli(capsys):
     """Runs a command in this process."""
 
     def run(*arguments):

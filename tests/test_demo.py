@@ -14,6 +14,7 @@ def demo(process, tmp_path_factory):
     return outcome, out
 
 
+@pytest.mark.jvm
 def test_it_ends_with_intervals_that_cover_the_planted_gaps(demo):
     rows = re.findall(r"(F[PN]R) gap +(\w+)" + r" +([+-][.\d]+)" * 4 + r" +(\S+)", demo[0].out)
     assert {(rate, model) for rate, model, *_ in rows} == {
@@ -32,6 +33,7 @@ def test_with_no_gap_planted_it_finds_none(spark, demo, tmp_path):
     assert fairtrack.gate(results, 0.05).outcome == "pass"
 
 
+@pytest.mark.jvm
 def test_it_shows_progress_and_no_library_noise(demo):
     assert "Fitting models: done" in demo[0].err
     assert not re.search(
@@ -40,7 +42,7 @@ def test_it_shows_progress_and_no_library_noise(demo):
 
 
 def test_help_loads_nothing_heavy(process):
-    outcome = process("--help", PYTHONPROFILEIMPORTTIME="1")
-    assert "train-tagger" in outcome.out
+    outcome = process("audit", "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "--prediction" in outcome.out
     assert "typer" in outcome.err
-    assert not re.search(r"\| +(pyspark|pandas|numpy|keras)$", outcome.err, re.MULTILINE)
+    assert not re.search(r"\| +(pyspark|pandas|numpy|pyarrow|scipy|keras)$", outcome.err, re.MULTILINE)

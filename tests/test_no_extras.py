@@ -8,6 +8,8 @@ import pytest
 
 import fairtrack
 
+pytestmark = pytest.mark.slow
+
 # An entry of None makes a module look as if it were not installed.
 _SCRIPT = """
 import contextlib, io, json, sys

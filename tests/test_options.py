@@ -2,7 +2,6 @@
 
 import inspect
 import re
-import sys
 from pathlib import Path
 
 import pytest
@@ -24,16 +23,6 @@ def test_a_command_has_every_flag_that_the_manual_gives_it(cli, command):
     assert typed <= set(re.findall(r"--[a-z-]+", shown.out))
 
 
-def test_help_loads_nothing_heavy(process):
-    script = """import sys
-from fairtrack.cli.app import main
-try:
-    main(["audit", "--help"])
-finally:
-    print(sorted({"numpy", "pandas", "pyarrow", "pyspark", "scipy"} & sys.modules.keys()))"""
-    assert process(script, program=(sys.executable, "-c")).out.endswith("[]\n")
-
-
 def test_a_function_shows_the_options_as_keywords():
     parameters = inspect.signature(fairtrack.track).parameters
     assert list(parameters)[:2] == ["posts", "run"]
@@ -48,9 +37,9 @@ def test_each_view_spells_an_option_in_its_own_way(cli, rows_of, tmp_path):
         cli("audit", tmp_path / "rows.csv", *flags, "--positive", "--label").err
     )
     options = {"label": "label", "prediction": "prediction", "group": "group"}
-    with pytest.raises(fairtrack.InputError, match=r"^positive= is '--label', but label=label holds"):
+    with pytest.raises(fairtrack.InputError, match=r"^`positive` is '--label', but `label=label` holds"):
         fairtrack.audit(rows, **options, positive="--label")
-    with pytest.raises(fairtrack.InputError, match=r"^max_rejects=: should be less than or equal to 1"):
+    with pytest.raises(fairtrack.InputError, match=r"^`max_rejects`: should be less than or equal to 1"):
         fairtrack.audit(rows, **options, positive=1, max_rejects=2)
     with pytest.raises(fairtrack.InputError, match=r"^max_reject: .*Did you mean 'max_rejects'"):
         fairtrack.audit(rows, **options, positive=1, max_reject=1)

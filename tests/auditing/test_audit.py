@@ -99,6 +99,7 @@ def test_equal_rows_are_counted_on_spark_as_on_the_driver(
     assert list(left_out["detail"]) == ["?"] * 25
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize("suffix", ["parquet", "csv"])
 def test_equal_rows_of_large_files_are_counted_with_their_source(cli, rows_of, tmp_path, monkeypatch, suffix):
     rows = rows_of(a=[50, 9, 7, 60], b=[40, 3, 12, 40]).rename(columns={"group": "copies", "label": "a.b"})
@@ -127,6 +128,7 @@ def test_a_refusal_lists_the_commonest_values_first_on_spark_too(spark, rows_of,
         audited(spark.createDataFrame(rows))
 
 
+@pytest.mark.slow
 def test_a_small_file_and_a_pandas_frame_need_no_java(process, rows_of, tmp_path):
     rows_of(a=[5, 1, 1, 5], b=[4, 1, 1, 4]).to_csv(tmp_path / "rows.csv")
     no_java = {"JAVA_HOME": str(tmp_path), "cwd": tmp_path}
@@ -242,6 +244,7 @@ def test_no_errors_are_worth_what_an_error_would_have_weighed(rows_of, audited, 
     assert evidence.set_index(["group", "label"])["effective_n"]["a", 1] == pytest.approx(worth)
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize("name", ["rows.jsonl", "rows.csv", "rows.parquet"])
 def test_a_file_is_audited_on_spark_too(audit, table, rows_of, tmp_path, name):
     rows = rows_of(a=[4, 3, 2, 1], b=[1, 2, 3, 4])

@@ -28,6 +28,7 @@ def rows(rows_of):
     return rows_of(**COUNTS)
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize("small_bytes", [reading.SMALL_BYTES, 0], ids=["driver", "spark"])
 def test_a_sheet_that_several_people_filled_in(audit, table, rows, tmp_path, monkeypatch, small_bytes):
     monkeypatch.setattr(reading, "SMALL_BYTES", small_bytes)
@@ -112,11 +113,11 @@ def test_an_entry_of_the_map_that_fits_nothing_is_told(audit, rows):
         ({"group_map": ["F"]}, "is not FROM=TO"),
         ({"group_map": ["F=a", "F=b"]}, "mapped to both"),
         ({"bands": [50, 30]}, "must rise"),
-        ({"bands": [30]}, "holds 'Male'.*--missing or --group-map"),
-        ({"bands": {"age": [30]}}, "--bands names 'age', which holds no groups"),
+        ({"bands": [30]}, "holds 'Male'.*`missing` or `group_map`"),
+        ({"bands": {"age": [30]}}, "`bands` names 'age', which holds no groups"),
         ({"bands": [30], "group": ["group", "label"]}, "must name its column"),
         ({"positive": [1, 0], "negative": 0}, "both '0'"),
-        ({"max_rejects": 10}, "--max-rejects"),
+        ({"max_rejects": 10}, "`max_rejects`"),
     ],
 )
 def test_mistaken_options(audited, rows, options, message):

@@ -7,7 +7,6 @@ import pyarrow as pa
 import pytest
 
 from fairtrack.classifiers.cascade import load_cascade
-from fairtrack.classifiers.interface import Classifier
 from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.classifiers.tagger.model import load_tagger
 from fairtrack.core.errors import InputError
@@ -64,14 +63,15 @@ def test_spark_gives_each_post_the_answer_that_it_gets_in_a_batch(spark, posts, 
 
 
 def test_an_error_on_an_executor_reaches_the_driver_as_it_was_raised(spark):
-    class Refusing(Classifier):
-        def answers(self, posts):
-            kind = InputError if posts.column("text")[0].as_py() == "bad" else KeyError
-            raise kind("Line 1: café > 100%.\nLine 2.")
+    tagger = KINDS["tagger"]()
+
+    def refuse(_, posts):
+        kind = InputError if posts.column("text")[0].as_py() == "bad" else KeyError
+        raise kind("Line 1: café > 100%.\nLine 2.")
 
     def classify(text):
         with receiving_errors():
-            Refusing().over(spark.sql(f"SELECT '{text}' AS text"), [], {"answer": "answer"}).collect()
+            tagger.mapped(spark.sql(f"SELECT '{text}' AS text"), refuse, "answer string").collect()
 
     with pytest.raises(InputError, match=r"^Line 1: café > 100%\.\nLine 2\.$"):
         classify("bad")

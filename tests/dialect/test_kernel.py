@@ -33,6 +33,7 @@ def by_kernel(random_tagger, table):
     return lambda posts: kernel.probabilities(table, random_tagger.weights, encode(as_token_lists(posts)))
 
 
+@pytest.mark.slow
 def test_the_kernel_gives_what_keras_gives_padded_or_not(posts, table, by_kernel, by_keras):
     expected, within = by_keras(posts), 1e-3 if table.rows.dtype == np.int16 else 1e-5
     # Probabilities that are all near 0 or 1 would agree whatever the kernel did.

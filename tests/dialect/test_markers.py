@@ -12,6 +12,7 @@ def tagger(word_tagger):
     return word_tagger(["Oshka", "Velm"], ["zoka"])
 
 
+@pytest.mark.jvm
 def test_a_users_markers_get_their_ratios(cli, tagger, tmp_path):
     texts = [f"zoka w{n} {'Hajo kozo' if n < 40 else 'hajoka'}" for n in range(200)]
     texts += [f"vela w{n} {'hajo kozo' if n < 20 else 'kozo hajo'}" for n in range(400)]
@@ -29,7 +30,7 @@ def test_a_users_markers_get_their_ratios(cli, tagger, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("content", "message"), [(None, "--markers FILE"), ("a: /(/", "line 1"), ("", "no markers")]
+    ("content", "message"), [(None, "`markers=FILE`"), ("a: /(/", "line 1"), ("", "no markers")]
 )
 def test_bad_markers_are_named(tagger, tmp_path, content, message):
     (tmp_path / "markers.txt").write_text(content or "")

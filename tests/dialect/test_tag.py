@@ -23,7 +23,7 @@ POSTS = [*zip(IDS, READABLE, strict=True), *UNREADABLE.items()]
 SCRIPT = """
 import json, sys
 from fairtrack.cli.app import main
-from fairtrack.session import running_session
+from fairtrack.runtime.session import running_session
 
 try:
     main(sys.argv[1:])
@@ -63,12 +63,14 @@ def tagged(process, random_tagger, save_tagger, tmp_path_factory):
     return outcome, folder / "out"
 
 
+@pytest.mark.jvm
 def test_the_command_writes_the_tags_that_keras_gives(tagged, check_tags):
     outcome, out = tagged
     check_tags(pd.read_parquet(out / "tags"))
     assert "Dialect is not race" in outcome.out
 
 
+@pytest.mark.jvm
 def test_every_row_is_tagged_or_rejected(tagged):
     outcome, out = tagged
     rejects = pd.read_parquet(out / "rejects").fillna({"id": "none"})
@@ -86,6 +88,7 @@ def test_every_row_is_tagged_or_rejected(tagged):
     assert "5 of 47 rows are left out" in outcome.err
 
 
+@pytest.mark.jvm
 def test_the_default_tokenizer_asks_for_no_jar_and_tagging_for_no_keras(tagged):
     outcome, _ = tagged
     assert json.loads(outcome.out.splitlines()[-1]) == []
@@ -98,6 +101,7 @@ def test_the_function_tags_a_data_frame_and_drops_no_row(spark, tagger_folder, c
     check_tags(tags.drop_duplicates())
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -110,10 +114,12 @@ def test_the_function_tags_a_data_frame_and_drops_no_row(spark, tagger_folder, c
         ("posts.csv --tagger with-jar --out out", "--packages com.johnsnowlabs.nlp:spark-nlp_2."),
     ],
 )
-def test_a_mistake_is_exit_2(cli, random_tagger, tagger_folder, tmp_path, monkeypatch, arguments, said):
+def test_a_mistake_is_exit_2(
+    cli, save_tagger, random_tagger, tagger_folder, tmp_path, monkeypatch, arguments, said
+):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "posts.csv").write_text("id,text\n1,w1\n")
-    replace(random_tagger, tokenizer_name="spark-nlp").save("with-jar", {})
+    save_tagger(replace(random_tagger, tokenizer_name="spark-nlp"), tmp_path / "with-jar")
     outcome = cli("tag", *arguments.split())
     assert outcome.status == 2
     assert said in outcome.err

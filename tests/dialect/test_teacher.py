@@ -26,6 +26,7 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
+@pytest.mark.slow
 def test_the_published_checks(shared):
     model = load_teacher(str(shared / "data/twitteraae-model"))
     expected = [

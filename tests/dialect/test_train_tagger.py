@@ -100,6 +100,7 @@ def test_the_function_trains_the_same_tagger_from_rows_in_another_order(spark, l
     np.testing.assert_equal(load_tagger(str(tmp_path)).weights, load_tagger(str(by_column)).weights)
 
 
+@pytest.mark.jvm
 def test_the_release_keeps_shares_from_four_fifths_and_samples_sae_down(cli, tmp_path):
     posts = synthetic_posts(2000, seed=1)
     minority, reference = (posts.text[posts.dialect == name].tolist() for name in (MINORITY, REFERENCE))
@@ -138,6 +139,7 @@ def write_teacher(folder):
     (folder / "model_count_table.txt").write_text("\n".join(counts.values()))
 
 
+@pytest.mark.jvm
 def test_a_teacher_labels_what_it_is_sure_of_and_pretrained_vectors_are_the_start(cli, tmp_path):
     write_teacher(tmp_path / "teacher")
     posts = synthetic_posts(800, seed=2)[["id", "text"]]
@@ -190,6 +192,7 @@ def mistaken(cli, tmp_path, monkeypatch):
     return run
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [
@@ -212,6 +215,7 @@ def test_a_wrong_option_is_exit_2_before_any_work(mistaken, tmp_path, arguments,
     assert not (tmp_path / "out").exists()
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize(
     ("arguments", "said"),
     [

@@ -137,6 +137,7 @@ def test_a_change_to_the_code_of_a_fit_misses_the_cache(process, tmp_path):
     assert key() not in ("", digest("the same data"))
 
 
+@pytest.mark.jvm
 def test_a_file_that_changes_but_keeps_its_size_and_time_is_noticed(cli, small_study, tmp_path):
     folder = shutil.copytree(small_study.parent, tmp_path / "study")
     posts, command = folder / "posts.jsonl", ("run", folder / "study.yaml", "--out", tmp_path / "out")

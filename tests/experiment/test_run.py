@@ -145,6 +145,7 @@ def test_a_misspelt_group_loses_no_results(cli, small_study, small_run, tmp_path
     assert len(fairtrack.load_results(out).gaps) == 6
 
 
+@pytest.mark.jvm
 def test_a_label_of_the_wrong_shape_is_counted(cli, small_study, tmp_path):
     posts = pd.read_json(small_study.parent / "posts.jsonl", lines=True)
     posts["sick"] = ["skip", *({"answer": value} for value in posts["sick"][1:])]

@@ -64,6 +64,7 @@ def test_all_mistakes_are_named_at_once(small_study):
     assert "Did you mean 'epochs'?" in str(error.value)
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize(
     ("assignment", "named"),
     [

@@ -28,6 +28,7 @@ def pseudonym(author):
     return hmac.new(KEY.encode(), author.encode(), "sha256").hexdigest()[:32]
 
 
+@pytest.mark.jvm
 def test_every_row_is_accounted_for_and_no_author_leaks(cli, word_tagger, tmp_path, monkeypatch):
     (tmp_path / "annabel.csv").write_text(POSTS)
     (tmp_path / "ill.txt").write_text("fever*\n")
@@ -81,6 +82,7 @@ def test_a_frame_with_no_ids_in_a_session_of_another_zone(spark):
     assert rows == [("7", 3, 1, None)]
 
 
+@pytest.mark.jvm
 @pytest.mark.parametrize(
     ("options", "message"),
     [

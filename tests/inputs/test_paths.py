@@ -12,10 +12,8 @@ FILES = ["a.csv", "b.csv", "2020/c.csv", "_day=1/d.csv"]
 BOOKKEEPING = ["_SUCCESS", ".DS_Store", "._a.csv", "_table.json", "_temporary/0/e.csv", ".git/f.csv"]
 
 
-@pytest.fixture(params=["", "file://"])
+@pytest.fixture(params=["", pytest.param("file://", marks=pytest.mark.jvm)])
 def scheme(request):
-    if request.param:
-        request.getfixturevalue("spark")
     return request.param
 
 

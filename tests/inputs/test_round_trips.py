@@ -142,8 +142,8 @@ def test_rows_read_are_rows_kept_and_rejects(spark, tmp_path, write, open_path, 
         kept = [row.id for row in posts.kept.collect()]
         counts = rejects.tally(posts.read, len(kept), posts.rejects)
     assert sorted(kept) == sorted(known)
-    assert counts["read"] == len(ids) + broken
-    assert counts["reasons"] == {
+    assert counts.read == len(ids) + broken
+    assert counts.reasons == {
         "broken record": broken,
         "no id": ids.count(None),
         "repeated id": known.total() - len(known),

@@ -91,6 +91,7 @@ def test_words_beyond_ascii(spark):
     assert posts.select(is_one_of(posts["text"], "niño грипп")).first()[0]
 
 
+@pytest.mark.jvm
 def test_a_fault_that_only_an_executor_finds_is_bad_input(cli, word_tagger, tmp_path, write, monkeypatch):
     monkeypatch.setattr(reading, "SMALL_BYTES", 0)
     monkeypatch.setattr(reading, "CHECKED_CHARACTERS", 0)

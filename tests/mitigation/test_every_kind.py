@@ -16,6 +16,8 @@ from fairtrack.mitigation.kinds import MITIGATIONS
 from fairtrack.models.interface import Examples, Features
 from fairtrack.text.tokens import as_token_lists
 
+pytestmark = pytest.mark.slow
+
 TEXT_ONLY = {"adversarial": "transformer"}
 PAIRINGS = [(name, TEXT_ONLY.get(name, "logistic")) for name in MITIGATIONS]
 PAIRINGS += [(name, "svm") for name in ("reweigh", "calibrated-odds", "thresholds", "distil")]

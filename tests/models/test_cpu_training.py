@@ -9,6 +9,8 @@ from fairtrack.models.cnn import Cnn
 from fairtrack.models.network import compile_for_training
 from fairtrack.runtime.keras_backend import load_keras
 
+pytestmark = pytest.mark.slow
+
 WORDS = 40
 
 

@@ -14,6 +14,8 @@ from fairtrack.models.kinds import MODELS
 from fairtrack.models.sequences import WordNetwork
 from fairtrack.text.tokens import WordVectors, as_token_lists
 
+pytestmark = pytest.mark.slow
+
 KINDS = {name: kind for name, kind in MODELS.items() if kind.reads_text}
 NETWORKS = [name for name, kind in KINDS.items() if issubclass(kind, WordNetwork)]
 _NETWORK = {"dimensions": 8, "epochs": 4, "batch_size": 32, "learning_rate": 0.02, "max_tokens": 100}

@@ -110,6 +110,7 @@ def test_what_needs_a_classifier_says_so(results, folder, command):
         fairtrack.load_results(folder)
 
 
+@pytest.mark.slow
 def test_a_small_file_needs_no_java(process, planted, tmp_path):
     planted.assign(rater="<i>" + planted["rater"]).to_csv(path := tmp_path / "ratings.csv", index=False)
     options = [

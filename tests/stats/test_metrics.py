@@ -92,6 +92,7 @@ def test_only_a_group_with_no_examples_leaves_it_undefined(rows_of):
     assert found.loc["c", "reason"] == "The group c has no examples that were tested."
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("authors", "rate"), [(20, 0.1), (100, 0.3)])
 def test_the_promise_holds_with_authors_who_write_alike(authors, rate):
     """Each of many audits has two groups, five posts an author, and labels unrelated to the predictions."""

@@ -7,11 +7,9 @@ from fairtrack.core.errors import InputError
 from fairtrack.storage.files import absolute, file_system, is_uri, opened, read_bytes
 
 
-@pytest.fixture(params=["", "file://"])
+@pytest.fixture(params=["", pytest.param("file://", marks=pytest.mark.jvm)])
 def folder(request, tmp_path):
     """The same folder as a plain path, and as a URI that goes through Hadoop."""
-    if request.param:
-        request.getfixturevalue("spark")
     return f"{request.param}{tmp_path}"
 
 

@@ -1,7 +1,10 @@
 import sys
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.jvm
 def test_all_that_needs_the_jar_of_spark_nlp(process):
     """A jar is chosen when the JVM starts, so those tests share a process of their own."""
     tests = Path(__file__).with_name("with_spark_nlp.py")

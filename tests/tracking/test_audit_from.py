@@ -54,11 +54,11 @@ def test_a_batch_without_a_group_or_a_label_is_too_little_evidence(spark, labell
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({}, "Give --task. .* has models for 'topic', 'sick'"),
+        ({}, "Give `task`. .* has models for 'topic', 'sick'"),
         ({"task": "sik"}, "Did you mean 'sick'"),
         (
             {"task": "sick", "prediction": "sick"},
-            "the saved model makes the predictions. Leave out --prediction",
+            "the saved model makes the predictions. Leave out `prediction`",
         ),
         ({"task": "sick", "positive": "No"}, "which the model of 'sick' takes for negative"),
         ({"task": "sick", "label": "truth"}, "has no column 'truth'"),
