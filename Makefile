@@ -26,9 +26,9 @@ browser: setup
 test: browser
 	$(BIN)/pytest --numprocesses 2 --dist loadgroup
 
-# About a minute: no JVM, no browser and no training of networks.
+# About a minute: no JVM, browser, networks or long simulations.
 test-quick: setup
-	$(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'not jvm and not slow'
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist loadgroup -m 'not jvm and not slow'
 
 # Slow: starts Spark clusters, HDFS, YARN and an S3 server on 127.0.0.1.
 test-cluster: setup $(SERVERS)/weed $(SERVERS)/.jars

@@ -41,11 +41,10 @@ def pytest_runtest_protocol(item):
     """Keeps `make test-quick` free of the JVM: without the mark `jvm`, no test or fixture can start Spark."""
     with pytest.MonkeyPatch.context() as patch:
         if not item.get_closest_marker("jvm"):
-            patch.setenv("JAVA_HOME", reason := "this test needs the mark jvm")
+            reason = "this test needs the mark jvm"
+            patch.setenv("JAVA_HOME", reason)
             patch.setattr(session, "running_session", lambda: None)
-            patch.setattr(
-                "pyspark.sql.SparkSession.Builder.getOrCreate", lambda _: pytest.fail("Mark it jvm.")
-            )
+            patch.setattr("pyspark.sql.SparkSession.Builder.getOrCreate", lambda _: pytest.fail(reason))
         return (yield)
 
 

@@ -193,6 +193,7 @@ def test_every_row_is_counted_or_has_a_reason(audit, table, tmp_path):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [

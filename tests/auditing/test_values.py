@@ -91,6 +91,7 @@ def test_an_option_may_name_its_column(audit, table, rows):
     assert sizes == {"under 2": 40, "2 and over": 25}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("groups", "advice"),
     [(["f", "woman", "man"], "map them with --group-map"), (["31", "32", "33"], "bands with --bands")],

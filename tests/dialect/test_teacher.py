@@ -13,6 +13,8 @@ from fairtrack.classifiers.tagger import teacher
 from fairtrack.classifiers.tagger.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
 from fairtrack.text.tokens import as_token_lists
 
+pytestmark = pytest.mark.slow
+
 # The second word holds a character that Unicode counts as a line end.
 FILES = {WORDS_FILE: "10\tzoka\n10\ta\x85b\n20\tveli\n".encode(), COUNTS_FILE: b"7 1 1 1\n2 4 4 0\n1 5 5 9\n"}
 CHECKSUMS = {name: hashlib.sha256(content).hexdigest() for name, content in FILES.items()}
@@ -26,7 +28,6 @@ def folder(tmp_path):
     return tmp_path / "model"
 
 
-@pytest.mark.slow
 def test_the_published_checks(shared):
     model = load_teacher(str(shared / "data/twitteraae-model"))
     expected = [

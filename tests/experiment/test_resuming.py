@@ -125,6 +125,7 @@ def test_a_study_that_stops_keeps_the_earlier_results_and_goes_on_where_it_was(
     assert not {".unfinished", "models", "failures"} & set(os.listdir(out))
 
 
+@pytest.mark.slow
 def test_a_change_to_the_code_of_a_fit_misses_the_cache(process, tmp_path):
     code = shutil.copytree(os.path.dirname(fairtrack.__file__), tmp_path / "fairtrack")
     script = "from fairtrack.commands.run.finished import digest; print(digest('the same data'))"

@@ -16,6 +16,8 @@ from fairtrack.mitigation.weighting import reweighing
 from fairtrack.models.interface import Examples
 from fairtrack.text.tokens import as_token_lists
 
+pytestmark = pytest.mark.slow
+
 SIDES = {"privileged_groups": [{"group": 0}], "unprivileged_groups": [{"group": 1}]}
 
 

@@ -13,6 +13,8 @@ from fairtrack.commands.interval.layout import interval_between
 from fairtrack.core.errors import InputError
 from fairtrack.stats.changes import GAP_SERIES, gap_changes, signal_changes
 
+pytestmark = pytest.mark.slow
+
 GROUP = "=<b>north</b>"
 FIRST, SECOND, THIRD, FOURTH, FIFTH = (
     interval_between(f"2024-01-{day:02}", f"{pd.Timestamp(2024, 1, day) + pd.Timedelta(weeks=1)}").name

@@ -17,6 +17,8 @@ from fairtrack.inputs.numbers import as_numbers
 from fairtrack.models.kinds import AnyModel
 from fairtrack.stats.splits import Population, folds_of
 
+pytestmark = pytest.mark.slow
+
 KINDS = [kind.model_fields["kind"].default for kind in get_args(get_args(AnyModel)[0]) if not kind.reads_text]
 SMALL = {"forest": {"trees": 15}, "mlp": {"units": 30, "epochs": 60}, "adaboost": {"trees": 15}}
 MODELS = {kind: {"kind": kind, **SMALL.get(kind, {})} for kind in KINDS}

@@ -13,6 +13,8 @@ from fairtrack.core.errors import InputError
 from fairtrack.models.interface import Features
 from fairtrack.stats import feature_effects, feature_selection
 
+pytestmark = pytest.mark.slow
+
 
 def answers_for(data, splits=5, shuffles=0, **settings):
     return [

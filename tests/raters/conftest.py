@@ -1,11 +1,8 @@
-from types import SimpleNamespace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
-
-from fairtrack.cli.app import main
-from fairtrack.runtime import session
 
 
 @pytest.fixture(scope="session")
@@ -33,16 +30,12 @@ def planted():
 
 
 @pytest.fixture
-def command(capsys, monkeypatch):
-    """As `cli`, but with no Spark session."""
-    monkeypatch.setattr(session.launch, "master", None)
+def command(cli):
+    """As `cli`, with the wrapping of lines undone."""
 
     def run(*arguments):
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as exit_:
-            main([str(argument) for argument in arguments])
-        out, err = capsys.readouterr()
-        return SimpleNamespace(status=exit_.value.code, out=" ".join(out.split()), err=" ".join(err.split()))
+        done = cli(*arguments)
+        return replace(done, out=" ".join(done.out.split()), err=" ".join(done.err.split()))
 
     return run
 

@@ -189,6 +189,7 @@ def test_a_scale_is_also_measured_on_two_classes(long):
         assert found["cohen_kappa_binary"] == pytest.approx(cohen_kappa_score(*(matrix >= 4).T))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("rows", "options", "said"),
     [

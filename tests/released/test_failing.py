@@ -9,6 +9,8 @@ import pytest
 
 from .commands import COMMANDS, LAST_INTERVAL, STEPS_OF_LAST_INTERVAL, status_of
 
+pytestmark = pytest.mark.slow
+
 WITHOUT_SPARK = ["audit", "raters"]
 
 

@@ -35,6 +35,7 @@ def test_report_writes_the_page_and_the_same_tables(workplace, name):
     workplace.assert_as_released(name, f"outputs/{name}")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["audit", "raters", "signal", "intervals"])
 def test_write_report_takes_each_kind_of_folder(workplace, name):
     assert Path(fairtrack.write_report(f"outputs/{name}")).samefile(f"outputs/{name}/report.html")
@@ -52,6 +53,7 @@ def test_load_results_has_every_table(workplace, name):
         pd.testing.assert_frame_equal(loaded[released.columns], released, check_dtype=False, obj=table)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "max_gap", "status", "outcome"),
     [

@@ -19,6 +19,7 @@ def test_a_command_without_spark_gives_the_released_results(workplace, name):
     workplace.assert_as_released(name, "today")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["audit", "raters"])
 def test_a_command_replaces_its_released_results(workplace, name):
     run_all(COMMANDS[name], f"outputs/{name}")

@@ -53,6 +53,7 @@ def test_the_tests_of_f1_equal_scipys(seeds):
     assert found.p_corrected == pytest.approx(2 * stats.t.sf(abs(plain) / np.sqrt(1 + 6 * 0.25), 5))
 
 
+@pytest.mark.slow
 def test_equal_models_fool_wilcoxon_and_not_the_resampling():
     found = pd.concat(compared(predictions(seed, (0.2, 0.2))).loc[["fped", "fned"]] for seed in range(40))
     assert (found["mark"] != "").mean() > 0.25

@@ -32,6 +32,7 @@ def test_the_true_accuracy_gives_back_the_true_gap(audited):
     assert wide.ci_low < wide.low == wide.gap < 0.2 < wide.high < wide.ci_high
 
 
+@pytest.mark.slow
 def test_self_reports_correct_a_tagger_whose_errors_are_related(audited):
     studies = pd.concat(posts(2000, seed, related=True).assign(study=seed) for seed in range(100))
     results = audited(studies, model="study", self_reported="reported")

@@ -44,6 +44,7 @@ def test_a_ratios_limits_are_where_the_difference_reaches_zero(a, b):
         assert getattr(intervals.difference(first, scaled), end) == pytest.approx(0, abs=1e-7)
 
 
+@pytest.mark.slow
 @settings(max_examples=10)
 @given(st.lists(st.floats(0, 1), min_size=1, max_size=30))
 def test_holm_equals_statsmodels_and_passes_over_nan(p_values):
@@ -61,6 +62,7 @@ def test_the_test_of_balanced_accuracy_equals_a_permutation_test():
     assert found == pytest.approx(((sizes >= seen - 1e-9).mean(), sizes.mean()), rel=0.02)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("design", promise["DESIGNS"].values())
 def test_the_promise_holds_in_a_short_simulation(design):
     def outcomes(audits, groups, size, rates):

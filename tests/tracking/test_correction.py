@@ -42,6 +42,7 @@ def test_the_interval_covers_the_truth_where_the_raw_share_is_off(truth, posts, 
     assert 0.93 < ((rows["ci_low"] <= truth) & (truth <= rows["ci_high"])).mean() < 0.975
 
 
+@pytest.mark.slow
 @given(st.integers(0, 50), st.integers(0, 40), st.integers(0, 40))
 def test_a_share_lies_within_its_interval_or_has_a_reason(flagged, false_positives, misses):
     row = corrected(flagged, 50, false_positives, misses, 40).iloc[0]
