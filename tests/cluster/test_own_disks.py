@@ -8,8 +8,8 @@ OWN = "/proc/self/cwd"
 PRELUDE = f"""
 import shutil, sys
 from fairtrack.cli.app import main
-from fairtrack.reading import rows
-from fairtrack.session import spark_session
+from fairtrack.inputs import rows
+from fairtrack.runtime.session import spark_session
 from fairtrack.storage import shared_disk
 shutil.copytree(sys.argv[1], "{OWN}/inputs")
 """

@@ -10,7 +10,10 @@ from fairtrack.core.outputs import RATER_TABLES, REPORT_FILES
 
 
 class RatersOptions(GroupOptions):
-    """Say how far raters agree, and whether they depart from the majority more for one group."""
+    """Say how far raters agree, and whether they depart from the majority more for one group.
+
+    The input has a row for each rating.
+    """
 
     command = "raters"
     writes = (*RATER_TABLES, "rejects", *REPORT_FILES)
