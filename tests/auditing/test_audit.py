@@ -1,4 +1,5 @@
 import json
+import re
 import sys
 
 import numpy as np
@@ -134,7 +135,10 @@ def test_a_small_file_and_a_pandas_frame_need_no_java(process, rows_of, tmp_path
     no_java = {"JAVA_HOME": str(tmp_path), "cwd": tmp_path}
     options = {"label": "label", "positive": "1", "prediction": "prediction", "group": "group"}
     words = [word for name, value in options.items() for word in (f"--{name}", value)]
-    assert process("audit", "rows.csv", *words, "--out", "out", **no_java).status == 0
+    done = process("audit", "rows.csv", *words, "--out", "out", **no_java, PYTHONPROFILEIMPORTTIME="1")
+    assert done.status == 0
+    assert "duckdb" in done.err
+    assert not re.search(r"\| +(pyspark|sklearn|numba|fairtrack\.models)$", done.err, re.MULTILINE)
     assert process("audit", "rows.csv", *words, "--out", "out", "--master", "local[1]", **no_java).status == 1
     code = f"import fairtrack as f, pandas; print(f.audit(pandas.read_csv('rows.csv'), **{options}))"
     assert ", gaps: 3 rows" in process(program=[sys.executable, "-c", code], **no_java).out

@@ -1,12 +1,10 @@
 """`audit`: from anyone's labels and predictions to the tables that `run` writes."""
 
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from fairtrack.classifiers.cascade import Cascade
-from fairtrack.commands.audit.classifiers import its_grouping, open_saved, open_spark_pipeline
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.rows import check_some_kept, judge_rows, put_rejects
 from fairtrack.commands.audit.table import Table, open_table
@@ -27,10 +25,16 @@ from fairtrack.stats.metrics import check_metrics
 from fairtrack.stats.rates import with_effective_floors
 from fairtrack.storage.results import Results, results_in
 
+if TYPE_CHECKING:
+    from fairtrack.classifiers.cascade import Cascade
+
 
 def perform(data: Data, options: AuditOptions) -> Results:
     check_metrics(options.metric)
     saved, pipeline, inputs = None, None, dict[str, Any]()
+    if options.run or options.pipeline:
+        # The models are slow to import, and a small audit of predictions answers at once.
+        from fairtrack.commands.audit.classifiers import its_grouping, open_saved, open_spark_pipeline
     if options.run:
         saved, options = open_saved(options, options.run)
         inputs["model"] = saved.card["checksum"]
@@ -127,7 +131,7 @@ def _measure(
     options: AuditOptions,
     groups: dict[str, list[str]],
     references: dict[str, str],
-    saved: Cascade | None,
+    saved: "Cascade | None",
 ) -> analysis.Tables:
     attributes = list(table.attributes)
     names = pd.DataFrame({"place": range(len(attributes)), "attribute": attributes}).assign(
