@@ -138,7 +138,7 @@ def test_a_small_file_and_a_pandas_frame_need_no_java(process, rows_of, tmp_path
     done = process("audit", "rows.csv", *words, "--out", "out", **no_java, PYTHONPROFILEIMPORTTIME="1")
     assert done.status == 0
     assert "duckdb" in done.err
-    assert not re.search(r"\| +(pyspark|sklearn|numba|fairtrack\.models)$", done.err, re.MULTILINE)
+    assert not re.search(r"\| +(pyspark|sklearn|numba|scipy\.linalg)$", done.err, re.MULTILINE)
     assert process("audit", "rows.csv", *words, "--out", "out", "--master", "local[1]", **no_java).status == 1
     code = f"import fairtrack as f, pandas; print(f.audit(pandas.read_csv('rows.csv'), **{options}))"
     assert ", gaps: 3 rows" in process(program=[sys.executable, "-c", code], **no_java).out
