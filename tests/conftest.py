@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 import fairtrack
-from fairtrack.classifiers.tagger.model import Tagger
+from fairtrack.classifiers.tagger.cnn import CnnTagger
 from fairtrack.cli.app import main
 from fairtrack.runtime import session
 
@@ -134,7 +134,7 @@ def word_tagger(tmp_path_factory, save_tagger):
             "output_bias": np.float32([0, 3]),
         }
         return save_tagger(
-            Tagger(classes, classes[0], "tweet", words, weights), tmp_path_factory.mktemp("tagger")
+            CnnTagger(classes, classes[0], "tweet", words, weights), tmp_path_factory.mktemp("tagger")
         )
 
     return make

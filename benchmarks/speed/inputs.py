@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import yaml
 
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 
 from .measuring import call, command
 

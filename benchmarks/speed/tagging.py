@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.runtime.session import spark_session
 
 from .inputs import Inputs

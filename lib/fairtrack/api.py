@@ -9,8 +9,10 @@ from typing import Any, TypeVar
 
 import pandas as pd
 
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.interface import AS_TAGS
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.gate.job import classifier_results
+from fairtrack.commands.options import as_tagger
 from fairtrack.commands.plan.plans import Plan
 from fairtrack.commands.registry import COMMANDS, perform
 from fairtrack.core.errors import InputError, advice_on_spark
@@ -90,9 +92,9 @@ def train_tagger(posts: SparkFrame, out: Path, **options: Any) -> dict[str, Any]
 @advice_on_spark()
 def tag(posts: SparkFrame, tagger: Path, *, id: str = "id", text: str = "text") -> SparkFrame:
     """`id, group, score` for each row of `posts`, lazily. No row is dropped, not even a repeat."""
-    loaded = load_tagger(absolute(tagger))
+    loaded = load_tagger(as_tagger(tagger))
     loaded.prepare()
-    return loaded.tags(open_rows(posts, {"id": id, "text": text}).scan())
+    return loaded.over(open_rows(posts, {"id": id, "text": text}).scan(), ["id"], AS_TAGS)
 
 
 @_with_options_of("validate-tagger")

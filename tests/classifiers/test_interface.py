@@ -8,7 +8,7 @@ import pytest
 
 from fairtrack.classifiers.cascade import load_cascade
 from fairtrack.classifiers.pipeline.request import Request
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.core.errors import InputError
 from fairtrack.runtime.task_errors import cause_of, receiving_errors
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from fairtrack.classifiers.tagger.model import Tagger
+from fairtrack.classifiers.tagger.cnn import CnnTagger
 
 
 @pytest.fixture(scope="session")
@@ -14,7 +14,7 @@ def random_tagger():
         shapes |= {f"kernel{width}": (width, 12, 37), f"bias{width}": (37,)}
     weights = {name: random.normal(0, 0.3, shape).astype(np.float32) for name, shape in shapes.items()}
     weights["output_kernel"] /= 2
-    return Tagger(["Oshka", "Tyru", "Velm"], "Tyru", "tweet", words, weights)
+    return CnnTagger(["Oshka", "Tyru", "Velm"], "Tyru", "tweet", words, weights)
 
 
 @pytest.fixture(scope="session")

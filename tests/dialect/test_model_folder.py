@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from fairtrack import InputError
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 
 
 def test_the_folder_is_json_and_plain_arrays(random_tagger, tagger_folder):

@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from fairtrack.classifiers.tagger.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
 
 from fairtrack import InputError
 from fairtrack.classifiers.tagger import teacher
-from fairtrack.classifiers.tagger.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
 from fairtrack.text.tokens import as_token_lists
 
 pytestmark = pytest.mark.slow

@@ -6,7 +6,7 @@ import pytest
 
 import fairtrack
 from fairtrack.classifiers.tagger import kernel
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.cli.app import main
 from fairtrack.commands.demo.corpus import DIALECTS, MINORITY, REFERENCE, synthetic_posts
 from fairtrack.commands.train_tagger import fitting

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from fairtrack.classifiers.interface import SKIP, Answers, Classifier
 from fairtrack.classifiers.saved import SavedModel, load_models
-from fairtrack.classifiers.tagger.model import Tagger
+from fairtrack.classifiers.tagger.interface import AS_GROUPS, Tagger
 from fairtrack.core.manifest import SavedModelNote
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.layout import RAW
@@ -27,8 +27,8 @@ class Cascade(Classifier):
     tagger: Tagger | None
     # Whether the study's `keep` holds even if no model reads the group.
     by_group: bool = False
-    # The reason for a post with no group, where it is to be refused even then.
-    ungrouped: Reason | None = None
+    # Whether a post with no group is refused even then.
+    only_grouped: bool = False
     name: str = field(init=False)
     classes: list[str] = field(init=False)
 
@@ -98,9 +98,9 @@ class Cascade(Classifier):
 
         null, raw = F.lit(None).cast("string"), [name for name in self.fields if name.startswith(RAW)]
         if self.tagger and (self._needs_group or self._keep) and "group" not in posts.columns:
-            posts = self.tagger.over(posts, posts.columns, {"answer": "group", "score": "tag_score"})
-        text, group, post = (
-            F.col(name) if name in posts.columns else null for name in ("text", "group", "id")
+            posts = self.tagger.over(posts, posts.columns, AS_GROUPS)
+        text, group, untagged, post = (
+            F.col(name) if name in posts.columns else null for name in ("text", "group", "tag_reason", "id")
         )
         if raw and "features" not in posts.columns:
             posts = posts.withColumn("features", F.array(*raw))
@@ -108,8 +108,8 @@ class Cascade(Classifier):
         refusal = (
             F.when(trimmed(text).isNull() & F.lit(bool(self.text_field)), Reason.EMPTY_TEXT)
             .when(
-                group.isNull() & F.lit(bool(self._needs_group or self.ungrouped)),
-                self.ungrouped or Reason.NO_GROUP,
+                group.isNull() & F.lit(bool(self._needs_group or self.only_grouped)),
+                F.coalesce(untagged, F.lit(Reason.NO_GROUP)),
             )
             .when(~group.isin(self._keep) if self._keep else F.lit(False), Reason.GROUP_NOT_KEPT)
         )

@@ -15,7 +15,8 @@ from pydantic import TypeAdapter
 
 from fairtrack.classifiers.interface import Answers, Classifier
 from fairtrack.classifiers.packing import unpack
-from fairtrack.classifiers.tagger.model import Tagger, load_tagger
+from fairtrack.classifiers.tagger.interface import Tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.labels import as_list

@@ -10,9 +10,10 @@ from typing import Annotated, Any, ClassVar, Literal
 from pydantic import BeforeValidator, Field, field_validator
 
 from fairtrack.core.options import Option
+from fairtrack.core.outputs import TAGGER_FILES
 from fairtrack.core.settings import Settings
-from fairtrack.core.values import MAX_REJECTS, Edges, Share
-from fairtrack.storage.files import absolute
+from fairtrack.core.values import MAX_REJECTS, TWITTERAAE, Edges, Share
+from fairtrack.storage.files import absolute, file_system
 
 # Modules, each with the extra that installs it.
 SPARK = {"pyspark": "spark"}
@@ -21,6 +22,16 @@ NETWORKS = SPARK | {"keras": "networks"}
 
 def as_path(path: object) -> object:
     return absolute(path) if path and isinstance(path, str | os.PathLike) else path
+
+
+def as_tagger(place: Any, base: str = ".") -> Any:
+    """A folder's whole path, or the word for the published model, unless a trained tagger has that name."""
+    if not (place and isinstance(place, str | os.PathLike)):
+        return place
+    path = absolute(place, base)
+    return (
+        place if place == TWITTERAAE and not file_system(path).exists(f"{path}/{TAGGER_FILES[0]}") else path
+    )
 
 
 def _as_out(path: object) -> object:
@@ -54,7 +65,9 @@ Destination = Annotated[str | None, BeforeValidator(_as_out), Field(exclude=True
 Out = Annotated[Destination, Option("DIR", "The folder to write to.", required=True)]
 Id = Annotated[str, Option("COL", "The id column. A dot reaches into JSON.")]
 Text = Annotated[str, Option("COL", "The text column. A dot reaches into JSON.")]
-TaggerFolder = Annotated[Location, Option("MODEL", "A folder from train-tagger.")]
+TaggerPlace = Annotated[str, BeforeValidator(as_tagger)]
+A_TAGGER = f"`{TWITTERAAE}` to download the published model, its folder, or a folder from train-tagger."
+GivenTagger = Annotated[TaggerPlace, Option("TAGGER", A_TAGGER)]
 Task = Annotated[str | None, Option("NAME", "Which of the run's models, if it has several tasks.")]
 
 

@@ -69,6 +69,8 @@ class FitStage(Stage):
 class FairnessStage(Stage):
     # The attribute whose groups are estimates.
     inferred: str | None
+    # Whether the user said how accurate they are.
+    accuracy_given: bool = False
 
 
 class DeployStage(Stage):
@@ -80,6 +82,7 @@ class Audited(Tally):
     # By attribute.
     references: dict[str, str]
     inferred: str | None
+    accuracy_given: bool = False
     # The label of each class of a Spark pipeline.
     classes: list[str] = []
 

@@ -4,7 +4,7 @@ REPORT_FILES = ("report.html", "report-tables")
 # What `run` and `audit` always write.
 TABLES = (
     *("confusion", "evidence", "fairness", "rates", "gaps", "comparisons"),
-    *("true_gap_ranges", "corrected_gaps", "error_words", "hard_examples"),
+    *("tag_sensitivity", "true_gap_ranges", "corrected_gaps", "error_words", "hard_examples"),
 )
 TAGGER_FILES = ("tagger.json", "vocabulary.json", "weights.npz")
 RATER_TABLES = ("agreement", "raters", "rater_rates", "rater_gaps")

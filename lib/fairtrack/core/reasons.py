@@ -24,6 +24,8 @@ class Reason(StrEnum):
 
     EMPTY_TEXT = "empty text"
     NOTHING_TO_READ = "nothing to read but handles and links"
+    OTHER_LANGUAGE = "in a language that the tagger does not know"
+    UNKNOWN_WORDS = "too few words that the tagger knows"
     NO_AUTHOR = "no author"
     NO_TIME = "time is missing or cannot be read"
     NO_REGION = "no region"

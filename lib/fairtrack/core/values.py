@@ -25,6 +25,8 @@ DateOrderOption = Annotated[
 ]
 Period = Literal["day", "week", "month"]
 TokenizerName = Literal["tweet", "spark-nlp"]
+# In the place of a folder, it stands for the published model.
+TWITTERAAE = "twitteraae"
 
 
 def _two_ends(value: object) -> object:
@@ -46,9 +48,11 @@ class TaggerAccuracy(Settings):
     """How good the tagger plausibly is at finding its rarer tag, on these very posts."""
 
     tagger_precision: Annotated[
-        Plausible, Option("LOW,HIGH", "How precise the rarer tag plausibly is. By default 0.5,1.")
+        Plausible, Option("LOW,HIGH", "How precise you know the rarer tag to be, for a what-if.")
     ] = PLAUSIBLE
-    tagger_recall: Annotated[Plausible, Option("LOW,HIGH", "Likewise its recall.")] = PLAUSIBLE
+    tagger_recall: Annotated[
+        Plausible, Option("LOW,HIGH", "Likewise its recall. If only one is given, the other is 0.5,1.")
+    ] = PLAUSIBLE
 
     @property
     def accuracy_given(self) -> bool:

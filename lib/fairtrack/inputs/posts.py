@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.core.errors import EmptyInput, InputError
@@ -12,7 +12,6 @@ from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.repeats import repeats_query
 from fairtrack.inputs.rows import Rows
-from fairtrack.inputs.spark_columns import trimmed
 from fairtrack.runtime import progress
 
 # The fields on which copies of a post must agree, if it has them.
@@ -22,7 +21,6 @@ _AGREEING = {
     "author": Reason.CONFLICTING_AUTHORS,
     **dict.fromkeys(("region", "features", "cost"), Reason.CONFLICTING_ROWS),
 }
-_BROADCAST_IDS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -67,20 +65,6 @@ def judge_repeats(rows: DataFrame, key: list[str], agreeing: Mapping[str, Reason
     return rows.sparkSession.sql(
         repeats_query("{rows}", rows.columns, key, present, borrowed=borrowed), rows=rows
     )
-
-
-def with_unread(posts: DataFrame, when: Column) -> DataFrame:
-    """With a `reason` for those that are empty, and `when` a tagger finds nothing to read in one."""
-    reason = F.when(trimmed(F.col("text")).isNull(), Reason.EMPTY_TEXT).when(when, Reason.NOTHING_TO_READ)
-    return posts.withColumn("reason", reason)
-
-
-def untagged(posts: DataFrame, tags: DataFrame, stage: str) -> DataFrame:
-    """The posts whose tag is null, as rows of `rejects`."""
-    ids = tags.where("`group` IS NULL").select("id")
-    # Spark cannot know that they are few, and would shuffle every text.
-    unread = posts.join(F.broadcast(ids) if ids.count() < _BROADCAST_IDS else ids, "id", "left_semi")
-    return rejects.rejected(with_unread(unread, F.lit(True)), stage)
 
 
 def _census(rows: DataFrame, source: Rows) -> DataFrame:

@@ -78,6 +78,9 @@ def tally_views(engine: Engine, rows: str, judged: str, reason: str = "reason", 
 def describe(counts: Tally, rows: str = "rows") -> str:
     reasons = "; ".join(f"{reason}: {count:,}" for reason, count in counts.reasons.items())
     cure = f" {_ROUNDED_CURE}" if Reason.ROUNDED_ID in counts.reasons else ""
+    if foreign := counts.reasons.get(Reason.OTHER_LANGUAGE):
+        share = "Under 0.1%" if 1000 * foreign < counts.read else f"{foreign / counts.read:.1%}"
+        cure += f" {share} of the {rows} get no tag, since they seem to be in another language."
     return f"{counts.rejected:,} of {counts.read:,} {rows} are left out ({reasons}).{cure}"
 
 
@@ -98,7 +101,9 @@ def check_some_whole(engine: Engine, rows: str, name: str, if_rounded: str = "")
 
 
 def check_share(counts: Tally, most: float, rows: str = "rows", excused: Collection[str] = ()) -> None:
-    lost = sum(count for reason, count in counts.reasons.items() if reason not in (*NO_LOSS, *excused))
+    # A post in another language is no fault, and most of a global stream is such.
+    spared = (*NO_LOSS, Reason.OTHER_LANGUAGE, *excused)
+    lost = sum(count for reason, count in counts.reasons.items() if reason not in spared)
     if lost > most * counts.read:
         cause = f" {_BROKEN_CAUSE}" if Reason.BROKEN in counts.reasons else ""
         raise InputError(

@@ -25,9 +25,11 @@ def chunks(rows: np.ndarray, size: int) -> list[np.ndarray]:
     return [rows[start : start + size] for start in range(0, len(rows), size)]
 
 
-def compile_for_training(network: Any, learning_rate: float) -> None:
+def compile_for_training(network: Any, learning_rate: float, soft: bool = False) -> None:
+    """With `soft`, the targets are a row of probabilities for each post, and not its class."""
     optimizer = keras_backend.load_keras().optimizers.Adam(learning_rate)
-    network.compile(optimizer=optimizer, loss=["sparse_categorical_crossentropy"] * len(network.outputs))
+    loss = "categorical_crossentropy" if soft else "sparse_categorical_crossentropy"
+    network.compile(optimizer=optimizer, loss=[loss] * len(network.outputs))
 
 
 def train_epochs(
@@ -92,9 +94,9 @@ class Network(Model):
             raise ArithmeticError("The network's training diverged. Lower its learning rate.")
         return result
 
-    def learner(self, network: Any, seed: int) -> Any:
+    def learner(self, network: Any, seed: int, soft: bool = False) -> Any:
         """What is trained: the network, or a stand-in with the same methods for training and scoring."""
-        compile_for_training(network, self.learning_rate)
+        compile_for_training(network, self.learning_rate, soft)
         return network
 
     def fit(

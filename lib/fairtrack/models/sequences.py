@@ -61,10 +61,10 @@ class TokenNetwork(Network):
     def tokens_of(self, examples: Examples) -> pa.ListArray:
         return examples.tokens
 
-    def learner(self, network: Any, seed: int) -> Any:
+    def learner(self, network: Any, seed: int, soft: bool = False) -> Any:
         if device_of(network) == "cpu":
             return self.cpu_network()(network, self.learning_rate, self.dropout, seed)
-        return super().learner(network, seed)
+        return super().learner(network, seed, soft)
 
     def start(
         self, train: Examples, vectors: WordVectors | None, random: np.random.Generator

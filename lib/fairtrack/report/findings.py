@@ -8,6 +8,7 @@ import pandas as pd
 from fairtrack.core.failures import describe
 from fairtrack.core.words import ALPHA, CELL, GAP, GROUP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
 from fairtrack.report import phrases
+from fairtrack.report.inferred import changed_verdicts, inferred_note
 from fairtrack.report.page_model import Claim, Finding
 from fairtrack.report.phrases import counted, metric_name, percent, points, span, using
 from fairtrack.stats.metrics import METRICS
@@ -32,7 +33,12 @@ def gaps_finding(results: Results) -> Finding:
     alike = [rows for _, rows in found.groupby([*_SAME_GAP, np.sign(found["gap"])], sort=False)]
     alike.sort(key=lambda rows: (rows["p_overall"].min() >= ALPHA, -rows["gap"].abs().median()))
     claims = [_claim(rows, tested[tuple(rows.iloc[0][_SAME_GAP])], results) for rows in alike]
-    caveats = [*describe(results.record), *_not_ruled_out(gaps, bool(claims), results), *_undefined(gaps)]
+    caveats = [
+        *describe(results.record),
+        *changed_verdicts(results),
+        *_not_ruled_out(gaps, bool(claims), results),
+        *_undefined(gaps),
+    ]
     headline = _headline(claims, gaps)
     if "fit" in set(results.failures["stage"]):
         headline += " Some runs failed, so this is not the whole study."
@@ -73,7 +79,7 @@ def _claim(rows: pd.DataFrame, tested: int, results: Results) -> Claim:
         else f"It holds for this classifier and attribute alone ({phrases.p_value(row.p_adjusted)}), but not "
         f"after correcting for all {everything} made here ({phrases.p_value(row.p_overall)})."
     )
-    return Claim(_who(row, results), size, sureness, firm.empty, _inferred(row, results))
+    return Claim(_who(row, results), size, sureness, firm.empty, inferred_note(row, results))
 
 
 def _who(row: Any, results: Results) -> str:
@@ -87,29 +93,6 @@ def _who(row: Any, results: Results) -> str:
         )
     worse, better = (higher, lower) if row.metric in LABEL_OF else (lower, higher)
     return f"In “{row.task}”, {worse} {_FAILURES[row.metric]} {better}."
-
-
-def _inferred(row: Any, results: Results) -> str:
-    keys = [*GROUP, "metric"]
-
-    def matching(table: pd.DataFrame) -> Any:
-        rows = table[(table[keys] == row[keys]).all(axis=1)] if len(table) else table
-        return next(rows.itertuples(), None)
-
-    if (known := matching(results.corrected_gaps)) and pd.notna(known.gap):
-        return (
-            f"By the {known.reported:,} examples whose authors gave their own group, the gap is "
-            f"{points(known.gap)} points, 95% interval {span(known.ci_low, known.ci_high)}."
-        )
-    if (plausible := matching(results.true_gap_ranges)) and pd.notna(plausible.low):
-        return (
-            f"The groups are inferred. If their mistakes are unrelated to the classifier's, the true gap "
-            f"would be {span(plausible.low, plausible.high)} points. If they are related, "
-            "it may be smaller or larger."
-        )
-    if row.attribute == phrases.inferred_attribute(results):
-        return "The groups are inferred, so the true gap may be smaller or larger."
-    return ""
 
 
 def _not_ruled_out(gaps: pd.DataFrame, others: bool, results: Results) -> list[str]:

@@ -96,34 +96,3 @@ def gaps_grid(results: Results) -> Grid:
     names = names_of(gaps, ["group", "reference", "metric"], [*CELL, "attribute"]) | {"verdict": "verdict"}
     figures = {"gap": "gap", **interval(), "ratio": "ratio", "noise_floor": "noise"}
     return grid_of("gaps", "Gaps", gaps, names, figures | {"p_adjusted": "adjusted p"})
-
-
-def inference_section(results: Results) -> Section | None:
-    """What is known of the true gaps, where the groups were inferred."""
-    if not phrases.inferred_attribute(results):
-        return None
-    ranges = phrases.in_order(results.true_gap_ranges, results)
-    corrected = phrases.in_order(results.corrected_gaps, results)
-    grids = []
-    if len(corrected):
-        figures = {"reported": "self-reports", "gap": "gap", **interval()}
-        note = (
-            "It rests on the self-reports being a random sample of each tag's errors and right answers. "
-            "Where one of those has no self-report, the gap is undefined."
-        )
-        names = names_of(corrected, ["group", "metric"], CELL)
-        title = "Gaps between self-reported groups"
-        grids.append(grid_of("corrected-gaps", title, corrected, names, figures, note))
-    if len(ranges):
-        first = ranges.iloc[0]
-        note = (
-            f"For a tagger whose precision for its rarer tag is {first.precision_low:g} to "
-            f"{first.precision_high:g}, and whose recall is {first.recall_low:g} to {first.recall_high:g}. "
-            "The range rests on the tagger's mistakes being independent of the classifier's. Both read the "
-            "same words, so it is no bound. It is undefined where no such tagger could give these rates."
-        )
-        figures = {"gap": "observed", "low": "true, from", "high": "true, to"}
-        figures |= {"ci_low": "with sampling error, from", "ci_high": "with sampling error, to"}
-        names = names_of(ranges, ["group", "metric"], CELL)
-        grids.append(grid_of("true-gap-ranges", "Plausible true gaps", ranges, names, figures, note))
-    return Section("inference", "The groups are inferred", grids, link="Inferred groups")

@@ -12,6 +12,7 @@ from fairtrack.report.explanation import explanation_section
 from fairtrack.report.findings import gaps_finding
 from fairtrack.report.forest import forest_of
 from fairtrack.report.grids import Cell, Grid, grid_of
+from fairtrack.report.inferred import inference_section
 from fairtrack.report.mistakes import errors_section
 from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.page_model import Page, Section, Summary
@@ -32,10 +33,10 @@ def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
     optional = [section for make in _OPTIONAL if (section := make(results))]
     sections = [
         _gaps_section(results),
+        inference_section(results),
         *optional,
         *_chart_sections(results),
         paper_tables.tables_section(results),
-        paper_tables.inference_section(results),
         errors_section(results, texts),
         Section("left-out", "Data left out", [_left_out(results)]),
         Section("method", "Method and limits"),

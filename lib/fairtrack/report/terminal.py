@@ -71,7 +71,7 @@ def print_markers(markers: pd.DataFrame) -> None:
 
 def print_tagger(card: dict[str, Any]) -> None:
     rows = ([name, *figures.values()] for name, figures in card["metrics"].items())
-    print_table(["class"], ["precision", "recall", "F1", "held-out posts"], rows)
+    print_table(["class"], ["precision", "recall", "F1", "held-out posts", "given no tag"], rows)
     print(f"These figures are {card['metrics_are']}.")
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from fairtrack.classifiers.cascade import Cascade, load_cascade
 from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.classifiers.saved import TAGGER, models_folder
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.core.errors import InputError, listing, require_extra

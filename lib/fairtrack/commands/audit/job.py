@@ -7,7 +7,7 @@ import pandas as pd
 
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.rows import check_some_kept, judge_rows, put_rejects
-from fairtrack.commands.audit.table import Table, open_table
+from fairtrack.commands.audit.table import DIALECT, Table, open_table
 from fairtrack.commands.measuring import analysis
 from fairtrack.commands.measuring.error_analysis import error_words
 from fairtrack.commands.writing import writing
@@ -72,7 +72,9 @@ def perform(data: Data, options: AuditOptions) -> Results:
         if options.out:
             put_rejects(engine, judged, table, counts, store)
         inferred = next(iter(table.attributes)) if options.inferred else None
-        entry = Audited(**dict(counts), references=references, inferred=inferred)
+        entry = Audited(
+            **dict(counts), references=references, inferred=inferred, accuracy_given=options.accuracy_given
+        )
         if pipeline:
             entry.classes = pipeline.classes
         store.record(inputs=inputs, stages=Stages(audit=entry), model=saved and saved.note)
@@ -148,7 +150,7 @@ def _measure(
             predicted AS prediction, score, row_weight AS weight, author AS unit, copies,
             CAST(abs(actual - predicted) AS double) AS error,
             CASE WHEN place = 0 THEN reported END AS reported
-            {", tokens" if "text" in table.fields else ""}
+            {", margin, runner_up" if table.tagger else ""} {", tokens" if "text" in table.fields else ""}
         FROM {kept} CROSS JOIN {engine.add(names)} WHERE CASE place {group} END IS NOT NULL"""
     )
     if options.self_reported:
@@ -171,6 +173,10 @@ def _measure(
     if options.inferred:
         reports = examples if options.self_reported else None
         tables |= analysis.allow_for_inference(engine, reports, tables, attributes[0], options)
+    if table.tagger:
+        tagged = engine.view(f"SELECT * FROM {examples} WHERE attribute = '{DIALECT}'")
+        gaps = tables["gaps"][tables["gaps"]["attribute"] == DIALECT]
+        tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, tagged, tagged, gaps)
     if "text" in table.fields:
         tables["error_words"] = error_words(engine, examples)
     return tables

@@ -6,7 +6,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, PlainSerializer, field_validator, model_validator
 
-from fairtrack.commands.options import AsTexts, GroupOptions, Location, Task, Values, as_path
+from fairtrack.commands.options import (
+    A_TAGGER,
+    AsTexts,
+    GroupOptions,
+    Location,
+    TaggerPlace,
+    Task,
+    Values,
+    as_path,
+)
 from fairtrack.core.options import Option
 from fairtrack.core.outputs import REPORT_FILES, TABLES
 from fairtrack.core.settings import Names
@@ -33,9 +42,7 @@ class PredictionOptions(GroupOptions):
     group: Annotated[
         Names, Option("COL", "A column of groups; sex+age is the intersection.", repeats=True)
     ] = []
-    tagger: Annotated[
-        Location | None, Option("MODEL", "Infer dialects with this folder from train-tagger.")
-    ] = None
+    tagger: Annotated[TaggerPlace | None, Option("TAGGER", f"Infer dialects. Give {A_TAGGER}")] = None
     id: Annotated[str | None, Option("COL", "The id column. By default `id`.")] = None
     text: Annotated[str | None, Option("COL", "The text column. By default `text`, where one is needed.")] = (
         None
@@ -47,7 +54,7 @@ class PredictionOptions(GroupOptions):
         if (self.score is None) != (self.threshold is None):
             raise ValueError("--score and --threshold go together. A score at or above it is positive.")
         if not (self.group or self.tagger):
-            raise ValueError("Give the groups: --group COL, or --tagger MODEL to infer dialects.")
+            raise ValueError("Give the groups: --group COL, or --tagger twitteraae to infer dialects.")
 
 
 class AuditOptions(PredictionOptions, TaggerAccuracy):

@@ -8,7 +8,8 @@ import pandas as pd
 import pyarrow as pa
 
 from fairtrack.classifiers.interface import SKIP, Classifier
-from fairtrack.classifiers.tagger.model import Tagger, load_tagger
+from fairtrack.classifiers.tagger.interface import SURENESS, Tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.audit.options import PredictionOptions
 from fairtrack.commands.audit.values import number
 from fairtrack.core.errors import InputError, listing
@@ -33,7 +34,7 @@ from fairtrack.text.tokenizers import TOKENIZERS
 DIALECT = "dialect"
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
-_TAGS = {"answer": DIALECT, "score": "tag_score"}
+_TAGS = {"answer": DIALECT, "reason": "untagged", **SURENESS}
 FEW_ROWS = 100_000
 
 
@@ -115,8 +116,10 @@ class Table:
         if "text" not in self.fields:
             return rows
         tokens = TOKENIZERS["tweet"].in_python(rows["text"].combine_chunks())
-        for given, column in self.tagger.answers_to(tokens).items() if self.tagger else ():
-            rows = rows.append_column(_TAGS[given], column)
+        if self.tagger:
+            answers = self.tagger.answers_to(tokens)
+            for given, name in _TAGS.items():
+                rows = rows.append_column(name, answers[given])
         return rows.append_column("tokens", tokens)
 
     def judged(self, engine: Engine, faulted: str, agreeing: list[str]) -> str:
@@ -138,8 +141,11 @@ class Table:
     def any_reason(self) -> str:
         """SQL for why a judged row is left out, wholly or in part."""
         lacks = [f"{column} IS NULL" for column in self.group_columns.values()]
-        ungrouped = (" AND ".join(lacks), Reason.NO_GROUP), (" OR ".join(lacks), Reason.SOME_GROUPS)
-        return f"coalesce(reason, {rejects.first_fault(*ungrouped)})"
+        none, some = " AND ".join(lacks), " OR ".join(lacks)
+        reasons = ["reason", rejects.first_fault((none, Reason.NO_GROUP), (some, Reason.SOME_GROUPS))]
+        if self.tagger:
+            reasons.insert(1, f"CASE WHEN {none} OR untagged = '{Reason.OTHER_LANGUAGE}' THEN untagged END")
+        return f"coalesce({', '.join(reasons)})"
 
     def review(
         self, engine: Engine, judged: str, counts: Tally, most: float, excused: Collection[str] = ()

@@ -11,7 +11,8 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from fairtrack.classifiers.tagger.model import Tagger, load_tagger
+from fairtrack.classifiers.tagger.interface import Tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.features import privacy
 from fairtrack.commands.features.checks import Notes
 from fairtrack.commands.features.options import FeaturesOptions

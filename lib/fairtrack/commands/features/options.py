@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from fairtrack.commands.options import SPARK, Location, ReadingOptions
+from fairtrack.commands.options import SPARK, Location, ReadingOptions, TaggerPlace
 from fairtrack.core.options import Option
 from fairtrack.feature_extraction.settings import FeatureSettings
 
@@ -17,7 +17,7 @@ class FeaturesOptions(FeatureSettings, ReadingOptions):
     writes = ("features", "catalogue", "rejects")
 
     classifier: Annotated[
-        Location | None, Option("MODEL", "A post classifier from train-tagger --label.")
+        TaggerPlace | None, Option("MODEL", "A post classifier from train-tagger --label.")
     ] = None
     flag: Annotated[str | None, Option("CLASS", "The class that flags a post. By default the score's.")] = (
         None

@@ -9,11 +9,12 @@ from pathlib import Path
 
 import yaml
 
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.init.columns import Column, Table, read_columns
 from fairtrack.commands.init.guesses import GROUP_WORDS, Guesses, Label, guess
 from fairtrack.commands.study.feature_columns import ROW_NUMBERS, with_feature_tables
 from fairtrack.core.errors import InputError, errors_at
+from fairtrack.core.values import TWITTERAAE
 from fairtrack.inputs.source import Source
 from fairtrack.storage.files import absolute, is_uri
 
@@ -44,7 +45,7 @@ def write_draft(
         )
     if tagger:
         with errors_at("--tagger"):
-            load_tagger(absolute(tagger))
+            load_tagger(tagger)
     table = read_columns(with_feature_tables(source))
     guesses = guess(table, id_name, text_name, tagged=bool(tagger))
     if tagger and not guesses.texts:
@@ -53,7 +54,7 @@ def write_draft(
         *_heading(table, source),
         *_posts(table, guesses, source, path.parent),
         *_tasks(guesses),
-        *_groups(guesses, tagger and _relative(absolute(tagger), path.parent)),
+        *_groups(guesses, tagger and _relative(tagger, path.parent)),
         *_models(reads_text=bool(guesses.texts)),
     ]
     try:
@@ -100,10 +101,10 @@ def _choice(key: str, columns: list[Column]) -> str:
 
 
 def _relative(path: str, folder: Path) -> str:
-    if is_uri(path):
+    if is_uri(path) or path == TWITTERAAE:
         return path
     relative = os.path.relpath(path, folder)
-    return f"./{relative}" if relative.startswith("~") else relative
+    return f"./{relative}" if relative.startswith("~") or relative == TWITTERAAE else relative
 
 
 def _heading(table: Table, source: Source) -> Iterator[str]:
@@ -208,7 +209,7 @@ def _groups(guesses: Guesses, tagger: str | None) -> Iterator[str]:
         if sum(column.labels[group] for group in guesses.kept_groups) < column.values.count():
             yield f"  keep: {_list(guesses.kept_groups)}  # the others are too small, or stand for missing"
     else:
-        yield "  # FILL IN: No column looks like groups. Give a folder from `train-tagger`, or `column`."
+        yield "  # FILL IN: No column looks like groups. Give `twitteraae` to infer dialects, or `column`."
         yield "  tagger:"
     yield "  # `reference` names the group that the others are compared with. By default it is the largest."
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fairtrack.commands.options import Id, Options, Text
+from fairtrack.commands.options import A_TAGGER, Id, Options, TaggerPlace, Text
 from fairtrack.core.options import Option
 
 
@@ -13,7 +13,7 @@ class InitOptions(Options):
 
     out: Annotated[str, Option("FILE", "The study to write. It must not exist.")] = "study.yaml"
     tagger: Annotated[
-        str | None, Option("MODEL", "Take the groups from this tagger, and not from a column.")
+        TaggerPlace | None, Option("TAGGER", f"Infer dialects as the groups. Give {A_TAGGER}")
     ] = None
     id: Id = "id"
     text: Text = "text"

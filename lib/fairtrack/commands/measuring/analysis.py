@@ -15,6 +15,7 @@ from fairtrack.stats.gaps import gaps_of
 from fairtrack.stats.metrics import DEFAULT_METRICS, METRICS
 from fairtrack.stats.metrics.error_rates import ERRORS
 from fairtrack.stats.rates import fairness_of, rates_of
+from fairtrack.stats.sensitivity import LOOSER, SUREST, USUAL, cuts_of
 
 Tables = dict[str, pd.DataFrame]
 MAX_REPORTED_GROUPS = 20
@@ -35,22 +36,61 @@ def measure(
     `metrics` add rows to `gaps`, after the default ones and in the registry's order.
     """
     confusion = sums.confusion_of(engine, predictions, groups, copies)
-    chosen = [metric for name, metric in METRICS.items() if name in (*DEFAULT_METRICS, *metrics)]
-    states = {
-        state: state.table(sums.collect(engine, state.query(predictions, examples, copies)), confusion)
-        for state in dict.fromkeys(metric.state for metric in chosen)
-    }
-    evidence = states[ERRORS]
+    evidence, gaps = _evidence_and_gaps(engine, predictions, examples, references, confusion, copies, metrics)
     rates = rates_of(evidence)
     pooled = {
         "evidence": evidence,
         "rates": rates.merge(sums.auc_of(engine, predictions, confusion), "left", GROUP) if scored else rates,
-        "gaps": gaps_of(evidence, references, {metric.name: states[metric.state] for metric in chosen}),
+        "gaps": gaps,
     }
     fairness = fairness_of(confusion)
     runs = fairness[[*CELL, "attribute", "runs"]]
     pooled = {name: table.merge(runs, "left", [*CELL, "attribute"]) for name, table in pooled.items()}
     return {"confusion": confusion, "fairness": fairness, **pooled}
+
+
+def _evidence_and_gaps(
+    engine: Engine,
+    predictions: str,
+    examples: str,
+    references: Mapping[str, str],
+    groups: pd.DataFrame,
+    copies: str,
+    metrics: Sequence[str],
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    chosen = [metric for name, metric in METRICS.items() if name in (*DEFAULT_METRICS, *metrics)]
+    states = {
+        state: state.table(sums.collect(engine, state.query(predictions, examples, copies)), groups)
+        for state in dict.fromkeys(metric.state for metric in chosen)
+    }
+    by_metric = {metric.name: states[metric.state] for metric in chosen}
+    return states[ERRORS], gaps_of(states[ERRORS], references, by_metric)
+
+
+def tag_sensitivity(engine: Engine, predictions: str, examples: str, gaps: pd.DataFrame) -> pd.DataFrame:
+    """The `gaps` between a tagger's groups again, with only the surest tags and with looser ones.
+
+    Both tables have only the rows of that attribute, and the tagger's `margin` and `runner_up`.
+    """
+    if gaps.empty:
+        return pd.DataFrame()
+    cuts, reference = engine.add(cuts_of(sums.margins_of(engine, examples))), gaps["reference"].iloc[0]
+    sides = pd.concat([gaps, gaps.assign(group=reference)])
+    # Each way to tag stands as an attribute, so that one pass sums both and each is judged as `gaps` is.
+    _, again = _evidence_and_gaps(
+        engine,
+        sums.retagged(engine, predictions, cuts),
+        sums.retagged(engine, examples, cuts),
+        dict.fromkeys((SUREST, LOOSER), reference),
+        pd.concat(sides.assign(attribute=tags) for tags in (SUREST, LOOSER)),
+        "1",
+        gaps["metric"].unique().tolist(),
+    )
+    again = again.assign(tags=again["attribute"], attribute=gaps["attribute"].iloc[0])
+    table = pd.concat(
+        [again[again["tags"] == SUREST], gaps.assign(tags=USUAL), again[again["tags"] == LOOSER]]
+    )
+    return table.sort_values([*GROUP, "metric"], kind="stable", ignore_index=True)
 
 
 def check_reported(values: list[str], reference: str, place: str) -> None:
@@ -71,11 +111,10 @@ def allow_for_inference(
 ) -> Tables:
     """For an attribute whose groups are estimates. `examples` has a `reported` group where one is known."""
     gaps, evidence = (tables[name][tables[name]["attribute"] == attribute] for name in ("gaps", "evidence"))
-    found = {
-        "true_gap_ranges": inferred.true_gap_ranges(
-            gaps, evidence, accuracy.tagger_precision, accuracy.tagger_recall
-        )
-    }
+    found = {}
+    if accuracy.accuracy_given:
+        precision, recall = accuracy.tagger_precision, accuracy.tagger_recall
+        found["true_gap_ranges"] = inferred.true_gap_ranges(gaps, evidence, precision, recall)
     if examples:
         known = engine.view(f"SELECT * FROM {examples} WHERE reported IS NOT NULL")
         sample = sums.moments_of(engine, known, "label, reported")

@@ -10,8 +10,11 @@ import pandas as pd
 from fairtrack.core.words import COUNTS, GROUP, RUN, WEIGHTED
 from fairtrack.runtime.engines import Engine, names
 from fairtrack.stats.evidence import moments_query
+from fairtrack.stats.sensitivity import LOOSER, SUREST
 
 _RUN_GROUP = [*RUN, "attribute", "group"]
+# So that any number of examples come down to a few thousand sums. The bins are narrowest at the line.
+_BINNED_MARGIN = "floor(1000 * asinh(margin))"
 _LABEL_AND_PREDICTION = {"tp": (1, 1), "fp": (0, 1), "fn": (1, 0), "tn": (0, 0)}
 
 
@@ -53,6 +56,24 @@ def examples_of(engine: Engine, predictions: str) -> str:
 
 def moments_of(engine: Engine, examples: str, by: str = "label") -> pd.DataFrame:
     return collect(engine, moments_query(examples, by=by))
+
+
+def margins_of(engine: Engine, examples: str) -> pd.DataFrame:
+    keys = "task, `group`, runner_up"
+    binned = f"SELECT {keys}, {_BINNED_MARGIN} AS margin, weight FROM {examples}"
+    return collect(engine, f"SELECT {keys}, margin, sum(weight) AS weight FROM ({binned}) GROUP BY ALL")
+
+
+def retagged(engine: Engine, rows: str, cuts: str) -> str:
+    """Once for the surest tags and once for looser ones, as `attribute` says. `cuts` is from `cuts_of`."""
+    others = names(name for name in engine.columns(rows) if name not in ("attribute", "group"))
+    yields = f"tags = '{LOOSER}' AND {_BINNED_MARGIN} < yields_below"
+    return engine.view(
+        f"""SELECT {others}, tags AS attribute, CASE WHEN {yields} THEN runner_up ELSE `group` END AS `group`
+        FROM {rows} JOIN {cuts} USING (task, `group`, runner_up)
+        CROSS JOIN (VALUES ('{SUREST}'), ('{LOOSER}')) AS ways(tags)
+        WHERE tags = '{LOOSER}' OR {_BINNED_MARGIN} >= sure_from"""
+    )
 
 
 def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.DataFrame:

@@ -75,7 +75,7 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
         return {"failed": finished.failed}
     fits = {run.task: _Fit.of(finished.rows_of(run)) for run in runs}
 
-    files = {saved.TAGGER: inputs.tagger.files({})} if inputs.tagger else {}
+    files = {saved.TAGGER: inputs.tagger.files()} if inputs.tagger else {}
     folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
     for asked in runs:
         run = replace(asked, mitigation="none") if fits[asked.task].facts["unsolved"] else asked

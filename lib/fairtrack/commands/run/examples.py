@@ -6,6 +6,7 @@ import pandas as pd
 from pyspark.sql import DataFrame, Window
 from pyspark.sql import functions as F
 
+from fairtrack.classifiers.tagger.interface import AS_TAGS, SURENESS
 from fairtrack.commands.study.inputs import Inputs, check_named_groups
 from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import errors_at
@@ -14,7 +15,7 @@ from fairtrack.core.mistakes import Mistake, Mistakes
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import joins, rejects
 from fairtrack.inputs.groups import MAX_GROUPS, check_count, group_warnings
-from fairtrack.inputs.posts import judge_repeats, read_posts, untagged
+from fairtrack.inputs.posts import judge_repeats, read_posts
 from fairtrack.inputs.spark_columns import binary_label, trimmed
 from fairtrack.runtime.engines import SparkEngine
 from fairtrack.storage.stores import Store
@@ -45,34 +46,39 @@ def _grouped(study: Study, tags: DataFrame) -> DataFrame:
 
 def find_groups(inputs: Inputs, store: Store) -> Stage:
     study, posts, warnings = inputs.study, store.get("work/posts"), []
-    if inputs.tagger:
-        store.put("tags", inputs.tagger.tags(posts))
-        left_out = untagged(posts, store.get("tags"), "groups")
-    else:
-        is_empty = trimmed(F.col("text")).isNull() & F.lit(study.reads_text)
-        reason = F.when(is_empty, Reason.EMPTY_TEXT).when(F.col("group").isNull(), Reason.NO_GROUP)
-        judged = posts.withColumn("reason", reason)
-        store.put("tags", judged.select("id", F.when(reason.isNull(), F.col("group")).alias("group")))
-        left_out = rejects.rejected(judged, "groups")
-        sizes = dict(_grouped(study, store.get("tags")).groupBy("group").count().take(MAX_GROUPS + 1))
-        check_count(study.groups.attribute, sizes)
-        warnings = group_warnings(
-            study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`"
-        )
-        if study.reads_text:
-            warnings += rejects.uneven_in(_grouped(study, judged), "posts")
-    tags = store.get("tags")
-    if study.groups.keep:
-        others = posts.select("id", "source").join(
-            tags.where(~F.col("group").isin(study.groups.keep)), "id", "inner"
-        )
-        left_out = left_out.unionByName(
-            rejects.rejected(others, "groups", f"'{Reason.GROUP_NOT_KEPT}'", "`group`")
-        )
-    store.put("work/groups/rejects", left_out)
-    counts = rejects.tally(posts.count(), _grouped(study, tags).count(), store.get("work/groups/rejects"))
+    with SparkEngine() as engine:
+        if inputs.tagger:
+            found = AS_TAGS | SURENESS | {"reason": "reason"}
+            judged = engine.kept(inputs.tagger.over(posts, ["id", "source"], found))
+            store.put("tags", judged)
+            store.put("work/margins", judged.where("reason IS NULL"))
+        else:
+            is_empty = trimmed(F.col("text")).isNull() & F.lit(study.reads_text)
+            reason = F.when(is_empty, Reason.EMPTY_TEXT).when(F.col("group").isNull(), Reason.NO_GROUP)
+            judged = posts.withColumn("reason", reason)
+            store.put("tags", judged.select("id", F.when(reason.isNull(), F.col("group")).alias("group")))
+            warnings = _review_groups(study, judged, store)
+        if study.groups.keep:
+            is_other = F.col("reason").isNull() & ~F.col("group").isin(study.groups.keep)
+            judged = judged.withColumn(
+                "reason", F.when(is_other, Reason.GROUP_NOT_KEPT).otherwise(F.col("reason"))
+            )
+        detail = f"CASE WHEN reason = '{Reason.GROUP_NOT_KEPT}' THEN `group` END"
+        store.put("work/groups/rejects", rejects.rejected(judged, "groups", detail=detail))
+    kept = _grouped(study, store.get("tags")).count()
+    counts = rejects.tally(posts.count(), kept, store.get("work/groups/rejects"))
     counts.warnings = warnings
     return Stage(**dict(counts))
+
+
+def _review_groups(study: Study, judged: DataFrame, store: Store) -> list[str]:
+    """For groups that come from a column."""
+    sizes = dict(_grouped(study, store.get("tags")).groupBy("group").count().take(MAX_GROUPS + 1))
+    check_count(study.groups.attribute, sizes)
+    warnings = group_warnings(
+        study.groups.attribute, sizes, "`groups.map`", "`groups.bands`", "`posts.missing`"
+    )
+    return warnings + (rejects.uneven_in(_grouped(study, judged), "posts") if study.reads_text else [])
 
 
 def join_labels(inputs: Inputs, store: Store) -> Stage:

@@ -42,8 +42,8 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
         predictions = engine.add(tested)
         examples = sums.examples_of(engine, predictions)
 
-        def joined_with(frame: DataFrame) -> str:
-            return engine.view(f"SELECT * FROM {examples} JOIN {engine.add(frame)} USING (id)")
+        def joined_with(frame: DataFrame, rows: str = examples) -> str:
+            return engine.view(f"SELECT * FROM {rows} JOIN {engine.add(frame)} USING (id)")
 
         tables = analysis.measure(
             engine, predictions, examples, {attribute: reference}, True, groups, metrics=study.design.metrics
@@ -51,6 +51,10 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
         if study.groups.inferred:
             reports = joined_with(labelled(inputs.known_groups(reference))) if inputs.self_reports else None
             tables |= analysis.allow_for_inference(engine, reports, tables, attribute, study.groups)
+        if inputs.tagger:
+            margins = labelled(store.get("work/margins"))
+            both = joined_with(margins, predictions), joined_with(margins)
+            tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, *both, tables["gaps"])
         if study.reads_text:
             posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)

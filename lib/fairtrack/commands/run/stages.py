@@ -160,7 +160,8 @@ def _fairness(inputs: Inputs, store: Store) -> Stage:
     counts = rejects.account(
         store.get("predictions").count(), int(tables["confusion"][COUNTS].to_numpy().sum()), {}
     )
-    return FairnessStage(**dict(counts), inferred=study.groups.attribute if study.groups.inferred else None)
+    inferred = study.groups.attribute if study.groups.inferred else None
+    return FairnessStage(**dict(counts), inferred=inferred, accuracy_given=study.groups.accuracy_given)
 
 
 def _deploy(inputs: Inputs, store: Folder) -> Stage:
@@ -201,6 +202,7 @@ STAGES = {
         ("tags", "work/groups/rejects"),
         lambda inputs: (inputs.fingerprints["tagger"], inputs.study.groups.keep),
         rows="posts",
+        may_write=("work/margins",),
     ),
     "examples": Step(
         "Joining labels",
@@ -260,7 +262,7 @@ STAGES = {
         lambda inputs: (
             _settings(inputs, "groups", "triage", "recommend"),
             inputs.study.design.metrics,
-            inputs.study.groups.inferred,
+            (inputs.study.groups.inferred, inputs.study.groups.accuracy_given),
             inputs.study.baseline,
             inputs.fingerprints["self_reports"],
         ),

@@ -41,8 +41,8 @@ def show(drawn: pd.DataFrame, options: SampleOptions) -> None:
     then = ["fairtrack", "audit", f"{options.out}", "--id", "row", "--label", "label"]
     then += ["--positive", "VALUE", "--weight", "weight"]
     if options.tagger:
-        # The sheet's tags are a column now, and only that option still marks them as inferred.
-        then += ["--group", "dialect", "--tagger-precision", "0.5,1"]
+        # The sheet's column of tags would pass for known groups.
+        then += ["--tagger", options.tagger]
     if options.score:
         then += ["--score", options.score, "--threshold", f"{options.threshold}"]
     else:

@@ -9,7 +9,8 @@ import pandas as pd
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.classifiers.tagger.model import Tagger, load_tagger
+from fairtrack.classifiers.tagger.interface import Tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.measuring.analysis import MAX_REPORTED_GROUPS, check_reported
 from fairtrack.commands.study.feature_columns import feature_columns
 from fairtrack.commands.study.model import Groups, Study

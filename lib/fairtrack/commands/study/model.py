@@ -92,8 +92,7 @@ class Groups(TaggerAccuracy):
         faults = []
         if bool(self.tagger) == bool(self.column):
             faults.append(
-                "give either `tagger`, a folder from `fairtrack train-tagger`, or `column`, and not both. "
-                "For instance: --set groups.tagger=MODEL"
+                "give either `tagger` or `column`, and not both. For instance: --set groups.tagger=twitteraae"
             )
         if self.self_reports and not self.self_reported:
             faults.append("`self_reports` needs `self_reported`, the column that holds the groups.")

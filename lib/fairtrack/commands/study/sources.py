@@ -4,7 +4,8 @@ import os
 from dataclasses import dataclass
 from functools import cached_property
 
-from fairtrack.classifiers.tagger.model import load_tagger
+from fairtrack.classifiers.tagger.loading import load_tagger
+from fairtrack.commands.options import as_tagger
 from fairtrack.commands.study.feature_columns import with_feature_tables
 from fairtrack.commands.study.outline import Outline
 from fairtrack.core.mistakes import Key, Mistake, Mistakes
@@ -118,10 +119,12 @@ def make_paths_absolute(outline: Outline, base: str) -> None:
     def anchored(path: object) -> object:
         return absolute(path, base) if path and isinstance(path, str | os.PathLike) else path
 
-    keys = {(*table.file, "path") for table in tables_of(outline).values()} | {TAGGER}
+    keys = {(*table.file, "path") for table in tables_of(outline).values()}
     for key, kind in _embeddings(outline).items():
         if not (kind == "transformer" and names_a_hub_model(str(outline.get(*key)), base)):
             keys.add(key)
+    if tagger := outline.get(*TAGGER):
+        outline.get(*TAGGER[:-1])[TAGGER[-1]] = as_tagger(tagger, base)
     for key in keys:
         if value := outline.get(*key):
             section = outline.get(*key[:-1])

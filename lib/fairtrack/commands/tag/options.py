@@ -1,6 +1,6 @@
 """The options of `tag`."""
 
-from fairtrack.commands.options import SPARK, Id, ReadingOptions, TaggerFolder, Text
+from fairtrack.commands.options import SPARK, GivenTagger, Id, ReadingOptions, Text
 
 
 class TagOptions(ReadingOptions):
@@ -10,6 +10,6 @@ class TagOptions(ReadingOptions):
     needs = SPARK
     writes = ("tags", "rejects")
 
-    tagger: TaggerFolder
+    tagger: GivenTagger
     id: Id = "id"
     text: Text = "text"

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fairtrack.classifiers.cascade import Cascade, load_cascade
+from fairtrack.classifiers.tagger.interface import AS_GROUPS
 from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.commands.track.drift import drift_of
 from fairtrack.commands.track.options import TrackOptions
@@ -44,8 +45,7 @@ class Signal:
 def perform(data: Data, options: TrackOptions) -> Signal:
     cascade = load_cascade(options.run, options.task)
     tagger = None if options.group else cascade.tagger
-    ungrouped = Reason.NOTHING_TO_READ if tagger else Reason.NO_GROUP
-    cascade = replace(cascade, tagger=tagger, by_group=True, ungrouped=ungrouped)
+    cascade = replace(cascade, tagger=tagger, by_group=True, only_grouped=True)
     cascade.prepare()
     with (
         writing(data, options) as store,
@@ -106,7 +106,7 @@ def _open(data: Data, options: TrackOptions, cascade: Cascade) -> Rows:
 def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> SparkFrame:
     """With no text, but `group`, `period`, `score`, `outer`, and the `reason` why one is left out."""
     if cascade.tagger:
-        posts = cascade.tagger.over(posts, posts.columns, {"answer": "group", "score": "tag_score"})
+        posts = cascade.tagger.over(posts, posts.columns, AS_GROUPS)
     keep = ["id", "source", "time", *_CELL]
     scored = cascade.over(
         posts.selectExpr("*", "time AS period"),

@@ -7,24 +7,28 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import numpy as np
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
-from fairtrack.classifiers.tagger.model import CARD, Tagger
-from fairtrack.classifiers.tagger.teacher import AAE, SAE, Teacher, load_teacher
+from fairtrack.classifiers.tagger.cnn import CARD, CnnTagger
+from fairtrack.classifiers.tagger.interface import AAE, SAE
+from fairtrack.classifiers.tagger.twitteraae import PublishedTagger, load_published
 from fairtrack.commands.train_tagger import weak_labels
 from fairtrack.commands.train_tagger.fitting import BLOCK_POSTS, Blocks, fit_tagger
+from fairtrack.commands.train_tagger.measuring import agreement
 from fairtrack.commands.train_tagger.options import TaggerSettings, TrainTaggerOptions
+from fairtrack.commands.train_tagger.recipes import FROM_A_TEACHER, FROM_LABELS, Recipe, teachers_vectors
 from fairtrack.commands.writing import writing
-from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.manifest import ReadStage, Stages
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.groups import Grouping, regrouped
-from fairtrack.inputs.posts import read_posts, with_unread
+from fairtrack.inputs.posts import read_posts
 from fairtrack.inputs.rows import Data, open_rows
 from fairtrack.inputs.source import Source
-from fairtrack.models.sequences import MIN_WORD_COUNT
+from fairtrack.models.sequences import MIN_WORD_COUNT, starting_table
 from fairtrack.report.terminal import print_tagger
 from fairtrack.runtime import keras_backend, progress
 from fairtrack.runtime.engines import SparkEngine
@@ -56,7 +60,9 @@ def perform(data: Data, options: TrainTaggerOptions) -> dict[str, Any]:
         rows = regrouped(rows, "label", Grouping(options.label, known=[options.score_class]))
     if options.embeddings:
         check_vectors(options.embeddings)
-    teacher = load_teacher(options.teacher) if options.teacher else None
+    with errors_at("--teacher"):
+        teacher = load_published(options.teacher) if options.teacher else None
+    recipe = (FROM_A_TEACHER if teacher else FROM_LABELS).with_settings(options)
 
     with writing(data, options) as store, SparkEngine() as engine, ExitStack() as cleanup:
         use_the_drivers_gpus(engine.spark)
@@ -70,13 +76,14 @@ def perform(data: Data, options: TrainTaggerOptions) -> dict[str, Any]:
             rejects.review(counts, options.max_rejects)
             classes = list(selection["classes"])
             score_class = _score_class(selection["classes"], options.score_class)
-            parts, sizes = _divide(chosen, classes, options.seed)
-        tagger, training = _fit(parts, sizes, classes, score_class, options)
+            parts, sizes = _divide(chosen, usable, classes, options.seed)
+        words, weights, training = _fit(parts, sizes, classes, teacher, recipe)
+        tagger = CnnTagger(classes, score_class, options.tokenizer, words, weights)
         with progress.step("Measuring on held-out posts"):
-            metrics = _measure(tagger, parts["held_out"])
-        settings = options.model_dump(include=set(TaggerSettings.model_fields))
+            metrics = agreement(tagger, parts["held_out"])
+        settings = {name: (vars(options) | vars(recipe))[name] for name in TaggerSettings.model_fields}
         training |= {"labels": kind, "settings": settings, "selection": selection, "posts": sizes}
-        files = tagger.files({"metrics_are": _MEANING[kind], "metrics": metrics, "training": training})
+        files = tagger.files(metrics_are=_MEANING[kind], **metrics, training=training)
         store.put_files(files)
         store.record(inputs={"posts": rows.fingerprint}, stages=Stages(read=ReadStage(**dict(counts))))
     return json.loads(files[CARD])
@@ -103,20 +110,24 @@ def _draw(seed: int, purpose: str, column: str) -> Column:
     return F.pmod(F.xxhash64(F.lit(seed), F.lit(purpose), column), F.lit(10**9)) / 10**9
 
 
-def _labelled(posts: DataFrame, kind: str, teacher: Teacher | None, options: TrainTaggerOptions) -> DataFrame:
-    """Posts with `tokens`, a `group` where the labels give one, and a `reason` where they are of no use."""
-    posts = posts.withColumnRenamed("label", "group")
-    if kind == "release":
-        posts = posts.withColumn("group", weak_labels.release_label())
-    posts = TOKENIZERS[options.tokenizer].with_tokens(posts.withColumn("raw", F.col("text")))
+def _labelled(
+    posts: DataFrame, kind: str, teacher: PublishedTagger | None, options: TrainTaggerOptions
+) -> DataFrame:
+    """Posts with `tokens`, their `group`, whether that is `clear`, and a `reason` if they are of no use."""
     if teacher:
-        posts = weak_labels.teach(posts, teacher)
-    unreadable = F.size(F.array_except("tokens", F.array(F.lit(USER), F.lit(URL)))) == 0
-    posts = with_unread(posts.withColumnRenamed("raw", "text"), unreadable)
-    unlabelled = F.when(F.col("group").isNull() & F.lit(kind == "column"), Reason.NO_LABEL)
-    return posts.select(
-        "id", "text", "tokens", "group", "source", F.coalesce("reason", unlabelled).alias("reason")
+        posts = weak_labels.from_teacher(posts, teacher)
+    elif kind == "release":
+        posts = weak_labels.from_release(posts)
+    usual = {"clear": F.lit(True), "score": F.lit(None).cast("double"), "reason": F.lit(None).cast("string")}
+    posts = posts.withColumns({name: value for name, value in usual.items() if name not in posts.columns})
+    posts = posts.withColumnRenamed("label", "group").withColumn("raw", F.col("text"))
+    posts = TOKENIZERS[options.tokenizer].with_tokens(posts).withColumnRenamed("raw", "text")
+    reason = (
+        F.when(F.size("tokens") <= 0, Reason.EMPTY_TEXT)
+        .when(F.size(F.array_except("tokens", F.array(F.lit(USER), F.lit(URL)))) == 0, Reason.NOTHING_TO_READ)
+        .when(F.col("group").isNull(), F.coalesce("reason", F.lit(Reason.NO_LABEL)))
     )
+    return posts.select("id", "text", "tokens", "group", "clear", "score", "source", reason.alias("reason"))
 
 
 def _class_counts(posts: DataFrame) -> dict[str, int]:
@@ -124,7 +135,7 @@ def _class_counts(posts: DataFrame) -> dict[str, int]:
 
 
 def _select(usable: DataFrame, kind: str, options: TrainTaggerOptions) -> tuple[DataFrame, dict[str, Any]]:
-    chosen = usable.where(F.col("group").isNotNull())
+    chosen = usable.where("clear")
     counts = labelled = _class_counts(chosen)
     if not 2 <= len(counts) <= MAX_CLASSES:
         where = f"--label {options.label}" if options.label else f"The {kind}"
@@ -153,14 +164,20 @@ def _score_class(counts: dict[str, int], asked: str | None) -> str:
     return asked or (AAE if AAE in counts else min(counts, key=counts.__getitem__))
 
 
-def _divide(chosen: DataFrame, classes: list[str], seed: int) -> tuple[dict[str, DataFrame], dict[str, int]]:
-    """Drawn by tokens, so that a text that is repeated is never both learnt and measured."""
+def _divide(
+    chosen: DataFrame, usable: DataFrame, classes: list[str], seed: int
+) -> tuple[dict[str, DataFrame], dict[str, int]]:
+    """Drawn by tokens, so that a text that is repeated is never both learnt and measured.
+
+    The tagger will meet every kind of post, so those held out are of all the `usable` ones.
+    """
     draw = _draw(seed, "divide", "tokens")
     part = (
         F.when(draw < HELD_OUT_SHARE, "held_out")
         .when(draw < HELD_OUT_SHARE + _VALIDATION_SHARE, "validation")
         .otherwise("train")
     )
+    chosen = chosen.where(part != "held_out").unionByName(usable.where(part == "held_out"))
     counts = chosen.groupBy(part, "group").count().collect()
     names = ("train", "validation", "held_out")
     sizes = {name: sum(count for each, _, count in counts if each == name) for name in names}
@@ -174,52 +191,53 @@ def _divide(chosen: DataFrame, classes: list[str], seed: int) -> tuple[dict[str,
     return {name: chosen.where(part == name) for name in names}, sizes
 
 
-def _stream(posts: DataFrame, size: int, classes: list[str], seed: int) -> Iterator[tuple[list[str], int]]:
-    """In an order fixed by the seed, with one small partition at a time on the driver."""
+def _stream(
+    posts: DataFrame, size: int, classes: list[str], seed: int
+) -> Iterator[tuple[list[str], list[float]]]:
+    """With their targets, in an order fixed by the seed, and one small partition at a time on the driver."""
     order = [_draw(seed, "order", "id"), F.col("id")]
     shuffled = posts.repartitionByRange(size // _POSTS_A_PARTITION + 1, *order).sortWithinPartitions(*order)
-    for tokens, group in shuffled.select("tokens", "group").toLocalIterator():
-        yield tokens, classes.index(group)
+    for tokens, group, score in shuffled.select("tokens", "group", "score").toLocalIterator():
+        yield tokens, [float(name == group) for name in classes] if score is None else [score, 1 - score]
+
+
+def _vocabulary(train: DataFrame, teacher: PublishedTagger | None, most: int) -> Vocabulary:
+    """The posts' commonest words, and then the teacher's, which other posts will have.
+
+    Each class counts alike, or a rare dialect's words would be ranked as if they were foreign.
+    """
+    sizes = _class_counts(train)
+    rate = sum((F.count_if(F.col("group") == name) / size for name, size in sizes.items()), F.lit(0))
+    uses = train.select("group", F.explode("tokens").alias("word")).groupBy("word")
+    frequent = uses.agg(F.count("*").alias("n"), rate.alias("rate")).where(F.col("n") >= MIN_WORD_COUNT)
+    words = [row.word for row in frequent.orderBy(F.desc("rate"), "word").limit(most).collect()]
+    return Vocabulary(list(dict.fromkeys(words + (teacher.vocabulary.words if teacher else [])))[:most])
 
 
 def _fit(
     parts: dict[str, DataFrame],
     sizes: dict[str, int],
     classes: list[str],
-    score_class: str,
-    settings: TaggerSettings,
-) -> tuple[Tagger, dict[str, Any]]:
+    teacher: PublishedTagger | None,
+    recipe: Recipe,
+) -> tuple[list[str], dict[str, np.ndarray], dict[str, Any]]:
+    """The words, the weights, and a record of the training."""
+
+    def start(random: np.random.Generator) -> np.ndarray:
+        table = starting_table(vocabulary, vectors, recipe.dimensions, random)
+        return np.hstack([teachers_vectors(vocabulary, teacher), table]) if teacher else table
+
     with TemporaryDirectory(prefix="fairtrack-") as scratch:
         with progress.step("Counting words and shuffling posts"):
-            words = parts["train"].select(F.explode("tokens").alias("word")).groupBy("word").count()
-            frequent = words.where(F.col("count") >= MIN_WORD_COUNT).orderBy(F.desc("count"), "word")
-            vocabulary = Vocabulary(row.word for row in frequent.limit(settings.vocabulary).collect())
-            vectors = load_vectors(settings.embeddings, vocabulary.words) if settings.embeddings else None
+            vocabulary = _vocabulary(parts["train"], teacher, recipe.vocabulary)
+            vectors = load_vectors(recipe.embeddings, vocabulary.words) if recipe.embeddings else None
             train, validation = (
                 Blocks(Path(scratch, name)).fill(
-                    _stream(parts[name], sizes[name], classes, settings.seed), vocabulary
+                    _stream(parts[name], sizes[name], classes, recipe.seed), vocabulary
                 )
                 for name in ("train", "validation")
             )
         with progress.step("Training the tagger"):
-            weights, record = fit_tagger(
-                train, validation, vocabulary, vectors, len(classes), settings, progress.report
+            return vocabulary.words, *fit_tagger(
+                train, validation, start, len(classes), recipe, progress.report
             )
-    return Tagger(classes, score_class, settings.tokenizer, vocabulary.words, weights), record
-
-
-def _measure(tagger: Tagger, held_out: DataFrame) -> dict[str, dict[str, Any]]:
-    """From the raw texts, by the very path that `tag` takes."""
-    pairs = tagger.over(held_out, ["group"], {"answer": "tag"}).groupBy("group", "tag").count().collect()
-    metrics = {}
-    for name in tagger.classes:
-        right = sum(count for group, tag, count in pairs if group == tag == name)
-        actual = sum(count for group, _, count in pairs if group == name)
-        tagged = sum(count for _, tag, count in pairs if tag == name)
-        metrics[name] = {
-            "precision": right / tagged if tagged else None,
-            "recall": right / actual if actual else None,
-            "f1": 2 * right / (actual + tagged) if actual + tagged else None,
-            "support": actual,
-        }
-    return metrics

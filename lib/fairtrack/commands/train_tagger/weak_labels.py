@@ -1,25 +1,24 @@
-"""Where a tagger's training labels come from: a column, the TwitterAAE release, or its model."""
+"""Where a tagger's labels come from, if not from a column: the TwitterAAE release, or its model.
 
-from collections.abc import Iterator
+Either gives every post a `group`, the likelier of the two dialects.
+"""
 
-import numpy as np
-import pyarrow as pa
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
-from pyspark.sql.types import StringType, StructField, StructType
 
-from fairtrack.classifiers.tagger.teacher import AAE, AFRICAN_AMERICAN, SAE, WHITE, Teacher
+from fairtrack.classifiers.tagger.interface import AAE, SAE
+from fairtrack.classifiers.tagger.twitteraae import PublishedTagger
 
 RELEASE_SHARE = 0.8
-# The model's shares for a single post seldom reach the release's 0.8.
-TEACHER_SHARE = 0.5
 # The paper kept 5 million SAE tweets beside 1.6 million AAE ones.
 SAE_PER_AAE = 5 / 1.6
 
 
-def release_label() -> Column:
-    share = {name: F.col(name).cast("double") >= RELEASE_SHARE for name in ("african_american", "white")}
-    return F.when(share["african_american"], AAE).when(share["white"], SAE)
+def from_release(posts: DataFrame) -> DataFrame:
+    aae, sae = (F.col(name).cast("double") for name in ("african_american", "white"))
+    return posts.withColumns(
+        {"group": F.when(aae > sae, AAE).otherwise(SAE), "clear": F.greatest(aae, sae) >= RELEASE_SHARE}
+    )
 
 
 def sample_sae_down(labelled: DataFrame, counts: dict[str, int], draw: Column) -> DataFrame:
@@ -28,15 +27,6 @@ def sample_sae_down(labelled: DataFrame, counts: dict[str, int], draw: Column) -
     return labelled.where((F.col("group") != SAE) | (draw < kept_share))
 
 
-def teach(posts: DataFrame, teacher: Teacher) -> DataFrame:
-    """`posts`, which have `tokens`, with a `group` that is null where the teacher is unsure."""
-    shared = posts.sparkSession.sparkContext.broadcast(teacher)
-
-    def label(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for batch in batches:
-            shares = shared.value.shares(batch.column("tokens"))
-            is_aae, is_sae = shares[:, AFRICAN_AMERICAN] >= TEACHER_SHARE, shares[:, WHITE] >= TEACHER_SHARE
-            groups = pa.array(np.where(is_aae, AAE, SAE), pa.string(), mask=~(is_aae | is_sae))
-            yield pa.record_batch([*batch.columns, groups], [*batch.schema.names, "group"])
-
-    return posts.mapInArrow(label, StructType([*posts.schema, StructField("group", StringType())]))
+def from_teacher(posts: DataFrame, teacher: PublishedTagger) -> DataFrame:
+    """With the teacher's `score`, and its `reason` for a post that it does not tag."""
+    return teacher.over(posts, posts.columns, {"answer": "group", "score": "score", "reason": "reason"})

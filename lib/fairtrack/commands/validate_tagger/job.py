@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from fairtrack.classifiers.tagger.model import load_tagger
-from fairtrack.classifiers.tagger.teacher import AAE
+from fairtrack.classifiers.tagger.interface import AAE
+from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.validate_tagger.markers import AAE_MARKERS, count_markers, load_markers, marker_ratios
 from fairtrack.commands.validate_tagger.options import ValidateTaggerOptions
 from fairtrack.commands.writing import writing

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtrack.classifiers.tagger.model import Tagger
+from fairtrack.classifiers.tagger.interface import Tagger
 from fairtrack.core.errors import InputError
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.stats import intervals

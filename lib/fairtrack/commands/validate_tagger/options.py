@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from fairtrack.commands.options import SPARK, Destination, Location, Options, TaggerFolder, Text
+from fairtrack.commands.options import SPARK, Destination, GivenTagger, Location, Options, Text
 from fairtrack.core.options import Option
 
 
@@ -13,7 +13,7 @@ class ValidateTaggerOptions(Options):
     needs = SPARK
     writes = ("markers",)
 
-    tagger: TaggerFolder
+    tagger: GivenTagger
     markers: Annotated[
         Location | None, Option("FILE", "A word or phrase a line. By default, features of AAE.")
     ] = None

@@ -10,12 +10,12 @@ _NEGLIGIBLE = 1e-30
 
 class Adam:
     def __init__(self, weights: list[np.ndarray], learning_rate: float) -> None:
-        self._weights, self._learning_rate, self._steps = weights, learning_rate, 0
+        self._weights, self.learning_rate, self._steps = weights, learning_rate, 0
         self._moments = [np.zeros((2, each.size), np.float32) for each in weights]
 
     def update(self, gradients: list[np.ndarray]) -> None:
         self._steps += 1
-        rate = self._learning_rate * np.sqrt(1 - _SQUARES_DECAY**self._steps) / (1 - _DECAY**self._steps)
+        rate = self.learning_rate * np.sqrt(1 - _SQUARES_DECAY**self._steps) / (1 - _DECAY**self._steps)
         for weights, gradient, (means, squares) in zip(self._weights, gradients, self._moments, strict=True):
             _update(weights.reshape(-1), means, squares, gradient.ravel(), np.float32(rate))
 

@@ -38,7 +38,7 @@ class CpuNetwork(ABC):
         self._table_gradient = np.zeros_like(self._table)
         self._tunes_table = bool(network.get_layer("embedding").trainable)
         above = self.middle + self._head
-        self._adam = Adam([self._table, *above] if self._tunes_table else above, learning_rate)
+        self.optimizer = Adam([self._table, *above] if self._tunes_table else above, learning_rate)
         self._dropout, self._random = dropout, np.random.default_rng([seed, 1])
 
     def from_keras(self, middle: list[np.ndarray]) -> list[np.ndarray]:
@@ -75,10 +75,10 @@ class CpuNetwork(ABC):
         kept = is_kept / np.float32(1 - self._dropout)
         features = features * kept
         errors = softmax(features @ kernel + bias, axis=1)
-        errors[np.arange(len(labels)), labels] -= 1
+        errors -= labels if labels.ndim == 2 else np.eye(len(bias), dtype=np.float32)[labels]
         errors *= (1 if weights is None else weights[:, None]) / len(labels)
         d_vectors, d_middle = backward(errors @ kernel.T * kept)
         self._table_gradient[distinct[1:]] = d_vectors[1:]
         d_above = [*d_middle, features.T @ errors, errors.sum(axis=0)]
-        self._adam.update([self._table_gradient, *d_above] if self._tunes_table else d_above)
+        self.optimizer.update([self._table_gradient, *d_above] if self._tunes_table else d_above)
         self._table_gradient[distinct] = 0

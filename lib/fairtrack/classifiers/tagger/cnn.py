@@ -11,17 +11,15 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from fairtrack.classifiers.interface import Answers, Classifier
+from fairtrack.classifiers.tagger.interface import Tagger
+from fairtrack.classifiers.tagger.language import Language
 from fairtrack.core.errors import InputError
 from fairtrack.core.outputs import TAGGER_FILES
 from fairtrack.models.cnn import WIDTHS, kim_cnn
-from fairtrack.runtime.batches import TEXT_BYTES
-from fairtrack.runtime.session import SparkFrame
-from fairtrack.storage.files import file_system, read_bytes
-from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
-from fairtrack.text.tokens import FIRST_WORD, URL, USER, Vocabulary, count_per_post, for_each_token
+from fairtrack.storage.files import read_bytes
+from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.text.tokens import FIRST_WORD, Vocabulary
 
 FORMAT_VERSION = 1
 CARD, VOCABULARY, WEIGHTS = TAGGER_FILES
@@ -35,22 +33,19 @@ _LAYERS = {
 
 
 @dataclass
-class Tagger(Classifier):
-    name = "tagger"
-    batch_bytes = TEXT_BYTES
-
+class CnnTagger(Tagger):
     classes: list[str]
-    # The class whose probability is a post's `score`.
     score_class: str
     tokenizer_name: str
+    # The commonest first.
     words: list[str]
     weights: dict[str, np.ndarray]
     # The folded kernel's table, once it is needed.
     _table: Any = field(default=None, init=False, repr=False)
 
-    @property
-    def tokenizer(self) -> Tokenizer:
-        return TOKENIZERS[self.tokenizer_name]
+    @cached_property
+    def language(self) -> Language:
+        return Language(self.words)
 
     @cached_property
     def vocabulary(self) -> Vocabulary:
@@ -63,11 +58,6 @@ class Tagger(Classifier):
             digest.update(np.ascontiguousarray(self.weights[name]).data)
         return digest.hexdigest()
 
-    @property
-    def fingerprint(self) -> dict[str, str]:
-        """All that its tags depend on."""
-        return {"checksum": self.checksum, "score_class": self.score_class, "tokenizer": self.tokenizer_name}
-
     def network(self) -> Any:
         """The Keras model that the folded kernel stands in for."""
         words, dimensions = self.weights["embedding"].shape
@@ -77,13 +67,7 @@ class Tagger(Classifier):
         return network
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"checksum": self.checksum, "_table": None}
-
-    def prepare(self) -> None:
-        self.tokenizer.prepare()
-
-    def in_spark(self, posts: SparkFrame) -> SparkFrame:
-        return self.tokenizer.in_spark(posts)
+        return super().__getstate__() | {"_table": None}
 
     def _fold(self, folder: str) -> None:
         from fairtrack.classifiers.tagger import kernel
@@ -96,30 +80,15 @@ class Tagger(Classifier):
             # The table, which the workers share, stands in for this worker's own copy.
             del self.weights["embedding"]
 
-    def answers(self, posts: pa.RecordBatch) -> Answers:
-        return self.answers_to(self.tokenizer.compactly(posts.column("text")))
-
-    def answers_to(self, tokens: pa.ListArray) -> Answers:
-        """A post with nothing but handles and links gets none."""
+    def probabilities(self, tokens: pa.ListArray) -> np.ndarray:
         from fairtrack.classifiers.tagger import kernel
 
         if self._table is None:
             with TemporaryDirectory(prefix="fairtrack-", ignore_cleanup_errors=True) as scratch:
                 self._fold(scratch)
-        posts = self.vocabulary.encode(tokens)
-        probabilities = kernel.probabilities(self._table, self.weights, posts)
-        is_placeholder = for_each_token(tokens, lambda words: pc.is_in(words, pa.array([USER, URL])))
-        unreadable = count_per_post(~is_placeholder, posts.offsets) == 0
-        return {
-            "answer": pa.array(self.classes).take(pa.array(probabilities.argmax(axis=1), mask=unreadable)),
-            "score": pa.array(probabilities[:, self.classes.index(self.score_class)], mask=unreadable),
-        }
+        return kernel.probabilities(self._table, self.weights, self.vocabulary.encode(tokens))
 
-    def tags(self, posts: SparkFrame) -> SparkFrame:
-        """Rows of `tags`."""
-        return self.over(posts, ["id"], {"answer": "group", "score": "score"})
-
-    def files(self, notes: dict[str, Any]) -> dict[str, bytes]:
+    def files(self, **notes: Any) -> dict[str, bytes]:
         card = {
             "format_version": FORMAT_VERSION,
             "classes": self.classes,
@@ -145,17 +114,14 @@ def weights_of(network: Any) -> dict[str, np.ndarray]:
     }
 
 
-def load_tagger(folder: str) -> Tagger:
-    if not file_system(folder).exists(f"{folder}/{CARD}"):
-        found = f"has no {CARD}" if file_system(folder).exists(folder) else "does not exist"
-        raise InputError(f"{folder} {found}. A tagger is a folder that `fairtrack train-tagger` wrote.")
+def load_cnn(folder: str) -> CnnTagger:
     try:
         card = json.loads(read_bytes(f"{folder}/{CARD}"))
         _check_versions(card, folder)
         with np.load(io.BytesIO(read_bytes(f"{folder}/{WEIGHTS}")), allow_pickle=False) as arrays:
             weights = {name: arrays[name] for names in _LAYERS.values() for name in names}
         words = json.loads(read_bytes(f"{folder}/{VOCABULARY}"))
-        tagger = Tagger(card["classes"], card["score_class"], card["tokenizer"]["name"], words, weights)
+        tagger = CnnTagger(card["classes"], card["score_class"], card["tokenizer"]["name"], words, weights)
         # The kernel does not check its bounds, so the files must be the ones that were saved together.
         if tagger.checksum != card["checksum"] or not _is_consistent(tagger):
             raise ValueError("its files do not belong together")
@@ -166,7 +132,7 @@ def load_tagger(folder: str) -> Tagger:
     return tagger
 
 
-def _is_consistent(tagger: Tagger) -> bool:
+def _is_consistent(tagger: CnnTagger) -> bool:
     """What the checksum does not cover: the score's class, and the arrays' shapes and type."""
     weights, classes = tagger.weights, len(tagger.classes)
     (_, dimensions), filters = weights["embedding"].shape, len(weights["bias3"])

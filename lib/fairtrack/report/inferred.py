@@ -1,0 +1,164 @@
+"""What it means for the gaps that their groups were inferred: how far they move with the tags."""
+
+from typing import Any
+
+import pandas as pd
+
+from fairtrack.core.values import PLAUSIBLE
+from fairtrack.core.words import CELL, GAP, GROUP, LABEL_OF
+from fairtrack.report import phrases
+from fairtrack.report.forest import Forest, forest_of
+from fairtrack.report.grids import Grid, grid_of, interval, names_of
+from fairtrack.report.page_model import Section
+from fairtrack.report.phrases import metric_name, points, span, using
+from fairtrack.stats.metrics import METRICS
+from fairtrack.stats.sensitivity import LOOSER, SUREST, USUAL
+from fairtrack.storage.results import Results
+
+_A_GAP = [*GROUP, "metric"]
+_WAYS = {SUREST: "only the surest tags", USUAL: "the tags as given", LOOSER: "looser tags"}
+_VERDICTS = {True: "a gap", False: "no evidence of a gap"}
+_MOST_DRAWN = 4
+
+
+def inferred_note(row: Any, results: Results) -> str:
+    """For the claim about this row of `gaps`."""
+    if row.attribute != phrases.inferred_attribute(results):
+        return ""
+
+    def matching(table: pd.DataFrame) -> pd.DataFrame:
+        return table[(table[_A_GAP] == row[_A_GAP]).all(axis=1)] if len(table) else table
+
+    sentences = []
+    if len(ways := matching(_ways(results))):
+        verdict = "The verdict depends on the tag." if ways["changes"].any() else "The verdict stays."
+        sentences += [*(_with(way) for way in ways[ways["tags"] != USUAL].itertuples()), verdict]
+    known, what_if = (
+        next(matching(table).dropna(subset=column).itertuples(), None)
+        for table, column in ((results.corrected_gaps, "gap"), (_what_ifs(results), "low"))
+    )
+    if known:
+        sentences.append(
+            f"By the {known.reported:,} examples whose authors gave their own group, the gap is "
+            f"{points(known.gap)} points, 95% interval {span(known.ci_low, known.ci_high)}."
+        )
+    elif what_if:
+        sentences.append(
+            "If the groups are as accurate as you said, and their mistakes are unrelated to the "
+            f"classifier's, the true gap would be {span(what_if.low, what_if.high)} points. If they are "
+            "related, it may be smaller or larger."
+        )
+    else:
+        sentences.append(
+            "The groups are inferred, so the gap between their authors may be smaller or larger."
+        )
+    return " ".join(sentences)
+
+
+def changed_verdicts(results: Results) -> list[str]:
+    """A remark on the error rates whose verdict is another with other tags, if there are any."""
+    ways = _ways(results)
+    ways = ways[ways["metric"].isin(LABEL_OF)]
+    if not ways["changes"].any():
+        return []
+    changed = ways[ways["changes"]].sort_values("usual_found", ascending=False, kind="stable")
+    count, first = len(changed.drop_duplicates(_A_GAP)), next(changed.itertuples())
+    example = " For instance, in" if count > 1 else " In"
+    if not first.usual_found:
+        outlook = " That is a reason to look closer, and no finding."
+    elif first.ci_low <= first.usual_gap <= first.ci_high and first.tags == SUREST:
+        outlook = " That may be only because it rests on half as many posts."
+    else:
+        outlook = ""
+    return [
+        f"The verdict depends on the tag for {count:,} of the {len(ways) // len(_WAYS):,} comparisons of "
+        f"error rates.{example} “{first.task}”{using(first)}, the {metric_name(first.metric)} of "
+        f"{first.group} differs from that of {first.reference} by {points(first.usual_gap)} points: "
+        f"{_VERDICTS[first.usual_found]}. {_with(first)}{outlook}"
+    ]
+
+
+def inference_section(results: Results) -> Section | None:
+    if not phrases.inferred_attribute(results):
+        return None
+    ways = _ways(results)
+    parts = [*([_chart(ways)] if len(ways) else []), *_corrected_grid(results), *_what_if_grid(results)]
+    names = names_of(ways, ["group", "metric"], CELL) | {"tags": "tags", "verdict": "verdict"}
+    figures = {"n": "examples", "gap": "gap", **interval(), "p_adjusted": "adjusted p"}
+    files = [grid_of("tag-sensitivity", "Gaps with other tags", ways, names, figures)] if len(ways) else []
+    return Section("inference", "The groups are inferred", parts, files=files, link="Inferred groups")
+
+
+def _ways(results: Results) -> pd.DataFrame:
+    """`tag_sensitivity`, where each row says whether it `changes` the usual verdict or a gap's direction."""
+    table = phrases.in_order(results.tag_sensitivity, results)
+    table = table.assign(found=table["verdict"] == GAP)
+    usual = table[table["tags"] == USUAL].set_index(_A_GAP)[["gap", "found"]]
+    table = table.join(usual.add_prefix("usual_"), on=_A_GAP)
+    turns = table["found"] & (table["gap"] * table["usual_gap"] < 0)
+    return table.assign(changes=(table["found"] != table["usual_found"]) | turns)
+
+
+def _with(way: Any) -> str:
+    if pd.isna(way.gap):
+        return f"With {_WAYS[way.tags]} it cannot be measured."
+    verdict = _VERDICTS[way.found]
+    return f"With {_WAYS[way.tags]} it is {points(way.gap)} ({span(way.ci_low, way.ci_high)}): {verdict}."
+
+
+def _chart(ways: pd.DataFrame) -> Forest:
+    """Of one classifier for each task and group, the gaps that were found first."""
+    rows = ways[ways["metric"].isin(LABEL_OF)]
+    ranked = rows.sort_values(["usual_found", "changes"], ascending=False, kind="stable")
+    chosen = ranked.drop_duplicates(["task", "group"])
+    rows = chosen[GROUP].head(_MOST_DRAWN).merge(rows)
+    several = rows["task"].nunique() > 1
+    rows["name"] = [
+        phrases.title_of([(row.task * several + using(row)).strip(), row.group, f"{row.tags} tags"])
+        for row in rows.itertuples()
+    ]
+    return forest_of(
+        "Gaps with the surest tags and with looser ones",
+        rows.assign(p_value=0),
+        ["metric"],
+        len(rows),
+        METRICS,
+    )
+
+
+def _what_ifs(results: Results) -> pd.DataFrame:
+    """Only for an accuracy that the user gave. A folder may also hold ranges for an assumed one."""
+    ranges, stages = results.true_gap_ranges, results.record.stages
+    stage = stages.audit or stages.fairness
+    accuracy = ranges[["precision_low", "precision_high", "recall_low", "recall_high"]]
+    return ranges[(accuracy != [*PLAUSIBLE, *PLAUSIBLE]).any(axis=1) | bool(stage and stage.accuracy_given)]
+
+
+def _corrected_grid(results: Results) -> list[Grid]:
+    corrected = phrases.in_order(results.corrected_gaps, results)
+    if corrected.empty:
+        return []
+    figures = {"reported": "self-reports", "gap": "gap", **interval()}
+    note = (
+        "It rests on the self-reports being a random sample of each tag's errors and right answers. "
+        "Where one of those has no self-report, the gap is undefined."
+    )
+    names = names_of(corrected, ["group", "metric"], CELL)
+    return [grid_of("corrected-gaps", "Gaps between self-reported groups", corrected, names, figures, note)]
+
+
+def _what_if_grid(results: Results) -> list[Grid]:
+    ranges = phrases.in_order(_what_ifs(results), results)
+    if ranges.empty:
+        return []
+    first = ranges.iloc[0]
+    note = (
+        f"For a tagger whose precision for its rarer tag is {first.precision_low:g} to "
+        f"{first.precision_high:g}, and whose recall is {first.recall_low:g} to {first.recall_high:g}. "
+        "The range rests on the tagger's mistakes being independent of the classifier's. Both read the "
+        "same words, so it is no bound. It is undefined where no such tagger could give these rates."
+    )
+    figures = {"gap": "observed", "low": "true, from", "high": "true, to"}
+    figures |= {"ci_low": "with sampling error, from", "ci_high": "with sampling error, to"}
+    names = names_of(ranges, ["group", "metric"], CELL)
+    return [grid_of("true-gap-ranges", "Plausible true gaps", ranges, names, figures, note)]
