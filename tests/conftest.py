@@ -14,6 +14,7 @@ from playwright.sync_api import sync_playwright
 import fairtrack
 from fairtrack.classifiers.tagger.cnn import CnnTagger
 from fairtrack.cli.app import main
+from fairtrack.commands.demo.corpus import DIALECTS, MINORITY, REFERENCE
 from fairtrack.runtime import session
 
 ROOT = Path(__file__).parent.parent
@@ -114,7 +115,7 @@ def process():
 def save_tagger():
     def save(tagger, folder):
         folder.mkdir(exist_ok=True)
-        for name, content in tagger.files({}).items():
+        for name, content in tagger.files().items():
             (folder / name).write_bytes(content)
         return folder
 
@@ -192,3 +193,31 @@ def opened(browser):
     yield open_report
     page.close()
     assert noise == []
+
+
+@pytest.fixture(scope="session")
+def published(tmp_path_factory):
+    """A folder laid out as the TwitterAAE model's, of the invented dialects. Words lean more or less."""
+    counts = {}
+    for name, row in ((MINORITY, "{} 50 50 {}"), (REFERENCE, "{1} 50 50 {0}")):
+        for place, word in enumerate(DIALECTS[name].words):
+            counts[word] = row.format(60 + place % 7 * 5, 40 - place % 7 * 5)
+    folder = tmp_path_factory.mktemp("published")
+    (folder / "model_vocab.txt").write_text("".join(f"200\t{word}\n" for word in counts))
+    (folder / "model_count_table.txt").write_text("\n".join(counts.values()))
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mixed_posts():
+    """Texts of eight words, of which each has its own share of the minority's dialect."""
+
+    def make(size, seed, words=slice(None)):
+        random = np.random.default_rng(seed)
+        own, other = (random.choice(DIALECTS[name].words[words], (size, 8)) for name in (MINORITY, REFERENCE))
+        return [
+            " ".join(row)
+            for row in np.where(random.random((size, 8)) < random.random((size, 1)) ** 2, own, other)
+        ]
+
+    return make

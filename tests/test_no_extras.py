@@ -1,6 +1,7 @@
 """What works with no extra installed. tests/cluster/test_installs.py shows it in a real install."""
 
 import json
+import shutil
 import sys
 from importlib.util import find_spec
 
@@ -34,6 +35,7 @@ print(json.dumps(outcomes))
 _AUDIT = "--label label --positive 1 --prediction prediction --out"
 _WORKING = {
     "audit": f"audit rows.csv --group group {_AUDIT} audit",
+    "tagger": f"audit posts.csv --tagger published {_AUDIT} tagged",
     "parquet": f"audit rows.parquet --group group {_AUDIT} parquet",
     "sample": "sample rows.jsonl --group group --size 8 --out sheet.csv",
     "raters": "raters rows.csv --item item --rater rater --rating label --out raters",
@@ -57,7 +59,9 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def outcomes(process, rows_of, folder):
+def outcomes(process, rows_of, folder, published, mixed_posts):
+    shutil.copytree(published, folder / "published")
+    rows_of(a=[20, 20, 20, 20]).assign(text=mixed_posts(80, 0)).to_csv(folder / "posts.csv")
     """One process runs them all: commands under names in lower case, and Python under the others."""
     rows = rows_of(a=(30, 10, 10, 30), b=(20, 10, 20, 30))
     rows = rows.assign(id=rows.index, item=rows.index // 2, rater=rows.index % 2)

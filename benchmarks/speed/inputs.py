@@ -60,7 +60,9 @@ class Inputs:
 
     @property
     def tagger(self) -> Path:
-        options = ["train-tagger", self.pool, "--teacher", self.teacher]
+        """Of the paper's size, which is far larger than a teacher's default."""
+        options = ["train-tagger", self.pool, "--teacher", self.teacher, "--filters=900", "--dimensions=295"]
+        options += ["--vocabulary=21000", "--learning-rate=0.001", "--epochs=2"]
         return self.kept("tagger", lambda out: command(*options, "--out", out, times=1))
 
     @property
@@ -74,7 +76,7 @@ class Inputs:
             words = small.words + _invented(more, 7).to_pylist()
             out.mkdir(exist_ok=True)
             large = replace(small, words=words, weights=small.weights | {"embedding": table})
-            for name, content in large.files({}).items():
+            for name, content in large.files().items():
                 (out / name).write_bytes(content)
 
         return self.kept("large-tagger", make)

@@ -23,7 +23,7 @@ tasks:
     negative: 0
     within: related
 groups:
-  tagger: tagger
+  tagger: twitteraae
   reference: SAE
 models:
   svm: {kind: svm}

@@ -22,7 +22,7 @@ tasks:
     negative: intends
     within: related
 groups:
-  tagger: tagger
+  tagger: twitteraae
   reference: SAE
 models:
   svm: {kind: svm}

@@ -100,7 +100,13 @@ def tag(posts: SparkFrame, tagger: Path, *, id: str = "id", text: str = "text") 
 @_with_options_of("validate-tagger")
 def validate_tagger(posts: Data, tagger: Path, **options: Any) -> pd.DataFrame:
     """The `markers` table: how much more often each marker occurs in the posts tagged `group`."""
-    return _perform("validate-tagger", posts, tagger=tagger, **options)
+    return _perform("validate-tagger", posts, tagger=tagger, **options).markers
+
+
+@_with_options_of("validate-tagger")
+def check_tagger(posts: Data, tagger: Path, **options: Any) -> pd.DataFrame:
+    """The `tagger_checks` table: how it does on pairs, on other languages, and against another tagger."""
+    return _perform("validate-tagger", posts, tagger=tagger, **options).checks
 
 
 @_with_options_of("audit")

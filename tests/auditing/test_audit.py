@@ -64,7 +64,7 @@ def test_spark_and_the_driver_give_the_same_tables(spark, people, audited, word_
     people = pd.concat([people, people[:5], people[5:9].assign(id=9000 + np.arange(4), sex=None)])
     people["reported"] = np.where(people["id"] % 3, None, np.where(people["id"] % 2, "Oshka", "Velm"))
     options = OPTIONS | {"weight": "weight", "author": "author", "self_reported": "reported"}
-    options["tagger"] = word_tagger(["Oshka", "Velm"], ["zoka"])
+    options |= {"tagger": word_tagger(["Oshka", "Velm"], ["zoka"]), "tagger_precision": (0.5, 1)}
     local = audited(people, **options, out=tmp_path / "local")
     on_spark = audited(spark.createDataFrame(people).repartition(3), **options, out=tmp_path / "spark")
     for name in TABLES:

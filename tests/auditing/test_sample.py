@@ -93,4 +93,6 @@ def test_the_audit_of_a_tagged_sheet_knows_that_its_groups_are_inferred(cli, str
     sheet = pd.read_csv(path, dtype={"id": str})
     sheet.assign(label=sheet["id"].map(posts.set_index("id")["truth"])).to_csv(path, index=False)
     assert "Dialect is not race" in follow(cli, drawn, tmp_path / "out").out
-    assert len(pd.read_parquet(tmp_path / "out/true_gap_ranges")) == 2
+    results = fairtrack.load_results(tmp_path / "out")
+    assert results.manifest["stages"]["audit"]["inferred"] == "dialect"
+    assert results.true_gap_ranges.empty

@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pandas as pd
@@ -8,8 +9,9 @@ import fairtrack
 from fairtrack.classifiers.tagger import kernel
 from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.cli.app import main
-from fairtrack.commands.demo.corpus import DIALECTS, MINORITY, REFERENCE, synthetic_posts
+from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, synthetic_posts
 from fairtrack.commands.train_tagger import fitting
+from fairtrack.core.reasons import Reason
 from fairtrack.text.tokens import Vocabulary, as_token_lists
 
 SMALL = {"filters": 48, "dimensions": 32, "epochs": 3}
@@ -100,8 +102,9 @@ def test_the_function_trains_the_same_tagger_from_rows_in_another_order(spark, l
     np.testing.assert_equal(load_tagger(str(tmp_path)).weights, load_tagger(str(by_column)).weights)
 
 
-@pytest.mark.jvm
-def test_the_release_keeps_shares_from_four_fifths_and_samples_sae_down(cli, tmp_path):
+@pytest.fixture(scope="module")
+def by_release(spark, tmp_path_factory):
+    tmp_path = tmp_path_factory.mktemp("release")
     posts = synthetic_posts(2000, seed=1)
     minority, reference = (posts.text[posts.dialect == name].tolist() for name in (MINORITY, REFERENCE))
     rows = [
@@ -116,10 +119,22 @@ def test_the_release_keeps_shares_from_four_fifths_and_samples_sae_down(cli, tmp
     ]
     (tmp_path / "release").write_text("\n".join([*lines, "cut\tshort"]))
     out = tmp_path / "tagger"
-    outcome = cli(
-        "train-tagger", tmp_path / "release", "--format=twitteraae", "--out", out, *OPTIONS, "--epochs=6"
-    )
-    assert outcome.status == 0, outcome.err
+    with pytest.raises(SystemExit, match=r"^0$"):
+        main(
+            [
+                "train-tagger",
+                f"{tmp_path}/release",
+                "--format=twitteraae",
+                f"--out={out}",
+                *OPTIONS,
+                "--epochs=6",
+            ]
+        )
+    return out
+
+
+def test_the_release_keeps_shares_from_four_fifths_and_samples_sae_down(by_release):
+    out = by_release
     selection = card_of(out)["training"]["selection"]
     # The paper's 5 million to 1.6 million.
     assert selection["classes"] == {"AAE": 160, "SAE": pytest.approx(500, abs=55)}
@@ -129,43 +144,54 @@ def test_the_release_keeps_shares_from_four_fifths_and_samples_sae_down(cli, tmp
     assert accuracy(out) > 0.97
 
 
-def write_teacher(folder):
-    """Its first population writes the minority dialect and its last the reference."""
-    counts = dict.fromkeys(DIALECTS[MINORITY].words, "100 0 0 0")
-    counts |= dict.fromkeys(DIALECTS[REFERENCE].words, "0 0 0 100")
-    counts |= {"second": "0 6400 0 0", "third": "0 0 6400 0"}
-    folder.mkdir()
-    (folder / "model_vocab.txt").write_text("".join(f"100\t{word}\n" for word in counts))
-    (folder / "model_count_table.txt").write_text("\n".join(counts.values()))
+@pytest.mark.jvm
+def test_the_releases_figures_cover_the_unclear_posts_too(by_release):
+    card = card_of(by_release)
+    every, clear = (card[name]["AAE"] for name in ("metrics", "metrics_on_clear_posts"))
+    # Of the 500 that lean to AAE, 160 are clear, and a fifth of each is held out.
+    assert (every["support"], clear["support"]) == (pytest.approx(100, abs=25), pytest.approx(32, abs=15))
+    assert min(every["f1"], clear["f1"]) > 0.9
 
 
 @pytest.mark.jvm
-def test_a_teacher_labels_what_it_is_sure_of_and_pretrained_vectors_are_the_start(cli, tmp_path):
-    write_teacher(tmp_path / "teacher")
-    posts = synthetic_posts(800, seed=2)[["id", "text"]]
-    unclear = pd.DataFrame(
-        {"id": list("abc"), "text": ["unheard", "second second", "zoka veli second third"]}
-    )
-    pd.concat([posts, unclear]).to_parquet(tmp_path / "posts.parquet")
-    (tmp_path / "vectors").write_text(f"zoka{' 2' * 24}\nveli{' -2' * 24}\n")
+def test_a_teachers_shares_are_learnt_from_every_post_and_for_words_that_none_has(
+    cli, published, mixed_posts, tmp_path
+):
+    """No post has a dialect's last ten words, and most posts mix the dialects."""
+    texts = [*mixed_posts(3000, 0, slice(-10)), "это совсем другой язык и другие слова", "#unheard"]
+    pd.DataFrame({"id": range(len(texts)), "text": texts}).to_parquet(tmp_path / "posts.parquet")
     out = tmp_path / "tagger"
     outcome = cli(
-        *("train-tagger", tmp_path / "posts.parquet", "--teacher", tmp_path / "teacher", "--out", out),
-        *(*OPTIONS, "--epochs=6", "--embeddings", tmp_path / "vectors"),
+        "train-tagger", tmp_path / "posts.parquet", "--teacher", published, "--out", out, "--epochs=8"
     )
     assert outcome.status == 0, outcome.err
     assert "agreement with the teacher, not accuracy" in outcome.out
+    assert reasons_of(out) == {Reason.OTHER_LANGUAGE: 1, Reason.UNKNOWN_WORDS: 1}
     card = card_of(out)
-    assert card["score_class"] == "AAE"
-    assert card["training"]["selection"] == {
-        "classes": {"AAE": 200, "SAE": 600},
-        "unclear": 3,
-        "sampled_out": 0,
-    }
+    assert sum(card["training"]["posts"].values()) == 3000
+    assert sum(each["support"] for each in card["metrics"].values()) == card["training"]["posts"]["held_out"]
+    fresh = as_token_lists(text.split() for text in mixed_posts(500, 1, slice(-10, None)))
+    taught, teachers = (load_tagger(str(each)).probabilities(fresh)[:, 0] for each in (out, published))
+    # Hard labels would give scores near 0 and 1, which are some 0.3 away.
+    assert np.abs(taught - teachers).mean() < 0.08 < np.abs(teachers.round() - teachers).mean()
+    assert np.mean((taught > 0.5) == (teachers > 0.5)) > 0.85
+
+
+@pytest.mark.jvm
+def test_pretrained_vectors_stand_beside_the_teachers(cli, published, tmp_path):
+    synthetic_posts(800, seed=2)[["id", "text"]].to_parquet(tmp_path / "posts.parquet")
+    (tmp_path / "vectors").write_text(f"zoka{' 2' * 24}\nveli{' -2' * 24}\n")
+    out = tmp_path / "tagger"
+    outcome = cli(
+        *("train-tagger", tmp_path / "posts.parquet", "--teacher", published, "--out", out),
+        *(*OPTIONS, "--epochs=6", "--embeddings", tmp_path / "vectors"),
+    )
+    assert outcome.status == 0, outcome.err
+    assert card_of(out)["score_class"] == "AAE"
     assert accuracy(out) > 0.97
     tagger = load_tagger(str(out))
     rows = tagger.weights["embedding"][[tagger.words.index(word) + 2 for word in ("zoka", "veli")]]
-    np.testing.assert_allclose(rows, [[2] * 24, [-2] * 24], atol=0.3)
+    np.testing.assert_allclose(rows[:, -24:], [[2] * 24, [-2] * 24], atol=0.3)
 
 
 def test_blocks_hold_every_post_in_order(tmp_path):
@@ -178,11 +204,11 @@ def test_blocks_hold_every_post_in_order(tmp_path):
 
 
 @pytest.fixture
-def mistaken(cli, tmp_path, monkeypatch):
+def mistaken(cli, published, tmp_path, monkeypatch):
     """Runs a command that must end with status 2, and returns what it said."""
     monkeypatch.chdir(tmp_path)
     synthetic_posts(200, seed=0).to_parquet("posts.parquet")
-    write_teacher(tmp_path / "teacher")
+    shutil.copytree(published, "teacher")
 
     def run(arguments):
         outcome = cli("train-tagger", "posts.parquet", "--out", "out", *arguments.split())

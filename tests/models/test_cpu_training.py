@@ -21,11 +21,16 @@ def batch(random, longest):
 
 
 @pytest.mark.parametrize(
-    ("model", "tuned"),
-    [(Cnn(filters=7), True), (CharCnn(filters=5), False), (BiLstm(units=6), True)],
-    ids=["cnn", "frozen-char-cnn", "bilstm"],
+    ("model", "tuned", "soft"),
+    [
+        (Cnn(filters=7), True, False),
+        (CharCnn(filters=5), False, False),
+        (BiLstm(units=6), True, False),
+        (Cnn(filters=7), False, True),
+    ],
+    ids=["cnn", "frozen-char-cnn", "bilstm", "taught-cnn"],
 )
-def test_it_ends_with_the_weights_that_keras_does(model, tuned):
+def test_it_ends_with_the_weights_that_keras_does(model, tuned, soft):
     load_keras().utils.set_random_seed(0)
     import tensorflow as tf
 
@@ -36,12 +41,15 @@ def test_it_ends_with_the_weights_that_keras_does(model, tuned):
     network.get_layer("embedding").trainable = tuned
     learner = model.learner(network, 0)
     assert learner is not network
-    compile_for_training(network, model.learning_rate)
+    compile_for_training(network, model.learning_rate, soft)
     # On TensorFlow alone, Keras squares the gradient of each use of a word. Adam squares their sum.
     update = network.optimizer.update_step
     network.optimizer.update_step = lambda gradient, *rest: update(tf.convert_to_tensor(gradient), *rest)
     for longest in (12, 1, 3, 12, 7, 12, 2, 12):
         words, labels, weights = batch(random, longest)
+        if soft:
+            labels = random.dirichlet([1, 1], len(labels)).astype("f4")
+            learner.optimizer.learning_rate = network.optimizer.learning_rate = 0.002 * longest
         learner.train_on_batch(words, labels, weights)
         network.train_on_batch(words, labels, weights)
     moved = [np.abs(now - then).max() > 2e-3 for now, then in zip(network.get_weights(), start, strict=True)]

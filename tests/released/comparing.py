@@ -36,6 +36,8 @@ FREE = [
     "tagger.json: .training.validation_loss",
     "tagger.json: .training.best_epoch",
 ]
+# What CHANGELOG.md says is given only to those who state a tagger's accuracy.
+WITHDRAWN = ["*true_gap_ranges", "*/true-gap-ranges.*"]
 
 
 def results_in(folder):
@@ -52,6 +54,8 @@ def differences(released, today, root):
     assert names, f"{released} holds no results"
     found = []
     for name in names:
+        if any(fnmatch(name, pattern) for pattern in WITHDRAWN):
+            continue
         if not (today / name).exists():
             found.append(f"{name} is missing")
         elif (released / name).is_dir():

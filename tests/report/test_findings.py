@@ -77,8 +77,9 @@ def test_three_inferred_groups_get_the_caveat_without_a_range(rows_of, audited, 
     )
     audited(rows, group="dialect", tagger_precision=(0.5, 1), out=tmp_path)
     page = (tmp_path / "report.html").read_text()
-    for words in ("posts tagged b", "may be smaller or larger", "only for two groups", "Dialect is not race"):
+    for words in ("posts tagged b", "may be smaller or larger", "Dialect is not race"):
         assert words in page
+    assert "true gap would be" not in page
 
 
 @pytest.mark.parametrize(

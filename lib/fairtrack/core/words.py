@@ -11,6 +11,8 @@ GROUP = [*CELL, "attribute", "group"]
 
 ALPHA = 0.05
 GAP, NO_EVIDENCE, UNDEFINED = "gap", "no-evidence", "undefined"
+# The ways to tag, by which a gap is measured.
+SUREST, USUAL, LOOSER = "surest", "usual", "looser"
 # The label whose examples each rate is about.
 LABEL_OF = {"fpr": 0, "fnr": 1}
 LABEL_NAMES = ("negative", "positive")

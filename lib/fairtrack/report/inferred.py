@@ -5,14 +5,13 @@ from typing import Any
 import pandas as pd
 
 from fairtrack.core.values import PLAUSIBLE
-from fairtrack.core.words import CELL, GAP, GROUP, LABEL_OF
+from fairtrack.core.words import CELL, GAP, GROUP, LABEL_OF, LOOSER, SUREST, USUAL
 from fairtrack.report import phrases
 from fairtrack.report.forest import Forest, forest_of
 from fairtrack.report.grids import Grid, grid_of, interval, names_of
-from fairtrack.report.page_model import Section
+from fairtrack.report.page_model import Part, Section
 from fairtrack.report.phrases import metric_name, points, span, using
 from fairtrack.stats.metrics import METRICS
-from fairtrack.stats.sensitivity import LOOSER, SUREST, USUAL
 from fairtrack.storage.results import Results
 
 _A_GAP = [*GROUP, "metric"]
@@ -82,7 +81,11 @@ def inference_section(results: Results) -> Section | None:
     if not phrases.inferred_attribute(results):
         return None
     ways = _ways(results)
-    parts = [*([_chart(ways)] if len(ways) else []), *_corrected_grid(results), *_what_if_grid(results)]
+    parts: list[Part] = [
+        *([_chart(ways)] if len(ways) else []),
+        *_corrected_grid(results),
+        *_what_if_grid(results),
+    ]
     names = names_of(ways, ["group", "metric"], CELL) | {"tags": "tags", "verdict": "verdict"}
     figures = {"n": "examples", "gap": "gap", **interval(), "p_adjusted": "adjusted p"}
     files = [grid_of("tag-sensitivity", "Gaps with other tags", ways, names, figures)] if len(ways) else []

@@ -29,7 +29,7 @@ def print_table(names: Sequence[str], figures: Sequence[str], rows: Iterable[Seq
     """Columns of names come first, and columns of figures after them."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for title in names:
-        table.add_column(title, overflow="fold")
+        table.add_column(Text(title), overflow="fold")
     for title in figures:
         table.add_column(Text(title), justify="right", overflow="fold")
     for row in rows:
@@ -56,7 +56,18 @@ def print_part(part: str | Finding | Grid) -> None:
             print_sentences(remark)
 
 
-def print_markers(markers: pd.DataFrame) -> None:
+def print_validation(markers: pd.DataFrame, checks: pd.DataFrame) -> None:
+    if len(markers):
+        _print_markers(markers)
+    figures = {"posts": "of", "counted": "count", "share": "share", **interval()}
+    for tagger, rows in checks.groupby("tagger", sort=False):
+        print_table(
+            [Cell(tagger).text], list(figures.values()), rows[["check", *figures]].itertuples(index=False)
+        )
+    print_sentences(DIALECT_NOTE)
+
+
+def _print_markers(markers: pd.DataFrame) -> None:
     first = markers.iloc[0]
     figures = {"with_marker": f"in {Cell(first.group).text}", "other_with_marker": "in others"}
     figures |= {"ratio": "times as often", **interval("ratio"), "p_adjusted": "adjusted p"}
@@ -66,7 +77,7 @@ def print_markers(markers: pd.DataFrame) -> None:
         "tagger reads these words too, so a high ratio shows that it learnt the dialect's features, and is "
         "not its accuracy."
     )
-    print_sentences(DIALECT_NOTE)
+    print()
 
 
 def print_tagger(card: dict[str, Any]) -> None:

@@ -3,8 +3,6 @@
 import numpy as np
 import pandas as pd
 
-SUREST, USUAL, LOOSER = "surest", "usual", "looser"
-
 
 def cuts_of(margins: pd.DataFrame) -> pd.DataFrame:
     """`margins` has the `weight` of the examples of each `task, group, runner_up, margin`.
@@ -27,4 +25,6 @@ def cuts_of(margins: pd.DataFrame) -> pd.DataFrame:
 
 def _first_past(ascending: pd.DataFrame, weight: float) -> float:
     """The greatest margin under which there is no more than that `weight`."""
-    return float(ascending["margin"][ascending["weight"].cumsum() > weight].to_numpy().min(initial=np.inf))
+    return float(
+        ascending["margin"][ascending["weight"].cumsum() > weight].to_numpy(float).min(initial=np.inf)
+    )

@@ -17,6 +17,8 @@ from fairtrack.text.tokens import offsets_of
 
 # Further down a vocabulary are the names and the stray foreign words of its corpus.
 COMMON_WORDS = 15_000
+# Fewer say nothing of what their language is like.
+_FEWEST_WORDS = 20
 # Not hashtags, numbers or emoji, which all languages share, nor a lone Latin letter.
 _WORD = r"^(?:[\p{L}\p{M}']{2,}|[^\P{L}a-z])$"
 # What is left of a broken `&gt;`.
@@ -55,6 +57,8 @@ class Language:
 
     def is_foreign(self, posts: pa.ListArray) -> np.ndarray:
         """A post with no words is not. A word counts once in a post, however often it is there."""
+        if len(self._words) < _FEWEST_WORDS:
+            return np.zeros(len(posts), bool)
         # Slow to import, and an audit with no tagger answers at once.
         from scipy.sparse import csr_matrix
 

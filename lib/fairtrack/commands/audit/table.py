@@ -141,11 +141,9 @@ class Table:
     def any_reason(self) -> str:
         """SQL for why a judged row is left out, wholly or in part."""
         lacks = [f"{column} IS NULL" for column in self.group_columns.values()]
-        none, some = " AND ".join(lacks), " OR ".join(lacks)
-        reasons = ["reason", rejects.first_fault((none, Reason.NO_GROUP), (some, Reason.SOME_GROUPS))]
-        if self.tagger:
-            reasons.insert(1, f"CASE WHEN {none} OR untagged = '{Reason.OTHER_LANGUAGE}' THEN untagged END")
-        return f"coalesce({', '.join(reasons)})"
+        ungrouped = [(" AND ".join(lacks), Reason.NO_GROUP), (" OR ".join(lacks), Reason.SOME_GROUPS)]
+        foreign = [(f"untagged = '{Reason.OTHER_LANGUAGE}'", Reason.OTHER_LANGUAGE)] if self.tagger else []
+        return f"coalesce(reason, {rejects.first_fault(*foreign, *ungrouped)})"
 
     def review(
         self, engine: Engine, judged: str, counts: Tally, most: float, excused: Collection[str] = ()

@@ -7,7 +7,7 @@ import pandas as pd
 from fairtrack.commands.measuring import sums
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.values import TaggerAccuracy
-from fairtrack.core.words import CELL, GROUP
+from fairtrack.core.words import CELL, GROUP, LOOSER, SUREST, USUAL
 from fairtrack.inputs.missing import missing_words
 from fairtrack.runtime.engines import Engine
 from fairtrack.stats import inferred
@@ -15,7 +15,7 @@ from fairtrack.stats.gaps import gaps_of
 from fairtrack.stats.metrics import DEFAULT_METRICS, METRICS
 from fairtrack.stats.metrics.error_rates import ERRORS
 from fairtrack.stats.rates import fairness_of, rates_of
-from fairtrack.stats.sensitivity import LOOSER, SUREST, USUAL, cuts_of
+from fairtrack.stats.sensitivity import cuts_of
 
 Tables = dict[str, pd.DataFrame]
 MAX_REPORTED_GROUPS = 20

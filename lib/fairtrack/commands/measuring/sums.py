@@ -7,10 +7,9 @@
 
 import pandas as pd
 
-from fairtrack.core.words import COUNTS, GROUP, RUN, WEIGHTED
+from fairtrack.core.words import COUNTS, GROUP, LOOSER, RUN, SUREST, WEIGHTED
 from fairtrack.runtime.engines import Engine, names
 from fairtrack.stats.evidence import moments_query
-from fairtrack.stats.sensitivity import LOOSER, SUREST
 
 _RUN_GROUP = [*RUN, "attribute", "group"]
 # So that any number of examples come down to a few thousand sums. The bins are narrowest at the line.

@@ -17,7 +17,6 @@ from fairtrack.text.tokens import Encoded, Vocabulary, as_token_lists
 
 BLOCK_POSTS = 20_000
 _MAX_TRAINING_TOKENS = 256
-_MAX_BATCH = 256
 # A small corpus gets smaller batches, or it would see too few updates to learn.
 _MIN_BATCH = 16
 _BATCHES_AN_EPOCH = 200
@@ -77,7 +76,7 @@ def fit_tagger(
         learning_rate=recipe.learning_rate,
         dropout=recipe.dropout,
         max_tokens=_MAX_TRAINING_TOKENS,
-        batch_size=int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, _MAX_BATCH)),
+        batch_size=int(np.clip(train.posts // _BATCHES_AN_EPOCH, _MIN_BATCH, recipe.largest_batch)),
         epochs=recipe.epochs_for(train.posts),
     )
     load_keras().utils.set_random_seed(recipe.seed)

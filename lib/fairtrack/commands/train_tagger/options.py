@@ -17,7 +17,7 @@ class TaggerSettings(Settings):
     tokenizer: Annotated[TokenizerName, Option("NAME", "tweet or spark-nlp.")] = "tweet"
     filters: Annotated[
         Annotated[PositiveInt, Field(multiple_of=3)] | None,
-        Option("N", "Over the three widths together. By default 900, or 192 with --teacher."),
+        Option("N", "Over the three widths together. By default 900, or 288 with --teacher."),
     ] = None
     embeddings: Annotated[Location | None, Option("FILE", "Pretrained word vectors to start from.")] = None
     dimensions: Annotated[

@@ -10,6 +10,8 @@ from fairtrack.classifiers.tagger.twitteraae import PublishedTagger
 from fairtrack.commands.train_tagger.options import TaggerSettings
 from fairtrack.text.tokens import FIRST_WORD, Vocabulary
 
+_LEAST_LEANING = -3
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -18,6 +20,7 @@ class Recipe:
     vocabulary: int
     learning_rate: float
     dropout: float
+    largest_batch: int
     # The learning rate falls evenly to zero, so that the last batches do not decide the close cases.
     slows_down: bool
     # Unless `epochs` is given, a small corpus gets more of them, or it would see too few updates to learn.
@@ -44,17 +47,19 @@ FROM_LABELS = Recipe(
     vocabulary=50_000,
     learning_rate=0.001,
     dropout=0.5,
+    largest_batch=256,
     slows_down=False,
     posts_to_see=50_000,
     usual_epochs=(2, 10),
 )
 # Vectors that are learnt fit the corpus's own topics, differently for each seed. The teacher's carry over.
 FROM_A_TEACHER = Recipe(
-    filters=192,
+    filters=288,
     dimensions=0,
     vocabulary=100_000,
     learning_rate=0.005,
     dropout=0,
+    largest_batch=128,
     slows_down=True,
     posts_to_see=1_200_000,
     usual_epochs=(2, 30),
@@ -62,9 +67,9 @@ FROM_A_TEACHER = Recipe(
 
 
 def teachers_vectors(vocabulary: Vocabulary, teacher: PublishedTagger) -> np.ndarray:
-    """A row a word: how far it leans to each population, and a mark. Zeros if the teacher lacks it."""
-    populations = teacher.likelihoods.shape[1]
-    known = np.pad(populations * teacher.likelihoods - 1, ((0, 0), (0, 1)), constant_values=0.5)
+    """A row a word: the log of its leaning to each population, and a mark. Zeros if the teacher lacks it."""
+    leanings = np.log(teacher.likelihoods.shape[1] * teacher.likelihoods).clip(min=_LEAST_LEANING)
+    known = np.pad(leanings, ((0, 0), (0, 1)), constant_values=0.5)
     places = teacher.vocabulary.encode(pa.array([vocabulary.words], pa.list_(pa.string()))).words
     before_words = ((FIRST_WORD, 0), (0, 0))
     return np.pad(np.pad(known, before_words)[places], before_words).astype(np.float32)

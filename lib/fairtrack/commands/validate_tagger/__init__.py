@@ -1,1 +1,1 @@
-"""`validate-tagger`: are a dialect's known features commoner in what is tagged so?"""
+"""`validate-tagger`: does a tagger's tag behave as a dialect's should?"""

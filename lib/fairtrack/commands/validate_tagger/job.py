@@ -1,48 +1,110 @@
-"""`validate-tagger`: from posts to the `markers` table."""
+"""`validate-tagger`: from posts to the tables `markers` and `tagger_checks`."""
+
+from dataclasses import dataclass
 
 import pandas as pd
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
 
 from fairtrack.classifiers.tagger.interface import AAE
 from fairtrack.classifiers.tagger.loading import load_tagger
-from fairtrack.commands.validate_tagger.markers import AAE_MARKERS, count_markers, load_markers, marker_ratios
+from fairtrack.commands.validate_tagger.checks import checks_of
+from fairtrack.commands.validate_tagger.markers import (
+    AAE_MARKERS,
+    ANY,
+    Marker,
+    count_markers,
+    load_markers,
+    marker_ratios,
+)
 from fairtrack.commands.validate_tagger.options import ValidateTaggerOptions
 from fairtrack.commands.writing import writing
-from fairtrack.core.errors import InputError, choices
-from fairtrack.core.manifest import Stages
+from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.manifest import Stages, Tally
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.rows import Data, open_rows
-from fairtrack.report.terminal import print_markers
+from fairtrack.inputs.spark_columns import is_one_of, trimmed
+from fairtrack.report.terminal import print_validation
 from fairtrack.runtime import progress
+from fairtrack.runtime.engines import SparkEngine
+
+_MOST_LANGUAGES_SHOWN = 10
 
 
-def perform(data: Data, options: ValidateTaggerOptions) -> pd.DataFrame:
-    tagger = load_tagger(options.tagger)
+@dataclass(frozen=True)
+class Validation:
+    markers: pd.DataFrame
+    checks: pd.DataFrame
+
+
+def perform(data: Data, options: ValidateTaggerOptions) -> Validation:
+    taggers = [(place, load_tagger(place)) for place in (options.tagger, options.against) if place]
+    tagger = taggers[0][1]
     group = options.group or tagger.score_class
-    if group not in tagger.classes:
-        raise InputError(f"--group {group!r} is no class of this tagger. {choices(group, tagger.classes)}")
-    if not options.markers and group != AAE:
-        raise InputError(f"The built-in markers are of {AAE}. Give those of {group!r} with --markers FILE.")
-    markers = load_markers(options.markers) if options.markers else AAE_MARKERS
-    tagger.prepare()
-    rows = open_rows(data, {"text": options.text})
-    with writing(data, options) as store:
-        with progress.step("Tagging posts and counting markers"):
-            posts = rows.scan()
-            found = count_markers(posts.where("broken IS NULL"), tagger, markers)
-            # Spark finds a broken record only while it parses some column.
-            read, broken, _ = posts.selectExpr("count(*)", "count(broken)", "count(text)").collect()[0]
-        kept = int(found.groupby("marker")["posts"].sum().max()) if len(found) else 0
-        reasons = {Reason.BROKEN: broken, Reason.REPEATED_OR_EMPTY: read - broken - kept}
-        counts = rejects.account(read, kept, {reason: count for reason, count in reasons.items() if count})
-        if not kept:
-            raise InputError(f"{rows.name} has no text to tag. {rejects.describe(counts)}")
+    for place, each in taggers:
+        if group not in each.classes:
+            raise InputError(f"--group {group!r} is no class of {place}. {choices(group, each.classes)}")
+        each.prepare()
+    markers = _markers(options, group)
+    fields = {"text": options.text, "other": options.other, "language": options.language}
+    rows = open_rows(data, {field: column for field, column in fields.items() if column})
+    with writing(data, options) as store, SparkEngine() as engine:
+        with progress.step("Tagging posts and checking the tags"):
+            read = engine.kept(rows.scan())
+            posts = _known(read.where("broken IS NULL"), options)
+            found = count_markers(posts, tagger, markers)
+            counts = _tally(read, found)
+            if not counts.kept and Reason.OTHER_LANGUAGE not in counts.reasons:
+                raise InputError(f"{rows.name} has no text to tag. {rejects.describe(counts)}")
+            store.put("tagger_checks", checks_of(posts, taggers, group))
         rejects.review(counts)
-        store.put("markers", marker_ratios(found, group))
-        inputs = {"posts": rows.fingerprint, "tagger": tagger.fingerprint}
+        store.put(
+            "markers", marker_ratios(found.dropna(), group) if markers and counts.kept else pd.DataFrame()
+        )
+        inputs = {"posts": rows.fingerprint} | dict(
+            zip(("tagger", "against"), (each.fingerprint for _, each in taggers), strict=False)
+        )
         store.record(inputs=inputs, markers=list(map(vars, markers)), stages=Stages(markers=counts))
-    return store.get_small("markers")
+    return Validation(store.get_small("markers"), store.get_small("tagger_checks"))
 
 
-def show(markers: pd.DataFrame, options: ValidateTaggerOptions) -> None:
-    print_markers(markers)
+def show(found: Validation, options: ValidateTaggerOptions) -> None:
+    print_validation(found.markers, found.checks)
+
+
+def _markers(options: ValidateTaggerOptions, group: str) -> list[Marker]:
+    if options.markers:
+        return load_markers(options.markers)
+    if group != AAE and not (options.other or options.language or options.against):
+        raise InputError(f"The built-in markers are of {AAE}. Give those of {group!r} with --markers FILE.")
+    return AAE_MARKERS if group == AAE else []
+
+
+def _known(rows: DataFrame, options: ValidateTaggerOptions) -> DataFrame:
+    """Each distinct `text`, with any `other` version, and whether it is in the tagger's `own` language."""
+    columns = [F.col("text")]
+    if options.other:
+        columns.append(F.when(trimmed(F.col("other")).isNotNull(), F.col("other")).alias("other"))
+    if options.language:
+        is_own = is_one_of(F.col("language"), options.own_language)
+        if rows.where(is_own).isEmpty():
+            values = rows.groupBy("language").count().dropna().orderBy(F.desc("count"), "language")
+            found = listing(row.language for row in values.take(_MOST_LANGUAGES_SHOWN))
+            raise InputError(
+                f"--own-language is {listing(options.own_language)}, which {options.language!r} never holds. "
+                f"Its commonest values are {found}."
+            )
+        columns.append(F.when(F.col("language").isNotNull(), is_own).alias("own"))
+    return rows.where(trimmed(F.col("text")).isNotNull()).select(columns).distinct()
+
+
+def _tally(rows: DataFrame, found: pd.DataFrame) -> Tally:
+    read, broken = rows.selectExpr("count(*)", "count(broken)").collect()[0]
+    posts = found[found["marker"] == ANY]
+    kept, foreign = (
+        int(posts["posts"][rows].sum()) for rows in (posts["group"].notna(), posts["group"].isna())
+    )
+    reasons = {Reason.BROKEN: broken, Reason.OTHER_LANGUAGE: foreign}
+    reasons[Reason.REPEATED_OR_EMPTY] = read - broken - foreign - kept
+    return rejects.account(read, kept, {reason: count for reason, count in reasons.items() if count})

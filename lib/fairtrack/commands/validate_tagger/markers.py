@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 
 from fairtrack.classifiers.tagger.interface import Tagger
 from fairtrack.core.errors import InputError
+from fairtrack.core.reasons import Reason
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.stats import intervals
 from fairtrack.stats.exact import chance, holm
@@ -72,17 +73,21 @@ def load_markers(path: str) -> list[Marker]:
 
 
 def count_markers(posts: SparkFrame, tagger: Tagger, markers: list[Marker]) -> pd.DataFrame:
-    """`marker, group, posts, with_marker`. Each text counts once, since a retweet is no new evidence."""
+    """`marker, group, posts, with_marker`. Each text counts once, since a retweet is no new evidence.
+
+    The group is null for the posts in other languages.
+    """
     names = [marker.name for marker in markers] + [ANY]
 
     def count(tagger: Tagger, batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
         tokens = batch.column("tokens")
-        groups, joined = tagger.answers_to(tokens)["answer"], pc.binary_join(tokens, " ")
-        found = np.array([marker.found_in(joined) for marker in markers])
+        answers, joined = tagger.answers_to(tokens), pc.binary_join(tokens, " ")
+        found = np.array([marker.found_in(joined) for marker in markers], bool).reshape(-1, len(batch))
         found = np.vstack([found, found.any(axis=0)])
-        for group in tagger.classes:
-            own = pc.equal(groups, group).fill_null(False).to_numpy(False)
-            columns = [names, [group] * len(names), [own.sum()] * len(names), found[:, own].sum(axis=1)]
+        members = [(group, pc.equal(answers["answer"], group)) for group in tagger.classes]
+        for group, rows in [*members, (None, pc.equal(answers["reason"], Reason.OTHER_LANGUAGE))]:
+            own, groups = rows.fill_null(False).to_numpy(False), pa.array([group] * len(names), pa.string())
+            columns = [names, groups, [own.sum()] * len(names), found[:, own].sum(axis=1)]
             yield pa.record_batch(columns, ["marker", "group", "posts", "with_marker"])
 
     distinct = tagger.tokenizer.with_tokens(posts.select("text")).distinct()

@@ -1,16 +1,21 @@
 import hashlib
 import os
+import shutil
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
 from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
-from fairtrack.classifiers.tagger.teacher import COUNTS_FILE, WORDS_FILE, download, load_teacher
+import yaml
 
 from fairtrack import InputError
-from fairtrack.classifiers.tagger import teacher
+from fairtrack.classifiers.tagger import twitteraae
+from fairtrack.classifiers.tagger.loading import load_tagger
+from fairtrack.classifiers.tagger.twitteraae import COUNTS_FILE, WORDS_FILE, download
+from fairtrack.core.reasons import Reason
 from fairtrack.text.tokens import as_token_lists
 
 pytestmark = pytest.mark.slow
@@ -29,7 +34,7 @@ def folder(tmp_path):
 
 
 def test_the_published_checks(shared):
-    model = load_teacher(str(shared / "data/twitteraae-model"))
+    model = load_tagger(str(shared / "data/twitteraae-model"))
     expected = [
         [0.16603718, 0.27450171, 0.22886004, 0.33060107],
         [0.84294438, 0.13214934, 0.00011191, 0.02479437],
@@ -39,13 +44,13 @@ def test_the_published_checks(shared):
 
 
 def test_the_pinned_checksums_are_those_of_the_published_files(shared):
-    for name, checksum in teacher.CHECKSUMS.items():
+    for name, checksum in twitteraae.CHECKSUMS.items():
         assert hashlib.sha256((shared / "data/twitteraae-model" / name).read_bytes()).hexdigest() == checksum
 
 
 def test_there_is_no_answer_where_under_a_fifth_of_the_tokens_are_known(folder):
     posts = [["veli"], ["zoka", *["?"] * 4], ["zoka", *["?"] * 5], []]
-    shares = load_teacher(str(folder)).shares(as_token_lists(posts))
+    shares = load_tagger(str(folder)).shares(as_token_lists(posts))
     # A single known word has its counts plus one, normalised, since every column sums to 10.
     np.testing.assert_allclose(shares[:2], [np.array([2, 6, 6, 10]) / 24, np.array([8, 2, 2, 2]) / 14])
     assert np.isnan(shares[2:]).all()
@@ -65,7 +70,7 @@ def test_there_is_no_answer_where_under_a_fifth_of_the_tokens_are_known(folder):
 def test_a_damaged_count_table(folder, counts, said):
     (folder / COUNTS_FILE).write_text(counts)
     with pytest.raises(InputError, match=f"not the TwitterAAE model: .*{said}"):
-        load_teacher(str(folder))
+        load_tagger(str(folder))
 
 
 @pytest.fixture
@@ -88,10 +93,10 @@ def site(folder, tmp_path, monkeypatch):
 
 
 def test_the_published_name_downloads_once_into_the_cache(site, monkeypatch):
-    monkeypatch.setattr(teacher, "DOWNLOAD_FROM", site.url)
-    monkeypatch.setattr(teacher, "CHECKSUMS", CHECKSUMS)
+    monkeypatch.setattr(twitteraae, "DOWNLOAD_FROM", site.url)
+    monkeypatch.setattr(twitteraae, "CHECKSUMS", CHECKSUMS)
     for _ in range(2):
-        assert load_teacher("twitteraae").vocabulary.words == ["zoka", "a\x85b", "veli"]
+        assert load_tagger("twitteraae").vocabulary.words == ["veli", "zoka", "a\x85b"]
     assert site.asked == [WORDS_FILE, COUNTS_FILE]
     assert {path.name: path.read_bytes() for path in site.cache.iterdir()} == FILES
 
@@ -114,7 +119,7 @@ def test_a_download_with_another_checksum_is_discarded(site, folder):
 def test_a_failed_download_says_what_to_do(site, folder):
     (folder / WORDS_FILE).unlink()
     with pytest.raises(
-        InputError, match=f"{WORDS_FILE} cannot be downloaded .* give their folder to --teacher"
+        InputError, match=f"{WORDS_FILE} cannot be downloaded .* give their folder in the place"
     ):
         download(site.url, CHECKSUMS)
 
@@ -123,3 +128,62 @@ def test_a_cache_that_cannot_be_written_is_not_blamed_on_the_network(site):
     site.cache.write_text("a file")
     with pytest.raises(InputError, match=r"cache cannot be written.*FAIRTRACK_CACHE"):
         download(site.url, CHECKSUMS)
+
+
+def test_the_score_is_the_first_share_over_the_first_and_the_last(folder):
+    posts = as_token_lists([["zoka"], ["veli"], ["unheard"], ["<user>"], []])
+    found = {name: column.to_pylist() for name, column in load_tagger(str(folder)).answers_to(posts).items()}
+    assert found["answer"] == ["AAE", "SAE", None, None, None]
+    assert found["score"][:2] == pytest.approx([8 / 10, 2 / 12])
+    assert found["margin"][:2] == pytest.approx(np.log([4, 5]))
+    assert found["reason"] == [None, None, Reason.UNKNOWN_WORDS, Reason.NOTHING_TO_READ, Reason.EMPTY_TEXT]
+
+
+def test_a_score_of_a_half_is_not_aae(folder):
+    (folder / COUNTS_FILE).write_text("1 1 1 1\n" * 3)
+    assert load_tagger(str(folder)).answers_to(as_token_lists([["zoka"]]))["answer"].to_pylist() == ["SAE"]
+
+
+@pytest.fixture
+def offered(site, tmp_path, monkeypatch):
+    """The word `twitteraae` fetches from `site`, and the working folder has labelled posts."""
+    monkeypatch.setattr(twitteraae, "DOWNLOAD_FROM", site.url)
+    monkeypatch.setattr(twitteraae, "CHECKSUMS", CHECKSUMS)
+    monkeypatch.chdir(tmp_path)
+    texts = [f"{word} {word} {word} and some {n}" for n in range(30) for word in ("zoka", "veli")]
+    posts = pd.DataFrame({"id": range(60), "text": texts, "label": [0, 0, 1, 1] * 15})
+    posts.assign(answer=posts["label"]).to_csv("posts.csv", index=False)
+    return site
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "audit posts.csv --label label --positive 1 --prediction answer --out out",
+        "sample posts.csv --size 10 --out sheet.csv",
+        "init posts.csv",
+        pytest.param("tag posts.csv --out out", marks=pytest.mark.jvm),
+        pytest.param("validate-tagger posts.csv", marks=pytest.mark.jvm),
+    ],
+)
+def test_every_command_takes_the_word(cli, offered, monkeypatch, command):
+    monkeypatch.setattr("fairtrack.runtime.session.launch.master", None)
+    outcome = cli(*command.split(), "--tagger", "twitteraae")
+    assert outcome.status == 0, outcome.err
+    assert offered.asked == [WORDS_FILE, COUNTS_FILE]
+
+
+@pytest.mark.jvm
+def test_a_drafted_study_keeps_the_word(cli, offered, tmp_path):
+    (tmp_path / "inner").mkdir()
+    cli("init", "posts.csv", "--tagger", "twitteraae", "--out", "inner/study.yaml")
+    assert yaml.safe_load((tmp_path / "inner/study.yaml").read_text())["groups"]["tagger"] == "twitteraae"
+    outcome = cli("plan", "inner/study.yaml")
+    assert outcome.status == 0, outcome.err
+    assert "AAE" in outcome.out
+
+
+def test_a_trained_tagger_of_that_name_is_still_the_one_meant(cli, offered, word_tagger):
+    shutil.copytree(word_tagger(["Oshka", "Velm"], ["zoka"]), "twitteraae")
+    cli("sample", "posts.csv", "--size", 10, "--out", "sheet.csv", "--tagger", "twitteraae")
+    assert (set(pd.read_csv("sheet.csv")["dialect"]), offered.asked) == ({"Oshka", "Velm"}, [])
