@@ -105,7 +105,8 @@ def _ways(results: Results) -> pd.DataFrame:
 def _with(way: Any) -> str:
     if pd.isna(way.gap):
         return f"With {_WAYS[way.tags]} it cannot be measured."
-    verdict = _VERDICTS[way.found]
+    excludes_zero = not way.found and way.ci_low * way.ci_high > 0
+    verdict = "by the corrected test, that could be chance" if excludes_zero else _VERDICTS[way.found]
     return f"With {_WAYS[way.tags]} it is {points(way.gap)} ({span(way.ci_low, way.ci_high)}): {verdict}."
 
 
