@@ -1,6 +1,5 @@
 """A post in another language gets no tag, and a dialect is not taken for one."""
 
-import json
 import shutil
 from collections import Counter
 
@@ -14,7 +13,7 @@ from hypothesis import strategies as st
 import fairtrack
 from fairtrack.classifiers.tagger.language import Language
 from fairtrack.classifiers.tagger.loading import load_tagger
-from fairtrack.commands.demo.corpus import DIALECTS, synthetic_posts
+from fairtrack.commands.demo.corpus import DIALECTS, MINORITY, REFERENCE, synthetic_posts
 from fairtrack.core.reasons import Reason
 from fairtrack.text.tweets import tokenize_all, tokenize_compactly
 
@@ -73,8 +72,9 @@ def test_the_published_model_leaves_out_other_languages_and_keeps_aae(shared, wo
     pool = pd.read_json(shared / "data/dialect-pool/tweets.jsonl.gz", lines=True, dtype=str)["text"][1::2]
     strongly = pool[model.shares(tokenize_all(pa.array(pool, pa.string())))[:, 0] >= 0.8]
     pairs = pd.read_csv(shared / "data/pairs/aae-sae.csv")["aae"][1::2]
+    health = pd.read_csv(shared / "data/stance/tweets.csv.gz")["tweet"][1::2]
     assert is_foreign(model.language, world["text"][world["english"] == 0][1::2]).mean() >= 0.9
-    assert max(is_foreign(model.language, texts).mean() for texts in (strongly, pairs)) <= 0.01
+    assert max(is_foreign(model.language, texts).mean() for texts in (strongly, pairs, health)) <= 0.01
     assert not is_foreign(model.language, ["heart to heart report"]).any()
 
 
@@ -128,6 +128,7 @@ def test_a_command_rejects_them_and_gives_their_share(cli, published, stream, tm
     assert outcome.status == 0, outcome.err
     assert left_out(tmp_path / "out") == sorted(stream["id"][300:])
     assert "60.0% of the rows get no tag" in outcome.err
+    assert ("still count in the gaps by 'sex'" in outcome.err) == ("sex" in command)
 
 
 def test_a_sample_draws_none_of_them(published, stream):
@@ -153,19 +154,12 @@ def test_a_study_and_its_saved_model_reject_them(spark, published, stream, tmp_p
     assert sizes["surest"] < sizes["usual"] < sizes["looser"]
 
 
-def test_features_count_only_the_posts_that_the_classifier_can_read(cli, spark, published, stream, tmp_path):
-    stream.assign(author="a").to_csv(tmp_path / "posts.csv")
-    outcome = cli(
-        "features",
-        tmp_path / "posts.csv",
-        "--author=author",
-        "--classifier",
-        published,
-        "--out",
-        tmp_path / "out",
+def test_a_classifier_of_topics_reads_every_post(spark, word_tagger):
+    """It knows one dialect only, and must not skip the posts in another."""
+    classifier = word_tagger(["sick", "well"], list(DIALECTS[REFERENCE].words))
+    texts = [DIALECTS[REFERENCE].words[0], *[" ".join(DIALECTS[MINORITY].words[:9])] * 3]
+    assert is_foreign(load_tagger(str(classifier)).language, texts).sum() == 3
+    found = fairtrack.features(
+        pd.DataFrame({"author": "a", "text": texts}), author="author", classifier=classifier
     )
-    assert "450 of 750 posts (60.0%) are in another language" in outcome.err
-    tags = fairtrack.tag(spark.createDataFrame(stream[:300]), published).toPandas()
-    flagged = pd.read_parquet(tmp_path / "out/features").filter(like="flagged_posts").squeeze()
-    assert flagged == pytest.approx((tags["group"] == "AAE").mean())
-    assert json.loads((tmp_path / "out/manifest.json").read_text())["stages"]["features"]["kept"] == 750
+    assert found.features.toPandas().filter(like="flagged_posts").squeeze() == 0.25

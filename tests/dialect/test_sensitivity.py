@@ -7,6 +7,7 @@ import pytest
 
 import fairtrack
 from fairtrack.classifiers.tagger.loading import load_tagger
+from fairtrack.core.words import CELL
 from fairtrack.report.pages import page_of
 from fairtrack.stats.sensitivity import cuts_of
 from fairtrack.storage.results import Results
@@ -60,7 +61,7 @@ def test_the_gaps_are_those_of_an_audit_with_the_groups_drawn_by_hand(posts, pub
     assert fpr_rows(results)["gap"]["surest"] > fpr_rows(results)["gap"]["usual"] + 0.03
     (finding,) = page_of(results).findings
     assert "The verdict stays." in finding.claims[0].inferred
-    assert not any("depends on the tag" in remark for remark in finding.remarks)
+    assert not any("other tags" in remark for remark in finding.remarks)
 
 
 def test_a_gap_that_rests_on_the_unsure_tags_is_said_to(posts, published, tmp_path):
@@ -73,10 +74,23 @@ def test_a_gap_that_rests_on_the_unsure_tags_is_said_to(posts, published, tmp_pa
     }
     (finding,) = page_of(results).findings
     assert "The verdict depends on the tag." in finding.claims[0].inferred
-    assert "The verdict depends on the tag for 1 of the 2 comparisons" in finding.remarks[0]
-    assert "half as many" not in finding.remarks[0]
-    assert "AAE · surest tags" in (tmp_path / "report.html").read_text()
+    assert "the verdict changes for 1 of the 2 comparisons" in finding.remarks[0]
+    assert "less evidence" not in finding.remarks[0]
+    assert "AAE · surest" in (tmp_path / "report.html").read_text()
     assert len(pd.read_csv(tmp_path / "report-tables/tag-sensitivity.csv")) == 9
+
+
+def test_a_verdict_that_is_lost_with_half_the_posts_is_not_blamed_on_the_tag(posts, published):
+    """Every tenth of SAE's negatives is flagged, and every sixth of AAE's, whatever their scores."""
+    few = posts[:1800].sort_values("tag_score")
+    few = few.assign(draw=few.groupby(["aae", "label"]).cumcount() % np.where(few["aae"], 6, 10))
+    _, results = audit(few, published, 1)
+    assert fpr_rows(results)["verdict"][["surest", "usual"]].tolist() == ["no-evidence", "gap"]
+    # Looser tags do dilute this gap.
+    not_looser = results.tag_sensitivity.query("tags != 'looser'")
+    (finding,) = page_of(Results(results.record, {**results.tables, "tag_sensitivity": not_looser})).findings
+    assert "only because it then rests on less evidence" in finding.claims[0].inferred
+    assert "depends on the tag" not in finding.claims[0].inferred + finding.remarks[0]
 
 
 def test_spark_gives_the_same_table(spark, posts, published):
@@ -87,18 +101,37 @@ def test_spark_gives_the_same_table(spark, posts, published):
     pd.testing.assert_frame_equal(on_spark.tag_sensitivity, local.tag_sensitivity)
 
 
-def test_only_the_largest_group_yields_and_to_a_group_that_is_there():
+def test_only_the_reference_yields_and_to_a_group_that_is_there():
     margins = pd.DataFrame(
         [
             *(("big", "small", margin, 10) for margin in range(10)),
             *(("big", "absent", margin, 1) for margin in range(10)),
             *(("small", "big", margin, 5) for margin in range(4)),
         ],
-        columns=["group", "runner_up", "margin", "weight"],
+        columns=["tag", "runner_up", "margin", "weight"],
+    ).assign(**dict.fromkeys(CELL, ""))
+    cuts = cuts_of(margins, "big")
+    assert cuts[["tag", "runner_up", "sure_from", "yields_below"]].to_numpy().tolist() == [
+        ["big", "absent", 5, 0],
+        ["big", "small", 5, 2],
+        ["small", "big", 2, 0],
+    ]
+    assert cuts_of(margins, "small")["yields_below"].tolist() == [0, 0, 2]
+
+
+def test_each_model_has_its_own_cuts_and_an_intersection_follows_the_tags(posts, published):
+    few = posts[~posts["aae"] | (posts["draw"] < 0.1)]
+    both = pd.concat([posts.assign(model="all"), few.assign(model="few")])
+    both["sex"] = np.where(both.index % 3, "f", "m")
+    _, results = audit(
+        both, published, np.where(both["aae"], 0.5, 0.1), model="model", group=["dialect+sex", "sex"]
     )
-    cuts = cuts_of(margins.assign(task="t")).set_index(["group", "runner_up"])
-    assert cuts["sure_from"].tolist() == [5, 5, 2]
-    assert cuts["yields_below"].to_dict() == {("big", "absent"): 0, ("big", "small"): 2, ("small", "big"): 0}
+    table = results.tag_sensitivity.query("metric == 'balanced_accuracy'")
+    assert set(table["attribute"]) == {"dialect", "dialect+sex"}
+    sizes = table[table["group"].str.startswith("AAE")].groupby(["attribute", "model", "tags"])["n"].sum()
+    pd.testing.assert_series_equal(sizes["dialect"], sizes["dialect+sex"])
+    assert sizes["dialect", "few", "looser"] == pytest.approx(2 * sizes["dialect", "few", "usual"], rel=0.05)
+    assert all("surest" in claim.inferred for claim in page_of(results).findings[0].claims)
 
 
 @pytest.mark.parametrize("given", [{}, {"tagger_precision": (0.8, 0.9)}, {"tagger_recall": (0.5, 1)}])

@@ -17,5 +17,4 @@ class Flagged(Measure):
 
     def sums(self, batch: Batch) -> sparse.csr_array:
         classes = batch.columns["group"]
-        batch.notes["posts with no class"] = classes.null_count
         return side_by_side([flags(pc.equal(classes, self._flag)), flags(classes.is_valid())])

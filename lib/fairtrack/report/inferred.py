@@ -15,6 +15,7 @@ from fairtrack.stats.metrics import METRICS
 from fairtrack.storage.results import Results
 
 _A_GAP = [*GROUP, "metric"]
+_IN_A_CHART = ["model", "condition", "mitigation", "attribute"]
 _WAYS = {SUREST: "only the surest tags", USUAL: "the tags as given", LOOSER: "looser tags"}
 _VERDICTS = {True: "a gap", False: "no evidence of a gap"}
 _MOST_DRAWN = 4
@@ -22,7 +23,10 @@ _MOST_DRAWN = 4
 
 def inferred_note(row: Any, results: Results) -> str:
     """For the claim about this row of `gaps`."""
-    if row.attribute != phrases.inferred_attribute(results):
+    if row.attribute not in (
+        phrases.inferred_attribute(results),
+        *results.tag_sensitivity["attribute"].unique(),
+    ):
         return ""
 
     def matching(table: pd.DataFrame) -> pd.DataFrame:
@@ -30,8 +34,7 @@ def inferred_note(row: Any, results: Results) -> str:
 
     sentences = []
     if len(ways := matching(_ways(results))):
-        verdict = "The verdict depends on the tag." if ways["changes"].any() else "The verdict stays."
-        sentences += [*(_with(way) for way in ways[ways["tags"] != USUAL].itertuples()), verdict]
+        sentences += [*(_with(way) for way in ways[ways["tags"] != USUAL].itertuples()), _outlook(ways)]
     known, what_if = (
         next(matching(table).dropna(subset=column).itertuples(), None)
         for table, column in ((results.corrected_gaps, "gap"), (_what_ifs(results), "low"))
@@ -43,8 +46,9 @@ def inferred_note(row: Any, results: Results) -> str:
         )
     elif what_if:
         sentences.append(
-            "If the groups are as accurate as you said, and their mistakes are unrelated to the "
-            f"classifier's, the true gap would be {span(what_if.low, what_if.high)} points. If they are "
+            f"If the rarer tag's precision is {what_if.precision_low:g} to {what_if.precision_high:g}, its "
+            f"recall {what_if.recall_low:g} to {what_if.recall_high:g}, and its mistakes unrelated to "
+            f"the classifier's, the true gap would be {span(what_if.low, what_if.high)} points. If they are "
             "related, it may be smaller or larger."
         )
     else:
@@ -60,21 +64,29 @@ def changed_verdicts(results: Results) -> list[str]:
     ways = ways[ways["metric"].isin(LABEL_OF)]
     if not ways["changes"].any():
         return []
-    changed = ways[ways["changes"]].sort_values("usual_found", ascending=False, kind="stable")
+    changed = ways[ways["changes"]].sort_values(
+        ["thinner", "usual_found"], ascending=[True, False], kind="stable"
+    )
     count, first = len(changed.drop_duplicates(_A_GAP)), next(changed.itertuples())
-    example = " For instance, in" if count > 1 else " In"
-    if not first.usual_found:
-        outlook = " That is a reason to look closer, and no finding."
-    elif first.ci_low <= first.usual_gap <= first.ci_high and first.tags == SUREST:
-        outlook = " That may be only because it rests on half as many posts."
-    else:
-        outlook = ""
     return [
-        f"The verdict depends on the tag for {count:,} of the {len(ways) // len(_WAYS):,} comparisons of "
-        f"error rates.{example} “{first.task}”{using(first)}, the {metric_name(first.metric)} of "
-        f"{first.group} differs from that of {first.reference} by {points(first.usual_gap)} points: "
-        f"{_VERDICTS[first.usual_found]}. {_with(first)}{outlook}"
+        f"With other tags, the verdict changes for {count:,} of the {len(ways) // len(_WAYS):,} comparisons "
+        f"of error rates. {'For instance, in' if count > 1 else 'In'} “{first.task}”{using(first)}, the "
+        f"{metric_name(first.metric)} of {first.group} differs from that of {first.reference} by "
+        f"{points(first.usual_gap)} points: {_VERDICTS[first.usual_found]}. {_with(first)} "
+        f"{_outlook(changed[:1])}"
     ]
+
+
+def _outlook(ways: pd.DataFrame) -> str:
+    """Of one gap."""
+    changed = ways[ways["changes"]]
+    if changed.empty:
+        return "The verdict stays."
+    if changed["thinner"].all():
+        return "The verdict may change only because it then rests on less evidence."
+    if changed["usual_found"].any():
+        return "The verdict depends on the tag."
+    return "That is a reason to look closer, and no finding."
 
 
 def inference_section(results: Results) -> Section | None:
@@ -86,20 +98,28 @@ def inference_section(results: Results) -> Section | None:
         *_corrected_grid(results),
         *_what_if_grid(results),
     ]
-    names = names_of(ways, ["group", "metric"], CELL) | {"tags": "tags", "verdict": "verdict"}
+    names = names_of(ways, ["group", "metric"], [*CELL, "attribute"]) | {"tags": "tags", "verdict": "verdict"}
     figures = {"n": "examples", "gap": "gap", **interval(), "p_adjusted": "adjusted p"}
     files = [grid_of("tag-sensitivity", "Gaps with other tags", ways, names, figures)] if len(ways) else []
     return Section("inference", "The groups are inferred", parts, files=files, link="Inferred groups")
 
 
 def _ways(results: Results) -> pd.DataFrame:
-    """`tag_sensitivity`, where each row says whether it `changes` the usual verdict or a gap's direction."""
+    """`tag_sensitivity`, where each row says whether it `changes` the usual verdict or a gap's direction.
+
+    One that is only `thinner` loses the verdict to a wider interval, which still holds the usual gap.
+    """
     table = phrases.in_order(results.tag_sensitivity, results)
-    table = table.assign(found=table["verdict"] == GAP)
-    usual = table[table["tags"] == USUAL].set_index(_A_GAP)[["gap", "found"]]
+    table = table.assign(found=table["verdict"] == GAP, width=table["ci_high"] - table["ci_low"])
+    usual = table[table["tags"] == USUAL].set_index(_A_GAP)[["gap", "found", "width"]]
     table = table.join(usual.add_prefix("usual_"), on=_A_GAP)
     turns = table["found"] & (table["gap"] * table["usual_gap"] < 0)
-    return table.assign(changes=(table["found"] != table["usual_found"]) | turns)
+    allows = table["usual_gap"].between(table["ci_low"], table["ci_high"])
+    wider = (allows & (table["width"] > table["usual_width"])) | table["gap"].isna()
+    return table.assign(
+        changes=(table["found"] != table["usual_found"]) | turns,
+        thinner=table["usual_found"] & ~table["found"] & wider,
+    )
 
 
 def _with(way: Any) -> str:
@@ -111,23 +131,15 @@ def _with(way: Any) -> str:
 
 
 def _chart(ways: pd.DataFrame) -> Forest:
-    """Of one classifier for each task and group, the gaps that were found first."""
+    """Of the first classifier that has a gap, as the findings quote the first. Its gaps come first."""
     rows = ways[ways["metric"].isin(LABEL_OF)]
-    ranked = rows.sort_values(["usual_found", "changes"], ascending=False, kind="stable")
-    chosen = ranked.drop_duplicates(["task", "group"])
-    rows = chosen[GROUP].head(_MOST_DRAWN).merge(rows)
-    several = rows["task"].nunique() > 1
-    rows["name"] = [
-        phrases.title_of([(row.task * several + using(row)).strip(), row.group, f"{row.tags} tags"])
-        for row in rows.itertuples()
-    ]
-    return forest_of(
-        "Gaps with the surest tags and with looser ones",
-        rows.assign(p_value=0),
-        ["metric"],
-        len(rows),
-        METRICS,
-    )
+    ranked = rows.sort_values("usual_found", ascending=False, kind="stable")
+    chosen = ranked[:1][_IN_A_CHART].merge(ranked).drop_duplicates(GROUP).head(_MOST_DRAWN)
+    rows, several = chosen[GROUP].merge(rows), chosen["task"].nunique() > 1
+    rows["name"] = [phrases.title_of([row.task * several, row.group, row.tags]) for row in rows.itertuples()]
+    task = "" if several else f" in “{rows['task'][0]}”"
+    title = f"Gaps by the surest, the usual and looser tags{task}{using(rows.iloc[0])}"
+    return forest_of(title, rows.assign(p_value=0), ["metric"], len(rows), METRICS)
 
 
 def _what_ifs(results: Results) -> pd.DataFrame:

@@ -3,24 +3,27 @@
 import numpy as np
 import pandas as pd
 
+from fairtrack.core.words import CELL
 
-def cuts_of(margins: pd.DataFrame) -> pd.DataFrame:
-    """`margins` has the `weight` of the examples of each `task, group, runner_up, margin`.
+CUT_KEYS = [*CELL, "tag", "runner_up"]
 
-    The result has a row for each task, group and runner-up. The surest tags are those with a margin of
-    `sure_from` or more: the surer half of each group. With looser tags, those whose margin is under
-    `yields_below` go to the runner-up. Only the largest group yields, from its less sure half, and no more
-    than doubles the other.
+
+def cuts_of(margins: pd.DataFrame, reference: str) -> pd.DataFrame:
+    """`margins` has the `weight` of the examples with each of the `CUT_KEYS` and each `margin`.
+
+    The surest tags are those with a margin of `sure_from` or more: the surer half of each group. With looser
+    tags, those whose margin is under `yields_below` go to the runner-up. Only the `reference` yields, from
+    its less sure half, and no more than doubles the other.
     """
     rows = []
-    for task, of_task in margins.sort_values("margin").groupby("task"):
-        sizes = of_task.groupby("group")["weight"].sum()
-        for group, own in of_task.groupby("group"):
-            sure_from = _first_past(own, sizes[group] / 2)
+    for cell, of_cell in margins.sort_values("margin").groupby(CELL):
+        sizes = of_cell.groupby("tag")["weight"].sum()
+        for tag, own in of_cell.groupby("tag"):
+            sure_from = _first_past(own, sizes[tag] / 2)
             for runner_up, near in own.groupby("runner_up"):
-                wanted = sizes.get(runner_up, 0) if group == sizes.idxmax() else 0
-                rows.append((task, group, runner_up, sure_from, min(_first_past(near, wanted), sure_from)))
-    return pd.DataFrame(rows, columns=["task", "group", "runner_up", "sure_from", "yields_below"])
+                wanted = sizes.get(runner_up, 0) if tag == reference else 0
+                rows.append((*cell, tag, runner_up, sure_from, min(_first_past(near, wanted), sure_from)))
+    return pd.DataFrame(rows, columns=[*CUT_KEYS, "sure_from", "yields_below"])
 
 
 def _first_past(ascending: pd.DataFrame, weight: float) -> float:

@@ -15,8 +15,10 @@ import pyarrow.compute as pc
 
 from fairtrack.text.tokens import offsets_of
 
-# Further down a vocabulary are the names and the stray foreign words of its corpus.
+# Further down a vocabulary, its corpus's stray foreign words are mixed with the rare ones.
 COMMON_WORDS = 15_000
+# Those after them, up to this many, have these log odds more than a word that was never seen.
+_LISTED_WORDS, _LISTED = 70_000, 2.0
 # Fewer say nothing of what their language is like.
 _FEWEST_WORDS = 20
 # Not hashtags, numbers or emoji, which all languages share, nor a lone Latin letter.
@@ -25,10 +27,10 @@ _WORD = r"^(?:[\p{L}\p{M}']{2,}|[^\P{L}a-z])$"
 _ENTITIES = "gt|lt|amp"
 # The share of this language's words that are foreign, and of a foreign post's that are this language's.
 _BORROWED, _LENT = 0.02, 0.2
-# With all of the COMMON_WORDS: the share of words that are rarer, and the log odds that leave a post out.
-_RARE, _DOUBT = 0.03, 2.0
-# Both grow by this power of how far a vocabulary falls short of that, up to these.
-_GROWTH, _MOST_RARE, _MOST_DOUBT = 0.7, 0.4, 7.0
+# For a tagger with all of the COMMON_WORDS, and at most: the share of words in its language that are rarer,
+# and the log odds that leave a post out.
+_RARE, _MOST_RARE = 0.03, 0.4
+_DOUBT, _MOST_DOUBT = 1.5, 7.0
 # Another language's words are no random strings, so spelling says less than it seems to.
 _SPELLING_WEIGHT = 0.5
 _ALPHABET, _ALPHABET_COVERS = 62, 0.995
@@ -39,12 +41,14 @@ _SMOOTHING = 10
 class Language:
     def __init__(self, words: Iterable[str], neutral: str = "") -> None:
         """`words` are tokens, the commonest first. Those that match the pattern `neutral` are no evidence."""
-        tokens = pa.array(list(islice(words, COMMON_WORDS)), pa.string())
+        listed = pa.array(list(islice(words, _LISTED_WORDS)), pa.string())
+        tokens, self._less_common = listed[:COMMON_WORDS], listed[COMMON_WORDS:]
         self._neutral = f"^(?:{_ENTITIES}|{neutral})$"
         self._words = tokens.filter(self._are_words(tokens))
         # A small vocabulary lacks more of its own language, and so must be slower to refuse.
-        growth = (COMMON_WORDS / max(len(tokens), 1)) ** _GROWTH
-        self._rare, self._doubt = min(_RARE * growth, _MOST_RARE), min(_DOUBT * growth, _MOST_DOUBT)
+        growth = (COMMON_WORDS / max(len(tokens), 1)) ** 0.7
+        self._rare = min(_RARE * growth, _MOST_RARE)
+        self._doubt = min(_DOUBT + 2.5 * (growth - 1), _MOST_DOUBT)
         letters, starts = _letters_of(self._words)
         alphabet, places, counts = np.unique(letters, return_inverse=True, return_counts=True)
         self._codes = _codes_of(alphabet, counts)
@@ -80,9 +84,10 @@ class Language:
         unknown = np.flatnonzero(places < 0)
         unknown = unknown[self._are_words(tokens.take(unknown))]
         words = tokens.take(unknown)
+        is_listed = pc.is_in(words, self._less_common).to_numpy(False)
         # A known word with a letter more or less in a row, such as "heyy", counts neither way.
         is_stretched = pc.is_in(_unstretched(words), self._unstretched).to_numpy(False)
-        evidence[unknown] = np.where(is_stretched, 0, _evidence(self._as_rare(words)))
+        evidence[unknown] = np.where(is_stretched, 0, _evidence(self._as_rare(words) + _LISTED * is_listed))
         return evidence
 
     def _as_rare(self, words: pa.Array) -> np.ndarray:

@@ -71,7 +71,7 @@ def perform(data: Data, options: AuditOptions) -> Results:
             store.put(name, tables.get(name, pd.DataFrame()))
         if options.out:
             put_rejects(engine, judged, table, counts, store)
-        inferred = next(iter(table.attributes)) if options.inferred else None
+        inferred = next(iter(table.attributes)) if options.groups_are_inferred else None
         entry = Audited(
             **dict(counts), references=references, inferred=inferred, accuracy_given=options.accuracy_given
         )
@@ -150,7 +150,7 @@ def _measure(
             predicted AS prediction, score, row_weight AS weight, author AS unit, copies,
             CAST(abs(actual - predicted) AS double) AS error,
             CASE WHEN place = 0 THEN reported END AS reported
-            {", margin, runner_up" if table.tagger else ""} {", tokens" if "text" in table.fields else ""}
+            {_sureness(table)} {", tokens" if "text" in table.fields else ""}
         FROM {kept} CROSS JOIN {engine.add(names)} WHERE CASE place {group} END IS NOT NULL"""
     )
     if options.self_reported:
@@ -170,16 +170,32 @@ def _measure(
         metrics=options.metric,
     )
     tables["fairness"] = with_effective_floors(tables["fairness"], tables["evidence"])
-    if options.inferred:
+    if options.groups_are_inferred:
         reports = examples if options.self_reported else None
         tables |= analysis.allow_for_inference(engine, reports, tables, attributes[0], options)
     if table.tagger:
-        tagged = engine.view(f"SELECT * FROM {examples} WHERE attribute = '{DIALECT}'")
-        gaps = tables["gaps"][tables["gaps"]["attribute"] == DIALECT]
-        tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, tagged, tagged, gaps)
+        by_tag = tables["gaps"]["attribute"].map(lambda name: DIALECT in table.attributes[name])
+        tagged = engine.view(f"SELECT * FROM {examples} WHERE next_group IS NOT NULL")
+        tables["tag_sensitivity"] = analysis.tag_sensitivity(
+            engine, tagged, tagged, tables["gaps"][by_tag], references[DIALECT]
+        )
     if "text" in table.fields:
         tables["error_words"] = error_words(engine, examples)
     return tables
+
+
+def _sureness(table: Table) -> str:
+    """SQL for the columns that `tag_sensitivity` needs, if there is a tagger."""
+    cases = [
+        f"WHEN {place} THEN " + " || '+' || ".join("runner_up" if part == DIALECT else part for part in parts)
+        for place, parts in enumerate(table.attributes.values())
+        if DIALECT in parts
+    ]
+    return (
+        f", {DIALECT} AS tag, margin, runner_up, CASE place {' '.join(cases)} END AS next_group"
+        if cases
+        else ""
+    )
 
 
 def _warn_of_one_answer(confusion: pd.DataFrame, options: AuditOptions) -> None:

@@ -101,6 +101,7 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
     model: Annotated[str | None, Option("COL", "Audit each value of this column apart.")] = None
     author: Annotated[str | None, Option("COL", "One author's rows count for less.")] = None
     weight: Annotated[str | None, Option("COL", "Sampling weights, as from `sample`.")] = None
+    inferred: Annotated[bool, Option("", "The first --group holds estimates, such as a tagger's.")] = False
     self_reported: Annotated[
         str | None, Option("COL", "Groups that some authors gave, to correct inferred ones.")
     ] = None
@@ -145,6 +146,6 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
         return self
 
     @property
-    def inferred(self) -> bool:
+    def groups_are_inferred(self) -> bool:
         """Whether the first attribute's groups are estimates: the tagger's, or else the first --group."""
-        return bool(self.tagger or self.self_reported or self.accuracy_given)
+        return bool(self.tagger or self.inferred or self.self_reported or self.accuracy_given)

@@ -142,14 +142,20 @@ class Table:
         """SQL for why a judged row is left out, wholly or in part."""
         lacks = [f"{column} IS NULL" for column in self.group_columns.values()]
         ungrouped = [(" AND ".join(lacks), Reason.NO_GROUP), (" OR ".join(lacks), Reason.SOME_GROUPS)]
-        foreign = [(f"untagged = '{Reason.OTHER_LANGUAGE}'", Reason.OTHER_LANGUAGE)] if self.tagger else []
-        return f"coalesce(reason, {rejects.first_fault(*foreign, *ungrouped)})"
+        unknown = (Reason.OTHER_LANGUAGE, Reason.UNKNOWN_WORDS) if self.tagger else ()
+        untagged = [(f"untagged = '{why}'", why) for why in unknown]
+        return f"coalesce(reason, {rejects.first_fault(*untagged, *ungrouped)})"
 
     def review(
         self, engine: Engine, judged: str, counts: Tally, most: float, excused: Collection[str] = ()
     ) -> None:
         for column in self.group_columns.values() if counts.rejected else ():
             counts.warnings += rejects.uneven(engine, judged, column, copies="copies")
+        others = [name for name, parts in self.attributes.items() if DIALECT not in parts]
+        if others and Reason.OTHER_LANGUAGE in counts.reasons:
+            counts.warnings.append(
+                f"The rows in other languages still count in the gaps by {listing(others)}."
+            )
         rejects.review(counts, most, excused)
 
     def groups_in(self, engine: Engine, rows: str, attribute: str) -> list[str]:

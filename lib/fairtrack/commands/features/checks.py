@@ -79,11 +79,6 @@ class Notes:
                 f"The posts do not look {LANGUAGE_NAMES[language]}: its commonest words are only "
                 f"{counts['markers'] / counts['words']:.1%} of theirs. Check --text and --language."
             )
-        if unread := counts["posts with no class"]:
-            yield (
-                f"--classifier: {self._share('posts with no class')} ({unread / self.posts:.1%}) are in "
-                "another language or have nothing to read. `flagged_posts` leaves them out."
-            )
         if counts["posts with no words"]:
             yield f"{self._share('posts with no words')} have no words. They still count as posts."
 

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_schema
 
 from fairtrack.classifiers.tagger.interface import Tagger
+from fairtrack.classifiers.tagger.language import Language
 from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.features import privacy
 from fairtrack.commands.features.checks import Notes
@@ -117,6 +118,8 @@ def _classifier(options: FeaturesOptions) -> tuple[Tagger, Flagged] | tuple[None
             raise InputError("--flag needs --classifier MODEL.")
         return None, None
     tagger = load_tagger(options.classifier)
+    # One that learnt a topic from few dialects would take the others for foreign, and skip their posts.
+    tagger.language = Language([])
     flag = options.flag or tagger.score_class
     if flag not in tagger.classes:
         raise InputError(f"--flag: the classifier has no class {flag!r}. {choices(flag, tagger.classes)}")

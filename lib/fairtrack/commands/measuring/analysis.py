@@ -67,29 +67,31 @@ def _evidence_and_gaps(
     return states[ERRORS], gaps_of(states[ERRORS], references, by_metric)
 
 
-def tag_sensitivity(engine: Engine, predictions: str, examples: str, gaps: pd.DataFrame) -> pd.DataFrame:
-    """The `gaps` between a tagger's groups again, with only the surest tags and with looser ones.
+def tag_sensitivity(
+    engine: Engine, predictions: str, examples: str, gaps: pd.DataFrame, reference: str
+) -> pd.DataFrame:
+    """The `gaps` that rest on a tagger again, with only the surest tags and with looser ones.
 
-    Both tables have only the rows of that attribute, and the tagger's `margin` and `runner_up`.
+    Both tables have the `tag`, its `margin` and `runner_up`, and the `next_group`, which that would give.
+    `reference` is the tag that the others are compared with.
     """
     if gaps.empty:
         return pd.DataFrame()
-    cuts, reference = engine.add(cuts_of(sums.margins_of(engine, examples))), gaps["reference"].iloc[0]
-    sides = pd.concat([gaps, gaps.assign(group=reference)])
+    cuts = engine.add(cuts_of(sums.margins_of(engine, examples), reference))
     # Each way to tag stands as an attribute, so that one pass sums both and each is judged as `gaps` is.
+    ways = pd.concat(gaps.assign(attribute=f"{tags} " + gaps["attribute"]) for tags in (SUREST, LOOSER))
     _, again = _evidence_and_gaps(
         engine,
         sums.retagged(engine, predictions, cuts),
         sums.retagged(engine, examples, cuts),
-        dict.fromkeys((SUREST, LOOSER), reference),
-        pd.concat(sides.assign(attribute=tags) for tags in (SUREST, LOOSER)),
+        dict(zip(ways["attribute"], ways["reference"], strict=True)),
+        pd.concat([ways, ways.assign(group=ways["reference"])]),
         "1",
         gaps["metric"].unique().tolist(),
     )
-    again = again.assign(tags=again["attribute"], attribute=gaps["attribute"].iloc[0])
-    table = pd.concat(
-        [again[again["tags"] == SUREST], gaps.assign(tags=USUAL), again[again["tags"] == LOOSER]]
-    )
+    again[["tags", "attribute"]] = again["attribute"].str.split(" ", n=1, expand=True)
+    surest, looser = (again[again["tags"] == tags] for tags in (SUREST, LOOSER))
+    table = pd.concat([surest, gaps.assign(tags=USUAL), looser])
     return table.sort_values([*GROUP, "metric"], kind="stable", ignore_index=True)
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from fairtrack.core.words import COUNTS, GROUP, LOOSER, RUN, SUREST, WEIGHTED
 from fairtrack.runtime.engines import Engine, names
 from fairtrack.stats.evidence import moments_query
+from fairtrack.stats.sensitivity import CUT_KEYS
 
 _RUN_GROUP = [*RUN, "attribute", "group"]
 # So that any number of examples come down to a few thousand sums. The bins are narrowest at the line.
@@ -58,18 +59,20 @@ def moments_of(engine: Engine, examples: str, by: str = "label") -> pd.DataFrame
 
 
 def margins_of(engine: Engine, examples: str) -> pd.DataFrame:
-    keys = "task, `group`, runner_up"
-    binned = f"SELECT {keys}, {_BINNED_MARGIN} AS margin, weight FROM {examples}"
+    """Of the attribute whose groups are the tags themselves."""
+    keys = names(CUT_KEYS)
+    binned = f"SELECT {keys}, {_BINNED_MARGIN} AS margin, weight FROM {examples} WHERE `group` = tag"
     return collect(engine, f"SELECT {keys}, margin, sum(weight) AS weight FROM ({binned}) GROUP BY ALL")
 
 
 def retagged(engine: Engine, rows: str, cuts: str) -> str:
-    """Once for the surest tags and once for looser ones, as `attribute` says. `cuts` is from `cuts_of`."""
+    """Once for each other way to tag, which stands before the `attribute`. `cuts` is from `cuts_of`."""
     others = names(name for name in engine.columns(rows) if name not in ("attribute", "group"))
     yields = f"tags = '{LOOSER}' AND {_BINNED_MARGIN} < yields_below"
     return engine.view(
-        f"""SELECT {others}, tags AS attribute, CASE WHEN {yields} THEN runner_up ELSE `group` END AS `group`
-        FROM {rows} JOIN {cuts} USING (task, `group`, runner_up)
+        f"""SELECT {others}, tags || ' ' || attribute AS attribute,
+            CASE WHEN {yields} THEN next_group ELSE `group` END AS `group`
+        FROM {rows} JOIN {cuts} USING ({names(CUT_KEYS)})
         CROSS JOIN (VALUES ('{SUREST}'), ('{LOOSER}')) AS ways(tags)
         WHERE tags = '{LOOSER}' OR {_BINNED_MARGIN} >= sure_from"""
     )

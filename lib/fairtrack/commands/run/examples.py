@@ -51,7 +51,7 @@ def find_groups(inputs: Inputs, store: Store) -> Stage:
             found = AS_TAGS | SURENESS | {"reason": "reason"}
             judged = engine.kept(inputs.tagger.over(posts, ["id", "source"], found))
             store.put("tags", judged)
-            store.put("work/margins", judged.where("reason IS NULL"))
+            store.put("work/margins", judged.where("reason IS NULL").withColumnRenamed("group", "tag"))
         else:
             is_empty = trimmed(F.col("text")).isNull() & F.lit(study.reads_text)
             reason = F.when(is_empty, Reason.EMPTY_TEXT).when(F.col("group").isNull(), Reason.NO_GROUP)

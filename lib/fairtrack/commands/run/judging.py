@@ -52,9 +52,9 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
             reports = joined_with(labelled(inputs.known_groups(reference))) if inputs.self_reports else None
             tables |= analysis.allow_for_inference(engine, reports, tables, attribute, study.groups)
         if inputs.tagger:
-            margins = labelled(store.get("work/margins"))
+            margins = labelled(store.get("work/margins").selectExpr("*", "runner_up AS next_group"))
             both = joined_with(margins, predictions), joined_with(margins)
-            tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, *both, tables["gaps"])
+            tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, *both, tables["gaps"], reference)
         if study.reads_text:
             posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)

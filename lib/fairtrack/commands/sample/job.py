@@ -41,8 +41,8 @@ def show(drawn: pd.DataFrame, options: SampleOptions) -> None:
     then = ["fairtrack", "audit", f"{options.out}", "--id", "row", "--label", "label"]
     then += ["--positive", "VALUE", "--weight", "weight"]
     if options.tagger:
-        # The sheet's column of tags would pass for known groups.
-        then += ["--tagger", options.tagger]
+        # Not --tagger, since the sheet may have altered a text, and the weights are those of the first tags.
+        then += ["--group", "dialect", "--inferred"]
     if options.score:
         then += ["--score", options.score, "--threshold", f"{options.threshold}"]
     else:

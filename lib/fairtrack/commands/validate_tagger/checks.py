@@ -9,7 +9,7 @@ from fairtrack.classifiers.tagger.interface import Tagger
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.stats import intervals
 
-_F1 = "F1 between the two taggers"
+_F1 = "F1: the tags of either that the other gives too"
 
 
 @dataclass(frozen=True)
@@ -75,4 +75,5 @@ def checks_of(posts: SparkFrame, taggers: list[tuple[str, Tagger]], group: str) 
     )
     # F1 rises with the overlap, so the ends of the interval carry over.
     figures[table["check"] == _F1] = 2 * figures / (1 + figures)
-    return table.assign(posts=sizes, counted=counts).join(figures)
+    both = np.where(table["check"] == _F1, counts, 0)
+    return table.assign(posts=sizes + both, counted=counts + both).join(figures)

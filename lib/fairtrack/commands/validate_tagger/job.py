@@ -44,7 +44,7 @@ def perform(data: Data, options: ValidateTaggerOptions) -> Validation:
     group = options.group or tagger.score_class
     for place, each in taggers:
         if group not in each.classes:
-            raise InputError(f"--group {group!r} is no class of {place}. {choices(group, each.classes)}")
+            raise InputError(f"{place} has no class {group!r}. {choices(group, each.classes)}")
         each.prepare()
     markers = _markers(options, group)
     fields = {"text": options.text, "other": options.other, "language": options.language}
