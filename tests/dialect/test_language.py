@@ -156,7 +156,9 @@ def test_a_study_and_its_saved_model_reject_them(spark, published, stream, tmp_p
 
 def test_a_classifier_of_topics_reads_every_post(spark, word_tagger):
     """It knows one dialect only, and must not skip the posts in another."""
-    classifier = word_tagger(["sick", "well"], list(DIALECTS[REFERENCE].words))
+    classifier = word_tagger(
+        ["sick", "well"], [word + end for word in DIALECTS[REFERENCE].words for end in ("", "n")]
+    )
     texts = [DIALECTS[REFERENCE].words[0], *[" ".join(DIALECTS[MINORITY].words[:9])] * 3]
     assert is_foreign(load_tagger(str(classifier)).language, texts).sum() == 3
     found = fairtrack.features(

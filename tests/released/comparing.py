@@ -63,6 +63,10 @@ def differences(released, today, root):
             found += table_differences(name, *tables, root)
         elif name.endswith(".csv"):
             found += _row_differences(name, _read_csv(released / name), _read_csv(today / name), root)
+        elif name == "vocabulary.json":
+            # A tagger that is trained anew may rank its words otherwise.
+            words = (sorted(json.loads((folder / name).read_bytes())) for folder in (released, today))
+            found += _value_differences(f"{name}: ", *words)
         elif name.endswith(".json"):
             contents = (json.loads((folder / name).read_bytes()) for folder in (released, today))
             found += _value_differences(f"{name}: ", next(contents), _without(root, next(contents)))

@@ -105,6 +105,9 @@ class Cascade(Classifier):
         if raw and "features" not in posts.columns:
             posts = posts.withColumn("features", F.array(*raw))
         content = F.struct(text, *(name for name in raw if name in posts.columns))
+        if not self.only_grouped:
+            # As in any audit, a post with nothing to read has simply no group.
+            untagged = F.nullif(untagged, F.lit(Reason.NOTHING_TO_READ))
         refusal = (
             F.when(trimmed(text).isNull() & F.lit(bool(self.text_field)), Reason.EMPTY_TEXT)
             .when(

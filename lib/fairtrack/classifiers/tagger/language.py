@@ -20,7 +20,7 @@ COMMON_WORDS = 15_000
 # Those after them, up to this many, have these log odds more than a word that was never seen.
 _LISTED_WORDS, _LISTED = 70_000, 2.0
 # Fewer say nothing of what their language is like.
-_FEWEST_WORDS = 20
+_FEWEST_WORDS = 80
 # Not hashtags, numbers or emoji, which all languages share, nor a lone Latin letter.
 _WORD = r"^(?:[\p{L}\p{M}']{2,}|[^\P{L}a-z])$"
 # What is left of a broken `&gt;`.
