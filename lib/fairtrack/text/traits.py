@@ -1,0 +1,111 @@
+"""The traits of a post: what it is for, and never how a dialect spells it. Together they are its kind.
+
+To add one, append it to `TRAITS`. Saved models keep error rates by a trait's name, so a rule that changes
+much needs a new name.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from fairtrack.text.tokens import URL, USER, count_per_post, for_each_token, offsets_of
+from fairtrack.text.tweets import tokenize_compactly
+
+# In words. Where most tweets lie, between the two, a contraction would decide the trait.
+_SHORT, _LONG = 8, 60
+_FIRST_PERSON = (
+    "i|me+|my+|mine|myself+|meself|mah|i'?m|i'?m'?m?a|iam|i'?ve|i'll|i'd|i'?on|i'?ont|iono"
+    "|lemme|gimme|idk|idc|idgaf|ik|ikr|imo|imho|ily|ilysm|hmu|lmk|fwm|fml|oomfs?"
+)
+_ASKING = (
+    r"(?i)(^|[.!,] +)(\W*(rt|lol|so|but|and|[@<]\w+)\b)*\W*"
+    r"(why|y|wh?at'?[sz]|wassup|(how|wh?at|where|who) (do|does|did|can|is|are|r|come|you|u)"
+    r"|(do|did|can|would|will|are|r|have) (you|u|y'?all|i|we))\s"
+)
+
+
+@dataclass(frozen=True)
+class Posts:
+    texts: pa.Array
+    tokens: pa.ListArray
+
+    def count(self, token: str) -> np.ndarray:
+        """Of the tokens that match this pattern. They are in lower case, with links and handles masked."""
+        found = for_each_token(self.tokens, lambda each: pc.match_substring_regex(each, f"^({token})$"))
+        return count_per_post(found, offsets_of(self.tokens))
+
+    @cached_property
+    def words(self) -> np.ndarray:
+        return self.count(r"\pL.*")
+
+    def hold(self, pattern: str) -> np.ndarray:
+        return pc.match_substring_regex(self.texts, pattern).to_numpy(zero_copy_only=False)
+
+
+def _link(posts: Posts) -> np.ndarray:
+    """Corpora mask links in many ways, and some platforms drop the scheme."""
+    masked = posts.count(f"{URL}|_*(http)?url_*|https?") > 0
+    return masked | posts.hold(r"(?i)[\[<{]link[\]>}]|[a-z0-9]\.(com|org|net|gov|edu|int|ly|co|uk|be)/")
+
+
+def _first_person(posts: Posts) -> np.ndarray:
+    """In the singular, since organisations write `we`."""
+    return posts.count(_FIRST_PERSON) > 0
+
+
+def _mention(posts: Posts) -> np.ndarray:
+    return (posts.count(f"{USER}|at_user|_+user_+|user_mention") > 0) | posts.hold(r"(?i)\[user(name)?\]")
+
+
+def _question(posts: Posts) -> np.ndarray:
+    """Many writers leave out the mark."""
+    return (posts.count(r"!*\?[!?]*") > 0) | posts.hold(_ASKING)
+
+
+def _hashtag(posts: Posts) -> np.ndarray:
+    """`#1` is none."""
+    return (posts.count(r"#.*[^0-9].*") > 0) | posts.hold("(?i)<hashtag>")
+
+
+def _quotation(posts: Posts) -> np.ndarray:
+    """A retweet, or a post that opens with a quotation. Marks within a sentence are a matter of spelling."""
+    return (posts.count("rt") > 0) | posts.hold(r'^\s*("|“|&quot;)|("|“|&quot;)(@\w|<user>)')
+
+
+def _short(posts: Posts) -> np.ndarray:
+    return posts.words < _SHORT
+
+
+def _long(posts: Posts) -> np.ndarray:
+    return posts.words >= _LONG
+
+
+@dataclass(frozen=True)
+class Trait:
+    name: str
+    # What a post without it is called.
+    absent: str
+    of: Callable[[Posts], np.ndarray]
+
+
+TRAITS = (
+    Trait("link", "no link", _link),
+    Trait("first person", "not first person", _first_person),
+    Trait("mention", "no mention", _mention),
+    Trait("question", "no question", _question),
+    Trait("hashtag", "no hashtag", _hashtag),
+    Trait("quotation", "no quotation", _quotation),
+    Trait("short", "not short", _short),
+    Trait("long", "not long", _long),
+)
+
+
+def traits_of(texts: pa.Array) -> np.ndarray:
+    """A number for each text, whose bit i says whether it has `TRAITS[i]`. A null text has none."""
+    texts = texts.fill_null("")
+    posts = Posts(texts, tokenize_compactly(texts))
+    return sum((trait.of(posts).astype(np.int32) << bit for bit, trait in enumerate(TRAITS)), np.int32(0))
