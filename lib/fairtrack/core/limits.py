@@ -6,6 +6,8 @@ import pandas as pd
 FEWEST_FOR_AUC = 20
 # A group with fewer examples of a label than this shows too little to be treated apart.
 FEWEST = 10
+# With comparable examples for less of a group than this, it gets no like-for-like gap.
+LEAST_OVERLAP = 0.5
 
 # An example is hard if this share of its runs get it wrong.
 NEARLY_ALL = 0.9

@@ -13,6 +13,8 @@ ALPHA = 0.05
 GAP, NO_EVIDENCE, UNDEFINED = "gap", "no-evidence", "undefined"
 # The ways to tag, by which a gap is measured.
 SUREST, USUAL, LOOSER = "surest", "usual", "looser"
+# The part of a gap that lies in examples for which the reference group has no comparable ones.
+NO_MATCH = "(no comparable examples)"
 # The label whose examples each rate is about.
 LABEL_OF = {"fpr": 0, "fnr": 1}
 LABEL_NAMES = ("negative", "positive")

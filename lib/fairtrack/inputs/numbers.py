@@ -13,6 +13,7 @@ from fairtrack.inputs.missing import MISSING_WORDS
 
 _WORDS = {"true": "1", "false": "0"} | dict.fromkeys(("", ".", *MISSING_WORDS), "")
 _LARGEST = 1e30
+LARGEST_IN_SQL = "1e150"
 NUMBER = r"^[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?$"
 _SEPARATORS = "., \u00a0\u202f\u2019"
 # A whole number in groups of three digits, if it is no fraction.
@@ -49,6 +50,13 @@ def check_marks(values: Iterable[tuple[str, str]]) -> None:
 
 def with_point(value: str) -> str:
     return value.replace(",", ".") if _PATTERNS["comma"].fullmatch(value) else value
+
+
+def number(field: str) -> str:
+    """SQL for the field as a number, or null. An infinite one, such as the logit of 1, stays the largest."""
+    value = f"try_cast(replace({field}, ',', '.') AS double)"
+    clamped = f"greatest(least({value}, {LARGEST_IN_SQL}), -{LARGEST_IN_SQL})"
+    return f"CASE WHEN NOT isnan(coalesce({value}, CAST('NaN' AS double))) THEN {clamped} END"
 
 
 def as_numbers(values: pd.DataFrame, places: Sequence[str] | None, hint: str = "") -> np.ndarray:

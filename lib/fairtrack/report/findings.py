@@ -1,5 +1,6 @@
 """The results in plain sentences: who is failed more, how, by how much and how surely."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from fairtrack.core.failures import describe
 from fairtrack.core.words import ALPHA, CELL, GAP, GROUP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
-from fairtrack.report import phrases
+from fairtrack.report import causes, phrases
 from fairtrack.report.inferred import changed_verdicts, inferred_note
 from fairtrack.report.page_model import Claim, Finding
 from fairtrack.report.phrases import counted, metric_name, percent, points, span, using
@@ -39,10 +40,15 @@ def gaps_finding(results: Results) -> Finding:
         *_not_ruled_out(gaps, bool(claims), results),
         *_undefined(gaps),
     ]
+    hidden = _hidden_gaps(gaps, found, results)
     headline = _headline(claims, gaps)
+    if hidden:
+        more = f"{counted(len(hidden), 'more gap' if claims else 'gap')} {'show' if hidden[1:] else 'shows'}"
+        plain = headline if claims else "No gap was found overall."
+        headline = f"{plain} {more} only when like is compared with like."
     if "fit" in set(results.failures["stage"]):
         headline += " Some runs failed, so this is not the whole study."
-    return Finding(headline, claims, caveats)
+    return Finding(headline, claims + hidden, caveats)
 
 
 def _headline(claims: list[Claim], gaps: pd.DataFrame) -> str:
@@ -72,14 +78,50 @@ def _claim(rows: pd.DataFrame, tested: int, results: Results) -> Claim:
         low, high = rows["gap"].min(), rows["gap"].max()
         spread = "" if points(low) == points(high) else f", at {span(low, high)} points"
         size += f" It shows for {len(rows):,} of the {tested:,} classifiers{spread}."
-    everything = counted(results.gaps["p_value"].count(), "comparison")
-    sureness = (
-        f"It holds after correcting for all {everything} made here ({phrases.p_value(row.p_overall)})."
-        if len(firm)
-        else f"It holds for this classifier and attribute alone ({phrases.p_value(row.p_adjusted)}), but not "
-        f"after correcting for all {everything} made here ({phrases.p_value(row.p_overall)})."
+    claim = Claim(
+        _who(row, results), size, _sureness(row, results.gaps), firm.empty, inferred_note(row, results)
     )
-    return Claim(_who(row, results), size, sureness, firm.empty, inferred_note(row, results))
+    adjusted = causes.adjusted_of(rows, results)
+    if adjusted.empty:
+        return claim
+    own = adjusted.iloc[rows.index.get_loc(row.name)]
+    why = causes.why(own, results)
+    if len(rows) > 1:
+        left = ((adjusted["verdict"] == GAP) & (adjusted["adjusted_gap"] * row.gap > 0)).sum()
+        why += f" Like for like, the gap still shows for {left:,} of those {len(rows):,} classifiers."
+    return replace(claim, why=why, advice=causes.advice(own, results), adjusted=own)
+
+
+def _sureness(row: Any, table: pd.DataFrame) -> str:
+    everything = f"correcting for all {counted(table['p_value'].count(), 'comparison')} made here"
+    if row.p_overall < ALPHA:
+        return f"It holds after {everything} ({phrases.p_value(row.p_overall)})."
+    return (
+        f"It holds for this classifier and attribute alone ({phrases.p_value(row.p_adjusted)}), but not "
+        f"after {everything} ({phrases.p_value(row.p_overall)})."
+    )
+
+
+def _hidden_gaps(gaps: pd.DataFrame, found: pd.DataFrame, results: Results) -> list[Claim]:
+    """Those that the groups' mixes hide, so that no classifier shows them as plain gaps."""
+    adjusted, said = causes.adjusted_of(gaps, results), set(found[_SAME_GAP].itertuples(index=False))
+    claims = []
+    for same, rows in adjusted[adjusted["verdict"] == GAP].groupby(_SAME_GAP, sort=False):
+        if same in said:
+            continue
+        firm = rows[rows["p_overall"] < ALPHA]
+        row = (firm if len(firm) else rows).iloc[0]
+        noun, allowed = causes.noun_of(row, results), phrases.joined(causes.adjusted_for(row, results))
+        size = (
+            f"The {metric_name(row.metric)}{using(row)} is {percent(row.rate)} for {row.group} and "
+            f"{percent(row.reference_rate)} for {row.reference}, which could be chance. {causes.figures(row)}"
+        )
+        who = _who(pd.Series({**row, "gap": row.adjusted_gap}), results).removesuffix(".")
+        worse = row.group if row.adjusted_gap > 0 else row.reference
+        claim = Claim(f"{who}, allowing for {allowed}.", size, _sureness(row, adjusted), firm.empty)
+        why, advice = causes.hard_kind(row, results), causes.for_the_group(worse, noun)
+        claims.append(replace(claim, why=why, advice=advice, adjusted=row))
+    return sorted(claims, key=lambda claim: claim.tentative)
 
 
 def _who(row: Any, results: Results) -> str:

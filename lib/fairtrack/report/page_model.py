@@ -19,6 +19,11 @@ class Claim:
     tentative: bool = False
     # What it does to the gap that the groups were inferred.
     inferred: str = ""
+    # What is left of it like for like, and what follows from that.
+    why: str = ""
+    advice: str = ""
+    # Its row of `like_for_like`, if it has one.
+    adjusted: Any = None
 
 
 @dataclass(frozen=True)
@@ -38,7 +43,28 @@ class Boxes:
     not_shown: int
 
 
-Part = Grid | Chart | Forest | Boxes
+@dataclass(frozen=True)
+class Step:
+    name: str
+    start: float
+    end: float
+
+
+@dataclass(frozen=True)
+class Steps:
+    """From the plain gap in a row of `like_for_like` to the adjusted one, trait by trait."""
+
+    title: str
+    row: Any
+    steps: list[Step]
+
+    def at(self, gap: float) -> float:
+        """The place on the axis, in percent of its width."""
+        shown = [0, self.row.gap, self.row.ci_low, self.row.ci_high, *(step.end for step in self.steps)]
+        return round(3 + 94 * (gap - min(shown)) / (max(shown) - min(shown)), 2)
+
+
+Part = Grid | Chart | Forest | Boxes | Steps
 # What the terminal prints. An empty text is an empty line.
 Summary = list[str | Finding | Grid]
 

@@ -1,6 +1,6 @@
 """How figures and names are put in words, the same on the page and in the terminal."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import pandas as pd
@@ -37,6 +37,10 @@ def p_value(p: float) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
+
+
+def joined(words: Sequence[str]) -> str:
+    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else "".join(words)
 
 
 def in_order(table: pd.DataFrame, results: Results) -> pd.DataFrame:

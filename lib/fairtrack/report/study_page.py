@@ -13,6 +13,7 @@ from fairtrack.report.findings import gaps_finding
 from fairtrack.report.forest import forest_of
 from fairtrack.report.grids import Cell, Grid, grid_of
 from fairtrack.report.inferred import inference_section
+from fairtrack.report.like_for_like import like_for_like_section, slices_section
 from fairtrack.report.mistakes import errors_section
 from fairtrack.report.mitigation import mitigation_section, recommendation_section, saved_section
 from fairtrack.report.page_model import Page, Section, Summary
@@ -30,9 +31,13 @@ _NOISE = "Noise is what a fair classifier would score on average with the same c
 
 def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
     manifest, finding = results.record, gaps_finding(results)
+    quoted = [claim.adjusted for claim in finding.claims if claim.adjusted is not None]
+    slices = slices_section(results)
     optional = [section for make in _OPTIONAL if (section := make(results))]
     sections = [
         _gaps_section(results),
+        like_for_like_section(results, quoted),
+        slices,
         inference_section(results),
         *optional,
         *_chart_sections(results),
@@ -44,6 +49,8 @@ def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
     dialect = phrases.dialect_note(results.fairness["attribute"])
     warnings = [each for _, stage in manifest.stages if isinstance(stage, Tally) for each in stage.warnings]
     summary: Summary = [_overview(results), _NOISE, "", finding, *dialect]
+    if slices and slices.sentences:
+        summary += ["", *slices.sentences]
     summary += [line for section in optional for sentence in section.sentences for line in ("", sentence)]
     name = manifest.study["name"] if manifest.study else f"audit of “{manifest.settings['label']}”"
     facts = {

@@ -50,6 +50,8 @@ def print_part(part: str | Finding | Grid) -> None:
         for claim in part.claims[:_MOST_CLAIMS]:
             tentative = " This one is tentative." if claim.tentative else ""
             print_sentences(f"{claim.text} {claim.size}".strip() + tentative, "- ")
+            for more in filter(None, (claim.why, claim.advice)):
+                print_sentences(more, "  ")
         if len(part.claims) > _MOST_CLAIMS:
             print(f"- {len(part.claims) - _MOST_CLAIMS:,} more in the report.")
         for remark in part.remarks:

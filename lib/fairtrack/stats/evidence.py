@@ -14,13 +14,27 @@ GROUP_SQL = ", ".join(f"`{column}`" for column in GROUP)
 def moments_query(examples: str, copies: str = "1", by: str = "label") -> str:
     """SQL for the `MOMENTS` of each cell and group, split further `by` these columns."""
     keys = f"{GROUP_SQL}, {by}"
-    # The examples that have no unit are summed together, and each counts as a unit of its own.
-    units = f"""
+    return _over_units(units_query(examples, keys, copies), keys)
+
+
+def units_query(examples: str, keys: str, copies: str = "1") -> str:
+    """The examples that have no unit are summed together, and each counts as a unit of its own."""
+    return f"""
         SELECT {keys}, unit, sum({copies}) AS n, sum({copies} * weight) AS w,
             sum({copies} * weight * error) AS we, sum({copies} * weight * weight) AS ww,
             sum({copies} * weight * weight * error) AS wwe,
             sum({copies} * weight * weight * error * error) AS wwee
         FROM {examples} GROUP BY {keys}, unit"""
+
+
+def reweighted_query(units: str, keys: str) -> str:
+    """As `moments_query`, from rows of `units_query` whose examples' weights are multiplied by `factor`."""
+    squares = ", ".join(f"sum(factor * factor * {name}) AS {name}" for name in ("ww", "wwe", "wwee"))
+    sums = f"sum(n) AS n, sum(factor * w) AS w, sum(factor * we) AS we, {squares}"
+    return _over_units(f"SELECT {keys}, unit, {sums} FROM {units} GROUP BY {keys}, unit", keys)
+
+
+def _over_units(units: str, keys: str) -> str:
     of_units = {
         "uww": "CASE WHEN unit IS NULL THEN ww ELSE w * w END",
         "uwe": "CASE WHEN unit IS NULL THEN wwe ELSE w * we END",
@@ -49,16 +63,16 @@ class Rates:
         return np.rint(np.nan_to_num(self.rate[:, label]) * size).astype(int), np.rint(size).astype(int)
 
 
-def evidence_of(moments: pd.DataFrame, groups: pd.DataFrame) -> pd.DataFrame:
+def evidence_of(moments: pd.DataFrame, groups: pd.DataFrame, keys: list[str] = GROUP) -> pd.DataFrame:
     """`groups` lists each cell's groups. One that has no examples of a label gets zeros."""
-    grid = groups[GROUP].drop_duplicates().sort_values(GROUP).merge(pd.DataFrame({"label": [0, 1]}), "cross")
-    grid = grid.merge(moments, "left", [*GROUP, "label"])
+    grid = groups[keys].drop_duplicates().sort_values(keys).merge(pd.DataFrame({"label": [0, 1]}), "cross")
+    grid = grid.merge(moments, "left", [*keys, "label"])
     sums = {name: grid[name].astype(float).fillna(0).to_numpy() for name in MOMENTS}
     with np.errstate(divide="ignore", invalid="ignore"):
         rate = np.clip(sums["we"] / sums["w"], 0, 1)
         size = np.clip(sums["w"] / (_row_weight(sums, rate) + _tied_weight(sums, rate)), 1, sums["n"])
     errors = np.where(sums["w"] == sums["n"], sums["we"], np.nan_to_num(rate) * sums["n"])
-    return grid[[*GROUP, "label"]].assign(
+    return grid[[*keys, "label"]].assign(
         n=sums["n"].astype(int), errors=errors, effective_n=np.nan_to_num(size), weight=sums["w"]
     )
 

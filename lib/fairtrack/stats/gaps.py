@@ -34,7 +34,7 @@ def gaps_of(
     gaps["p_overall"] = holm(gaps["p_value"])
     gaps["verdict"] = verdicts(gaps["gap"], gaps["p_adjusted"])
     tests = gaps["p_value"].groupby(families).transform("count")
-    gaps["reason"] = [_why(row, count) for row, count in zip(gaps.itertuples(), tests, strict=True)]
+    gaps["reason"] = [reason_for(row, count) for row, count in zip(gaps.itertuples(), tests, strict=True)]
     return gaps.drop(columns="why_undefined")
 
 
@@ -71,7 +71,7 @@ def _why_undefined(pair: Any, place: int, compared: Comparison) -> str:
     )
 
 
-def _why(row: Any, tests: int) -> str:
+def reason_for(row: Any, tests: int) -> str:
     if row.verdict == UNDEFINED:
         return row.why_undefined
     corrected = f", corrected for {tests:,} comparisons," if tests > 1 else ""

@@ -9,9 +9,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairtrack.runtime.session import SparkFrame
 from fairtrack.text.tokens import URL, USER, count_per_post, for_each_token, offsets_of
 from fairtrack.text.tweets import tokenize_compactly
 
@@ -77,7 +79,7 @@ def _quotation(posts: Posts) -> np.ndarray:
 
 
 def _short(posts: Posts) -> np.ndarray:
-    return posts.words < _SHORT
+    return (posts.words < _SHORT) & posts.hold(r"\S")
 
 
 def _long(posts: Posts) -> np.ndarray:
@@ -90,22 +92,37 @@ class Trait:
     # What a post without it is called.
     absent: str
     of: Callable[[Posts], np.ndarray]
+    # What follows "posts" in a sentence, for those without it and those with it.
+    clauses: tuple[str, str]
 
 
+NO_TEXT = Trait("no text", "text", lambda posts: ~posts.hold(r"\S"), ("with a text", "with no text"))
 TRAITS = (
-    Trait("link", "no link", _link),
-    Trait("first person", "not first person", _first_person),
-    Trait("mention", "no mention", _mention),
-    Trait("question", "no question", _question),
-    Trait("hashtag", "no hashtag", _hashtag),
-    Trait("quotation", "no quotation", _quotation),
-    Trait("short", "not short", _short),
-    Trait("long", "not long", _long),
+    Trait("link", "no link", _link, ("with no link", "with a link")),
+    Trait(
+        "first person", "not first person", _first_person, ("not in the first person", "in the first person")
+    ),
+    Trait("mention", "no mention", _mention, ("with no mention", "with a mention")),
+    Trait("question", "no question", _question, ("with no question", "with a question")),
+    Trait("hashtag", "no hashtag", _hashtag, ("with no hashtag", "with a hashtag")),
+    Trait("quotation", "no quotation", _quotation, ("with no quotation", "with a retweet or quotation")),
+    Trait("short", "not short", _short, (f"of {_SHORT} words or more", f"of under {_SHORT} words")),
+    Trait("long", "not long", _long, (f"of under {_LONG} words", f"of {_LONG} words or more")),
+    NO_TEXT,
 )
 
 
-def traits_of(texts: pa.Array) -> np.ndarray:
-    """A number for each text, whose bit i says whether it has `TRAITS[i]`. A null text has none."""
+def traits_of(texts: pa.Array, tokens: pa.ListArray | None = None) -> np.ndarray:
+    """A number for each text, whose bit i says whether it has `TRAITS[i]`."""
     texts = texts.fill_null("")
-    posts = Posts(texts, tokenize_compactly(texts))
+    posts = Posts(texts, tokenize_compactly(texts) if tokens is None else tokens)
     return sum((trait.of(posts).astype(np.int32) << bit for bit, trait in enumerate(TRAITS)), np.int32(0))
+
+
+def with_traits(posts: SparkFrame, column: str = "text") -> SparkFrame:
+    from pyspark.sql.functions import pandas_udf
+
+    def of(texts: pd.Series) -> pd.Series:
+        return pd.Series(traits_of(pa.array(texts, pa.string())))
+
+    return posts.withColumn("traits", pandas_udf(of, "int")(column))  # type: ignore[call-overload]

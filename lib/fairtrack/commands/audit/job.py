@@ -7,11 +7,13 @@ import pandas as pd
 
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.rows import check_some_kept, judge_rows, put_rejects
-from fairtrack.commands.audit.table import DIALECT, Table, open_table
+from fairtrack.commands.audit.table import DIALECT, ONLY_FOR_TRAITS, Table, open_table
 from fairtrack.commands.measuring import analysis
+from fairtrack.commands.measuring.columns import adjusted_fields, check_adjustable
 from fairtrack.commands.measuring.error_analysis import error_words
+from fairtrack.commands.measuring.explaining import Kinded, explain
 from fairtrack.commands.writing import writing
-from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.manifest import Audited, Stages
 from fairtrack.core.outputs import TABLES
 from fairtrack.core.reasons import Reason
@@ -28,6 +30,9 @@ from fairtrack.storage.results import Results, results_in
 if TYPE_CHECKING:
     from fairtrack.classifiers.cascade import Cascade
 
+_AN_EXAMPLE = """task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation, actual AS label,
+    CAST(abs(actual - predicted) AS double) AS error, row_weight AS weight, author AS unit, copies"""
+
 
 def perform(data: Data, options: AuditOptions) -> Results:
     check_metrics(options.metric)
@@ -42,9 +47,13 @@ def perform(data: Data, options: AuditOptions) -> Results:
         pipeline, options, inputs["pipeline"] = open_spark_pipeline(data, options)
     # The study's groups count even with no labelled post, so that the gate cannot pass without them.
     known = {saved.card["groups"]["attribute"]: saved.groups} if saved and saved.by_group else {}
+    _check_adjust_for(options)
     columns = {"label": options.label, "model": options.model, "author": options.author}
     columns |= {"weight": options.weight, "reported": options.self_reported}
     columns["id"] = options.id or ("id" if has_column(data, "id") else None)
+    if not (options.text or options.tagger) and has_column(data, "text"):
+        columns[ONLY_FOR_TRAITS] = "text"
+    columns |= {field: column for column, field in adjusted_fields(options.adjust_for).items()}
     spellings = [*options.reference, *(name for names in known.values() for name in names)]
     table = open_table(data, options, columns, saved or pipeline, spellings)
     if saved and "group" in saved.fields:
@@ -86,6 +95,17 @@ def perform(data: Data, options: AuditOptions) -> Results:
 
 def show(results: Results, options: AuditOptions) -> None:
     print_summary(results, f"{options.out}")
+
+
+def _check_adjust_for(options: AuditOptions) -> None:
+    taken = {options.label: "the label"}
+    if not (options.run or options.pipeline):
+        taken |= {options.prediction: "the prediction", options.score: "the score"}
+    # With several attributes, one may be adjusted for in the gaps of another.
+    if len(options.group) == 1 and not options.tagger:
+        taken[options.group[0]] = "the group"
+    with errors_at("--adjust-for"):
+        check_adjustable(options.adjust_for, taken)
 
 
 def _groups(
@@ -144,14 +164,12 @@ def _measure(
     group = " ".join(
         f"WHEN {place} THEN {column}" for place, column in enumerate(table.group_columns.values())
     )
+    named = f"{kept} CROSS JOIN {engine.add(names)}"
     examples = engine.view(
-        f"""SELECT task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation,
-            0 AS split, 0 AS seed, attribute, CASE place {group} END AS `group`, actual AS label,
-            predicted AS prediction, score, row_weight AS weight, author AS unit, copies,
-            CAST(abs(actual - predicted) AS double) AS error,
-            CASE WHEN place = 0 THEN reported END AS reported
+        f"""SELECT {_AN_EXAMPLE}, 0 AS split, 0 AS seed, attribute, CASE place {group} END AS `group`,
+            predicted AS prediction, score, CASE WHEN place = 0 THEN reported END AS reported
             {_sureness(table)} {", tokens" if "text" in table.fields else ""}
-        FROM {kept} CROSS JOIN {engine.add(names)} WHERE CASE place {group} END IS NOT NULL"""
+        FROM {named} WHERE CASE place {group} END IS NOT NULL"""
     )
     if options.self_reported:
         reported = values_in(engine, kept, "reported", analysis.MAX_REPORTED_GROUPS)
@@ -181,7 +199,22 @@ def _measure(
         )
     if "text" in table.fields:
         tables["error_words"] = error_words(engine, examples)
-    return tables
+    return tables | explain(engine, _kinded(engine, named, kept, table, options), tables["gaps"])
+
+
+def _kinded(engine: Engine, named: str, kept: str, table: Table, options: AuditOptions) -> Kinded:
+    """Each row once, with the groups of every attribute."""
+    columns, groups = adjusted_fields(options.adjust_for), table.group_columns
+    kinds = [*groups.values(), *columns.values(), *({"traits"} & set(engine.columns(kept)))]
+    rows = engine.view(
+        f"""SELECT {_AN_EXAMPLE}, {", ".join(kinds)} FROM {named}
+        WHERE place = 0 AND coalesce({", ".join(groups.values())}) IS NOT NULL"""
+    )
+    made_of = {
+        attribute: [table.fields[part] for part in parts if part != DIALECT]
+        for attribute, parts in table.attributes.items()
+    }
+    return Kinded(rows, groups, columns, made_of, "copies")
 
 
 def _sureness(table: Table) -> str:

@@ -44,9 +44,7 @@ class PredictionOptions(GroupOptions):
     ] = []
     tagger: Annotated[TaggerPlace | None, Option("TAGGER", f"Infer dialects. Give {A_TAGGER}")] = None
     id: Annotated[str | None, Option("COL", "The id column. By default `id`.")] = None
-    text: Annotated[str | None, Option("COL", "The text column. By default `text`, where one is needed.")] = (
-        None
-    )
+    text: Annotated[str | None, Option("COL", "The text column. By default `text`.")] = None
 
     def check_predictions_and_groups(self) -> None:
         if self.prediction and self.score:
@@ -97,6 +95,10 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
     ] = []
     metric: Annotated[
         Names, Option("NAME", "A further metric beside FPR, FNR and balanced accuracy.", repeats=True)
+    ] = []
+    adjust_for: Annotated[
+        Names,
+        Option("COL", "Compare like for like in this column too, such as a site or an age.", repeats=True),
     ] = []
     model: Annotated[str | None, Option("COL", "Audit each value of this column apart.")] = None
     author: Annotated[str | None, Option("COL", "One author's rows count for less.")] = None

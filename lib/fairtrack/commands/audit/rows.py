@@ -7,6 +7,7 @@ from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
+from fairtrack.inputs.numbers import LARGEST_IN_SQL
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.storage.stores import Store
 
@@ -41,7 +42,7 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
         ("coalesce(prediction, output) IS NULL", Reason.NO_PREDICTION),
         ("predicted IS NULL AND output IS NULL", Reason.UNKNOWN_PREDICTION),
         ("predicted IS NULL", Reason.NO_SCORE),
-        (f"coalesce(row_weight, 0) <= 0 OR row_weight >= {values.LARGEST}", Reason.NO_WEIGHT),
+        (f"coalesce(row_weight, 0) <= 0 OR row_weight >= {LARGEST_IN_SQL}", Reason.NO_WEIGHT),
     ]
     if options.model:
         of_answers.append(("model IS NULL", Reason.NO_MODEL))

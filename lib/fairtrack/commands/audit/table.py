@@ -11,7 +11,6 @@ from fairtrack.classifiers.interface import SKIP, Classifier
 from fairtrack.classifiers.tagger.interface import SURENESS, Tagger
 from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.audit.options import PredictionOptions
-from fairtrack.commands.audit.values import number
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
@@ -24,14 +23,19 @@ from fairtrack.inputs.groups import (
     grouping_of,
     regrouped_view,
 )
+from fairtrack.inputs.numbers import number
 from fairtrack.inputs.repeats import with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine, as_arrow, engine_for, names
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.text.traits import traits_of, with_traits
+from fairtrack.text.tweets import tokenize_compactly
 
 DIALECT = "dialect"
+# The field of a text that nobody named. None of its words reach the results.
+ONLY_FOR_TRAITS = "post"
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
 _TAGS = {"answer": DIALECT, "reason": "untagged", **SURENESS}
@@ -58,7 +62,7 @@ class Table:
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
-        """The rows, as text, with `source` and `broken`; `tokens` if there is a text; and any tags.
+        """The rows, as text, with `source` and `broken`; `tokens` and `traits` if there is a text; and any tags.
 
         Each stands for `copies` of the input's. `score` and `row_weight` are numbers, or null.
         """
@@ -103,24 +107,32 @@ class Table:
             answer = {"score": "output"} if "output" in self.fields else {"answer": "prediction"}
             rows = classifier.over(rows, keep, answer | {"reason": "refusal", "detail": "refused"})
             rows = rows.withColumns({name: rows[name].cast("string") for name in answer.values()})
+        if ONLY_FOR_TRAITS in self.fields:
+            return with_traits(rows, ONLY_FOR_TRAITS).drop(ONLY_FOR_TRAITS)
         if "text" not in self.fields:
             return rows
         if self.tagger:
             rows = self.tagger.over(rows, rows.columns, _TAGS)
         tokenizer = self.tagger.tokenizer if self.tagger else TOKENIZERS["tweet"]
-        return tokenizer.with_tokens(rows.withColumn("raw", rows["text"])).withColumnRenamed("raw", "text")
+        rows = tokenizer.with_tokens(rows.withColumn("raw", rows["text"])).withColumnRenamed("raw", "text")
+        return with_traits(rows)
 
     def _on_driver(self) -> pa.Table:
         assert self.rows.load
         rows = self.rows.load()
+        if ONLY_FOR_TRAITS in self.fields:
+            traits = traits_of(rows[ONLY_FOR_TRAITS].combine_chunks())
+            return rows.append_column("traits", pa.array(traits)).drop_columns(ONLY_FOR_TRAITS)
         if "text" not in self.fields:
             return rows
-        tokens = TOKENIZERS["tweet"].in_python(rows["text"].combine_chunks())
+        texts = rows["text"].combine_chunks()
+        tokens = tokenize_compactly(texts)
+        rows = rows.append_column("traits", pa.array(traits_of(texts, tokens)))
         if self.tagger:
             answers = self.tagger.answers_to(tokens)
             for given, name in _TAGS.items():
                 rows = rows.append_column(name, answers[given])
-        return rows.append_column("tokens", tokens)
+        return rows.append_column("tokens", tokens.cast(pa.list_(pa.string())))
 
     def judged(self, engine: Engine, faulted: str, agreeing: list[str]) -> str:
         """With the `group_columns`, and a `reason` or null. Copies must share groups and `agreeing`."""

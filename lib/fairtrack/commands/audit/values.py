@@ -13,7 +13,6 @@ from fairtrack.inputs.numbers import MARKS, check_marks
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine
 
-LARGEST = "1e150"
 _FRACTION = re.compile(r"[-+]?[0-9]*[.,][0-9]+(e[-+]?[0-9]+)?|[0-9]+e-[0-9]+")
 _USE_SCORE = "If these are scores, give --score {} --threshold T in the place of --prediction."
 
@@ -42,13 +41,6 @@ def check_numbers(engine: Engine, rows: str, flags: Mapping[str, str]) -> None:
         )
         examples += [(option, value) for value in found["value"]]
     check_marks(examples)
-
-
-def number(field: str) -> str:
-    """SQL for the field as a number, or null. An infinite one, such as the logit of 1, stays the largest."""
-    value = f"try_cast(replace({field}, ',', '.') AS double)"
-    clamped = f"greatest(least({value}, {LARGEST}), -{LARGEST})"
-    return f"CASE WHEN NOT isnan(coalesce({value}, CAST('NaN' AS double))) THEN {clamped} END"
 
 
 def binary_values(engine: Engine, rows: str, options: AuditOptions) -> pd.DataFrame:

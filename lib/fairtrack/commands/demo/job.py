@@ -1,6 +1,6 @@
 """`demo`: makes the corpus, trains a tagger, and runs a study, through the same code as any other."""
 
-from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, synthetic_posts
+from fairtrack.commands.demo.corpus import MINORITY, REFERENCE, planted_gaps, synthetic_posts
 from fairtrack.commands.demo.options import DemoOptions
 from fairtrack.commands.run import job as running
 from fairtrack.commands.run.options import RunOptions
@@ -40,7 +40,7 @@ design:
 def perform(_: None, options: DemoOptions) -> Results | None:
     """The study's tables go in `out`, and its corpus, tagger and study file in `out/synthetic`."""
     out, inputs = f"{options.out}", f"{options.out}/synthetic"
-    pool, posts = synthetic_posts(3000, seed=1), synthetic_posts(8000, seed=2, gap=options.gap)
+    pool, posts = synthetic_posts(3000, seed=1), synthetic_posts(8000, seed=2, gap=options.gap, links=True)
     files = {
         "pool.jsonl": pool.drop(columns="sick").to_json(orient="records", lines=True),
         "posts.jsonl": posts.drop(columns="dialect").to_json(orient="records", lines=True),
@@ -59,15 +59,19 @@ def perform(_: None, options: DemoOptions) -> Results | None:
 
 def show(results: Results, options: DemoOptions) -> None:
     print_summary(results, f"{options.out}")
-    print(f"\nThe corpus is synthetic. Gaps are {MINORITY} minus {REFERENCE}, two invented dialects.\n")
-    rows = (
-        [
-            f"{metric.upper()} gap",
-            row.model,
-            *(f"{each:+z.3f}" for each in (planted, row.gap, row.ci_low, row.ci_high)),
-            row.verdict,
-        ]
-        for metric, planted in (("fnr", options.gap), ("fpr", 0))
-        for row in phrases.in_order(results.gaps[results.gaps["metric"] == metric], results).itertuples()
-    )
-    terminal.print_table(["gap", "model"], ["planted", "measured", "95% low", "95% high", "verdict"], rows)
+    print(f"\nThe corpus is synthetic. Gaps are {MINORITY} minus {REFERENCE}, two invented dialects.")
+    print("The FNR gap was planted in the dialect, and the FPR gap in the kind of post.\n")
+    for table, name, place in ((results.gaps, "gap", 0), (results.like_for_like, "adjusted_gap", 1)):
+        rows = (
+            [
+                f"{metric.upper()} {'like for like' if place else 'gap'}",
+                row["model"],
+                *(f"{each:+z.3f}" for each in (planted[place], *row[[name, "ci_low", "ci_high"]])),
+                row["verdict"],
+            ]
+            for metric, planted in planted_gaps(options.gap).items()
+            for _, row in phrases.in_order(table[table["metric"] == metric], results).iterrows()
+        )
+        terminal.print_table(
+            ["gap", "model"], ["planted", "measured", "95% low", "95% high", "verdict"], rows
+        )

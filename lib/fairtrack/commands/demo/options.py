@@ -9,7 +9,7 @@ from fairtrack.core.options import Option
 
 
 class DemoOptions(Options):
-    """Run the whole flow on a synthetic corpus with a planted gap."""
+    """Run the whole flow on a synthetic corpus with two planted gaps."""
 
     command = "demo"
     takes = "nothing"
@@ -19,5 +19,7 @@ class DemoOptions(Options):
         "out/demo"
     )
     gap: Annotated[
-        float, Field(ge=0, le=0.3), Option("X", "The FNR gap to plant, up to 0.3. With 0 there is none.")
+        float,
+        Field(ge=0, le=0.3),
+        Option("X", "The FNR gap to plant, up to 0.3. The FPR gap is half of it. With 0 there is none."),
     ] = 0.2

@@ -8,12 +8,15 @@ from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from fairtrack.commands.measuring import analysis, sums
+from fairtrack.commands.measuring.columns import adjusted_fields
 from fairtrack.commands.measuring.error_analysis import error_words, hard_examples_query
+from fairtrack.commands.measuring.explaining import Kinded, explain
 from fairtrack.commands.run.runs import list_runs
 from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
 from fairtrack.core.schemas import conformed, ddl_of
 from fairtrack.core.words import CELL
+from fairtrack.inputs.posts import judge_repeats
 from fairtrack.mitigation.recommending import recommendations_of
 from fairtrack.runtime.engines import engine_for
 from fairtrack.stats.comparisons import EQUALITY, METRICS, compare_models
@@ -22,6 +25,7 @@ from fairtrack.stats.exact import holm
 from fairtrack.stats.splits import TEST_EVERYONE
 from fairtrack.storage.stores import Store
 from fairtrack.text.tokenizers import TOKENIZERS
+from fairtrack.text.traits import with_traits
 
 _SETTING = ["task", "condition", "mitigation"]
 # Up to this many predictions are summed on the driver, in less time than Spark takes to plan the queries.
@@ -40,7 +44,7 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
 
     with engine_for(tested.count() <= ON_DRIVER) as engine:
         predictions = engine.add(tested)
-        examples = sums.examples_of(engine, predictions)
+        examples = kinded = sums.examples_of(engine, predictions)
 
         def joined_with(frame: DataFrame, rows: str = examples) -> str:
             return engine.view(f"SELECT * FROM {rows} JOIN {engine.add(frame)} USING (id)")
@@ -59,6 +63,12 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
             posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
+            kinded = joined_with(with_traits(posts).drop("text"), kinded)
+        if inputs.adjusted:
+            rows = labelled(inputs.adjusted.scan().where("broken IS NULL")).drop("broken", "source")
+            kinded = joined_with(judge_repeats(rows, ["id"]).where("reason IS NULL").drop("reason"), kinded)
+        columns = adjusted_fields(study.design.adjust_for)
+        tables |= explain(engine, Kinded(kinded, {attribute: "group"}, columns), tables["gaps"])
         store.put_query("hard_examples", engine, hard_examples_query(examples))
     predicted, runs = store.get("predictions"), store.get("runs")
     if len(study.models) > 1:

@@ -39,6 +39,8 @@ _OPTIONAL_TABLES = (
     "effects",
     "recommendations",
 )
+# The parts of a design that no fit depends on.
+_OF_JUDGING = {"baseline", "metrics", "adjust_for"}
 
 
 @dataclass(frozen=True)
@@ -226,7 +228,7 @@ STAGES = {
         lambda inputs: (
             _settings(inputs, "seed", "tokenizer", "models", "mitigations"),
             inputs.study.quality,
-            inputs.study.design.model_dump(exclude={"baseline", "metrics"}),
+            inputs.study.design.model_dump(exclude=_OF_JUDGING),
             inputs.study.groups.reference,
             inputs.vector_files,
             library_versions(),
@@ -239,9 +241,7 @@ STAGES = {
         EXPLANATION_TABLES,
         lambda inputs: (
             _settings(inputs, "explain", "seed", "tokenizer"),
-            inputs.study.design.model_dump(
-                exclude={"baseline", "metrics", "seeds", "conditions", "mitigations"}
-            ),
+            inputs.study.design.model_dump(exclude=_OF_JUDGING | {"seeds", "conditions", "mitigations"}),
             (inputs.study.groups.reference, inputs.study.groups.attribute),
             inputs.survey is not None and inputs.survey.to_csv(),
         ),
@@ -262,6 +262,7 @@ STAGES = {
         lambda inputs: (
             _settings(inputs, "groups", "triage", "recommend"),
             inputs.study.design.metrics,
+            inputs.study.design.adjust_for,
             (inputs.study.groups.inferred, inputs.study.groups.accuracy_given),
             inputs.study.baseline,
             inputs.fingerprints["self_reports"],

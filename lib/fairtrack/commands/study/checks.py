@@ -7,10 +7,11 @@ the `Study`: to add such a check, write it and list it in `_CHECKS`.
 from collections.abc import Collection, Iterator
 from itertools import product
 
+from fairtrack.commands.measuring.columns import check_adjustable
 from fairtrack.commands.study.model import Study
 from fairtrack.commands.study.outline import Outline
 from fairtrack.core.errors import choices, nearest
-from fairtrack.core.mistakes import Key, Mistake
+from fairtrack.core.mistakes import Key, Mistake, Mistakes
 from fairtrack.mitigation.kinds import MITIGATIONS
 from fairtrack.stats.splits import CONDITIONS, TEST_EVERYONE
 
@@ -114,6 +115,14 @@ def _triage_has_scores(study: Study) -> Iterator[Mistake]:
         yield Mistake((), f"triage needs one score for everyone: {advice}.")
 
 
+def _columns_may_be_adjusted_for(study: Study) -> Iterator[Mistake]:
+    taken = {task.label: "a label" for task in study.tasks.values() if not task.labels}
+    mistakes = Mistakes()
+    with mistakes.at("design", "adjust_for"):
+        check_adjustable(study.design.adjust_for, {**taken, study.groups.column: "the group"})
+    yield from mistakes
+
+
 def _runs_are_possible(study: Study) -> Iterator[Mistake]:
     design = study.design
     if (pairings := len(study.models) * len(design.conditions) * len(design.mitigations)) > MAX_RUNS:
@@ -150,5 +159,6 @@ _CHECKS = {
     _features_are_given: ["posts"],
     _calibration_has_the_plain_model: ["design"],
     _triage_has_scores: ["design"],
+    _columns_may_be_adjusted_for: ["tasks", "groups", "design"],
     _runs_are_possible: ["tasks", "models", "mitigations", "design"],
 }

@@ -12,6 +12,7 @@ from pyspark.sql import functions as F
 from fairtrack.classifiers.tagger.interface import Tagger
 from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.measuring.analysis import MAX_REPORTED_GROUPS, check_reported
+from fairtrack.commands.measuring.columns import adjusted_fields
 from fairtrack.commands.study.feature_columns import feature_columns
 from fairtrack.commands.study.model import Groups, Study
 from fairtrack.commands.study.outline import Outline
@@ -24,7 +25,7 @@ from fairtrack.feature_extraction.families import families_of
 from fairtrack.inputs.groups import regrouped
 from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.posts import judge_repeats
-from fairtrack.inputs.rows import Rows, open_with_features
+from fairtrack.inputs.rows import Rows, open_rows, open_with_features
 from fairtrack.inputs.spark_columns import is_one_of
 from fairtrack.runtime import progress
 from fairtrack.text.encoder import Encoder, open_encoder
@@ -47,6 +48,8 @@ class Inputs:
     # `rater, family, score`.
     survey: pd.DataFrame | None
     encoders: dict[str, Encoder]
+    # Rows with `id` and the columns to adjust for. They are read apart, so that a new one needs no new fit.
+    adjusted: Rows | None = None
 
     @property
     def fingerprints(self) -> dict[str, Any]:
@@ -78,7 +81,7 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
         raise InputError("posts.path: this setting is required.")
     mistakes, groups = Mistakes(), study.groups
     encoders, vector_files, labels = {}, {}, {}
-    posts = tagger = self_reports = survey = None
+    posts = tagger = self_reports = survey = adjusted = None
     features: list[str] = []
     # First, since encoders start Spark with the most jars.
     for name, model in study.models.items():
@@ -96,6 +99,8 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
     with _opening(tables[POSTS], mistakes) as table:
         features = feature_columns(study, table.data)
         posts = _open_posts(study, table, features)
+        if columns := {field: name for name, field in adjusted_fields(study.design.adjust_for).items()}:
+            adjusted = open_rows(table.data, {"id": study.posts.id, **columns}, study.posts.missing)
     if study.explaining and posts:
         with mistakes.at("explain", "families"):
             families_of(features, groups.attribute, study.explaining.families)
@@ -116,7 +121,9 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
                 vector_files[model.vectors_path] = asdict(check_vectors(model.vectors_path))
     mistakes.raise_any()
     assert posts is not None
-    return Inputs(study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders)
+    return Inputs(
+        study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders, adjusted
+    )
 
 
 @contextmanager

@@ -137,6 +137,8 @@ class Design(Settings):
     baseline: str | None = None
     # Compared between groups beside the default three.
     metrics: Annotated[list[Annotated[str, AfterValidator(_known_metric)]], OneOrMore, EachOnce] = []
+    # Columns of the posts in which groups are compared like for like, beside the traits of a text.
+    adjust_for: Names = []
 
     @model_validator(mode="before")
     @classmethod

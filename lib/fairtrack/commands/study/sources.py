@@ -18,6 +18,7 @@ from fairtrack.text.vectors import check_vectors
 POSTS = ("posts",)
 SELF_REPORTS = ("groups", "self_reports")
 SURVEY = ("explain", "survey")
+ADJUST_FOR = ("design", "adjust_for")
 TAGGER = ("groups", "tagger")
 # Where one of these settings is left out, its column has the setting's own name.
 _NAMED_BY_DEFAULT = ("id", "text", "rater", "family", "score")
@@ -73,6 +74,9 @@ class Table:
                 if not has_column(self.data, column):
                     with mistakes.at(*self.keys[field]):
                         open_rows(self.data, {field: column})
+            for column in self.outline.texts(*ADJUST_FOR) if self.file == POSTS else ():
+                with mistakes.at(*ADJUST_FOR):
+                    open_rows(self.data, {"column": column})
             for key in ((*self.file, "features"), (*self.file, "exclude")):
                 if (names := self.outline.texts(*key)) and self.outline.get(*key) != "all":
                     present = column_names(self.data)

@@ -7,6 +7,7 @@ from scipy.special import ndtr
 from fairtrack.stats import intervals
 from fairtrack.stats.evidence import Rates, moments_query
 from fairtrack.stats.exact import summed_gaps
+from fairtrack.stats.intervals import Estimate
 from fairtrack.stats.metrics.interface import Comparison, Metric, Value
 from fairtrack.stats.metrics.shares import NO_TEST, Share, ShareMetric
 
@@ -24,6 +25,19 @@ FPR = ShareMetric(
 FNR = ShareMetric(
     "fnr", "false negative rate", "the share of positives called negative", ERRORS, "positive examples", 1
 )
+
+
+def compare_sides(
+    evidence: pd.DataFrame, pairs: np.ndarray, labels: np.ndarray
+) -> tuple[Estimate, Estimate, np.ndarray]:
+    """The error rates of two sides on one label, and the p-value. Pair i is the sides 2i and 2i + 1."""
+    own, other, p_values = np.empty((3, len(pairs))), np.empty((3, len(pairs))), np.empty(len(pairs))
+    for metric in (FPR, FNR):
+        chosen = labels == metric.label
+        found = metric.compare(evidence, 2 * pairs[chosen], 2 * pairs[chosen] + 1)
+        own[:, chosen], other[:, chosen] = found.own.estimate, found.reference.estimate
+        p_values[chosen] = [p_value for p_value, _ in found.tests]
+    return Estimate(*own), Estimate(*other), p_values
 
 
 class _BalancedAccuracy(Metric):
