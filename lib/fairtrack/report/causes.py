@@ -58,7 +58,7 @@ def adjusted_for(row: Any, results: Results) -> list[str]:
     """The user's columns by name, and all the traits as one."""
     manifest = results.record
     named = (manifest.study["design"] if manifest.study else manifest.settings).get("adjust_for", [])
-    columns = [name for name in named if f", {name}, " in f", {row.adjusted_for}, "]
+    columns = [name for name in sorted(named) if f", {name}, " in f", {row.adjusted_for}, "]
     return columns if row.adjusted_for == ", ".join(columns) else [_KIND, *columns]
 
 

@@ -29,8 +29,8 @@ def like_for_like_section(results: Results, quoted: list[pd.Series]) -> Section 
     parts = phrases.in_order(results.gap_parts, results)
     names = names_of(parts, ["group", "metric", "trait"], [*CELL, "attribute"])
     files = [grid_of("gap-parts", "The parts of each gap", _short(parts), names, ["part"])]
-    shown, folded = (drawn, [grid]) if drawn else ([grid], [])
-    return Section("like-for-like", "Why: like for like", shown, folded=folded, files=files, link="Why")
+    folded = [grid] if drawn else []
+    return Section("like-for-like", "Why: like for like", drawn or [grid], (), folded, files, link="Why")
 
 
 def _short(table: pd.DataFrame) -> pd.DataFrame:

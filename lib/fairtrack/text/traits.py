@@ -116,7 +116,7 @@ def traits_of(texts: pa.Array, tokens: pa.ListArray | None = None) -> np.ndarray
     """A number for each text, whose bit i says whether it has `TRAITS[i]`."""
     texts = texts.fill_null("")
     posts = Posts(texts, tokenize_compactly(texts) if tokens is None else tokens)
-    return sum((trait.of(posts).astype(np.int32) << bit for bit, trait in enumerate(TRAITS)), np.int32(0))
+    return np.sum([trait.of(posts) << bit for bit, trait in enumerate(TRAITS)], axis=0, dtype=np.int32)
 
 
 def with_traits(posts: SparkFrame, column: str = "text") -> SparkFrame:
@@ -125,4 +125,4 @@ def with_traits(posts: SparkFrame, column: str = "text") -> SparkFrame:
     def of(texts: pd.Series) -> pd.Series:
         return pd.Series(traits_of(pa.array(texts, pa.string())))
 
-    return posts.withColumn("traits", pandas_udf(of, "int")(column))  # type: ignore[call-overload]
+    return posts.withColumn("traits", pandas_udf(of, "int")(column))

@@ -30,8 +30,8 @@ from fairtrack.storage.results import Results, results_in
 if TYPE_CHECKING:
     from fairtrack.classifiers.cascade import Cascade
 
-_AN_EXAMPLE = """task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation, actual AS label,
-    CAST(abs(actual - predicted) AS double) AS error, row_weight AS weight, author AS unit, copies"""
+_AN_EXAMPLE = """task, coalesce(model, only_model) AS model, 'audit' AS `condition`, mitigation, copies,
+    actual AS label, CAST(abs(actual - predicted) AS double) AS error, row_weight AS weight, author AS unit"""
 
 
 def perform(data: Data, options: AuditOptions) -> Results:

@@ -62,7 +62,7 @@ class Table:
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
-        """The rows, as text, with `source` and `broken`; `tokens` and `traits` if there is a text; and any tags.
+        """The rows, as text, with `source` and `broken`; any `tokens` and `traits`; and any tags.
 
         Each stands for `copies` of the input's. `score` and `row_weight` are numbers, or null.
         """

@@ -50,11 +50,12 @@ class Levelled(NamedTuple):
 
 
 def levelled(engine: Engine, rows: str, field: str, column: str, copies: str, cells: int) -> Levelled:
-    """`rows` with `FIELD_level`. The numbers' levels come first, then the words', and last that of no value."""
+    """`rows` with `FIELD_level`. The numbers' levels come first, then the words', and last the empty one."""
     # The commonest values, and then a sample that the order of the rows has no say in.
     seen = engine.collect(
-        f"""SELECT value, size, {number("value")} AS number, sum(size) OVER () AS total
-        FROM (SELECT {field} AS value, sum({copies}) AS size FROM {rows} WHERE {field} IS NOT NULL GROUP BY 1)
+        f"""SELECT *, sum(CASE WHEN number IS NULL THEN 0 ELSE size END) OVER () AS total
+        FROM (SELECT {field} AS value, {number(field)} AS number, sum({copies}) AS size
+            FROM {rows} WHERE {field} IS NOT NULL GROUP BY {field})
         ORDER BY size DESC, md5(value) LIMIT {_VALUES_SEEN}"""
     ).astype({"size": float, "number": float, "total": float})
     if seen.empty:

@@ -75,9 +75,10 @@ def strata_of(engine: Engine, examples: Kinded, gaps: pd.DataFrame) -> Strata | 
 
     variables = _traits(sums["traits"].to_numpy(int)) if "traits" in sums else []
     variables = [replace(v, name=f"{v.name} in the text") if v.name in cuts else v for v in variables]
+    # By name, since raking depends a little on the order.
     own = [
         Variable(column, sums[f"{name}_level"].to_numpy(int), cuts[column])
-        for column, name in examples.columns.items()
+        for column, name in sorted(examples.columns.items())
     ]
     attributes = []
     for attribute, name in groups.items():

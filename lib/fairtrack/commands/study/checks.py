@@ -116,10 +116,11 @@ def _triage_has_scores(study: Study) -> Iterator[Mistake]:
 
 
 def _columns_may_be_adjusted_for(study: Study) -> Iterator[Mistake]:
-    taken = {task.label: "a label" for task in study.tasks.values() if not task.labels}
+    taken = {study.groups.column: "the group"}
+    taken |= {task.label: "a label" for task in study.tasks.values() if not task.labels}
     mistakes = Mistakes()
     with mistakes.at("design", "adjust_for"):
-        check_adjustable(study.design.adjust_for, {**taken, study.groups.column: "the group"})
+        check_adjustable(study.design.adjust_for, taken)
     yield from mistakes
 
 

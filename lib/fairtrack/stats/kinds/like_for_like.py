@@ -132,7 +132,5 @@ def _kinds_in_words(chosen: list[tuple[Variable, np.ndarray]]) -> Iterator[tuple
         parts = np.array([cut.part_of_level[levels] for cut, (_, levels) in zip(cuts, chosen, strict=True)])
         for each in np.unique(parts, axis=1).T:
             if all(cut.names[part] for cut, part in zip(cuts, each, strict=True)):
-                yield (
-                    [cut.clauses[part] for cut, part in zip(cuts, each, strict=True)],
-                    (parts.T == each).all(1),
-                )
+                clauses = [cut.clauses[part] for cut, part in zip(cuts, each, strict=True)]
+                yield clauses, (each == parts.T).all(axis=1)

@@ -11,13 +11,13 @@ from math import comb
 
 import numpy as np
 import pandas as pd
-from scipy.special import log_ndtr, xlogy
+from scipy.special import kl_div, log_ndtr
 
 from fairtrack.core.words import ALPHA, CELL, GAP, LABEL_OF
 from fairtrack.stats.kinds.strata import Cut, Strata, refined, shares
 from fairtrack.stats.metrics.error_rates import compare_sides
 
-_DEEPEST, _MOST_SHOWN, _FEWEST = 3, 4, 20
+_DEEPEST, _STEPS, _MOST_SHOWN, _FEWEST = 3, 6, 3, 20
 # In the logarithm of a p-value. For less, some condition would sharpen a true slice by chance.
 _PRICE_OF_A_CONDITION = 4
 # Sets of cuts times strata. With more, the search is less deep.
@@ -67,7 +67,7 @@ def slices_of(strata: Strata) -> pd.DataFrame:
         pd.DataFrame({"side": sums["cell"], "stratum": sums.index, "factor": 1.0}), sums["cell"].max() + 1
     )
     worth = shares(whole["effective_n"].to_numpy(), whole["weight"].to_numpy()).reshape(-1, 2)
-    found, sides = [], []
+    found, sides = list[dict](), []
     for cell, own in sums.groupby("cell"):
         cuts = [
             (cut, parts)
@@ -109,30 +109,39 @@ def _worst(search: _Search, n: np.ndarray, w: np.ndarray, we: np.ndarray) -> Ite
     depth = np.array([len(each) for each in search.sets])[search.set_of]
     tried = search.named & (sizes >= _FEWEST) & (n.sum() - sizes >= _FEWEST)
     tries = np.bincount(depth, tried)[depth] * depth.max() * len(LABEL_OF)
-    tried &= errors * w.sum() > search.summed(w) * we.sum()
-    shown: list[np.ndarray] = []
-    blocks = np.zeros(len(n), int)
-    while len(shown) < _MOST_SHOWN and tried.any():
-        evidence = sum(_evidence(search, w * (blocks == at), we * (blocks == at)) for at in set(blocks))
-        log_p = log_ndtr(-np.sqrt(np.maximum(evidence, 0))) + np.log(np.maximum(tries, 1))
-        if not (passing := tried & (log_p < np.log(ALPHA))).any():
+    blocks, worth_showing, shown = np.zeros(len(n), int), tried.copy(), 0
+    for step in range(_STEPS):
+        log_p = log_ndtr(-_excess(search, w, we, blocks)) + np.log(np.maximum(tries, 1))
+        passing = tried & (log_p < np.log(ALPHA))
+        if step == 0:
+            worth_showing &= passing
+        if shown == _MOST_SHOWN or not (passing & worth_showing).any():
             return
         place = int(np.argmin(np.where(passing, (log_p + _PRICE_OF_A_CONDITION * depth).round(6), np.inf)))
-        yield place, tries[place]
-        shown.append(search.inside(place))
-        blocks = refined(blocks, shown[-1])
-        # A slice whose errors have mostly been shown says the same, unless it is a small part of those.
-        repeated = search.summed(we * np.any(shown, axis=0))
-        tried &= (repeated <= errors / 2) | (errors <= min(we @ each for each in shown) / 2)
+        # One that is not shown still splits the blocks, or others would stand in for it.
+        blocks = refined(blocks, inside := search.inside(place))
+        if worth_showing[place]:
+            yield place, tries[place]
+            shown += 1
+            # A slice that holds this one, or shares most of its errors with it, says the same.
+            worth_showing &= search.summed(n * inside) < sizes[place]
+            worth_showing &= search.summed(we * inside) <= np.maximum(errors, errors[place]) / 2
 
 
-def _evidence(search: _Search, w: np.ndarray, we: np.ndarray) -> np.ndarray:
-    """The likelihood-ratio statistic of each slice against the rest, negative where it errs less."""
+def _excess(search: _Search, w: np.ndarray, we: np.ndarray, blocks: np.ndarray) -> np.ndarray:
+    """As a z-score, how far each slice's errors exceed what the rates of the `blocks` lead one to expect.
 
-    def fit(errors: np.ndarray, size: np.ndarray) -> np.ndarray:
-        rate = np.clip(shares(errors, size), 1e-12, 1 - 1e-12)
-        return xlogy(errors, rate) + xlogy(size - errors, 1 - rate)
-
-    errors, size = search.summed(we), search.summed(w)
-    ratio = 2 * (fit(errors, size) + fit(we.sum() - errors, w.sum() - size) - fit(we.sum(), w.sum()))
-    return ratio * np.sign(errors * w.sum() - size * we.sum())
+    It is from the likelihood ratio, which holds for rare errors too, with Mantel and Haenszel's variance.
+    """
+    expected, variance = np.zeros((2, len(search.set_of)))
+    for block in np.unique(blocks[w > 0]):
+        whole, part = w @ (blocks == block), search.summed(w * (blocks == block))
+        rate = we @ (blocks == block) / whole
+        expected += rate * part
+        variance += rate * (1 - rate) * part * (1 - part / whole)
+    inside = np.array([search.summed(w), search.summed(we), expected])
+    size, seen, due = np.stack([inside, np.array([[w.sum()], [we.sum()], [we.sum()]]) - inside], axis=1)
+    cells = np.maximum([[seen, size - seen], [due, size - due]], 1e-9)
+    ratio = 2 * kl_div(*cells).sum(axis=(0, 1))
+    unblocked = 1 / (1 / cells[1]).sum(axis=(0, 1))
+    return np.sign(seen[0] - due[0]) * np.sqrt(np.maximum(ratio, 0) * unblocked / np.maximum(variance, 1e-6))
