@@ -1,6 +1,6 @@
 """How often the interval of a corrected share holds the truth, on synthetic weeks with a planted bias.
 
-python benchmarks/track_promise.py        the arithmetic, over many sizes and rates
+python benchmarks/track_promise.py        the arithmetic of one group and kind, over many sizes and rates
 python benchmarks/track_promise.py 20     that many whole studies, each followed by `track` on Spark
 """
 
@@ -13,12 +13,18 @@ import pandas as pd
 
 import fairtrack
 from fairtrack.commands.demo.corpus import synthetic_posts
-from fairtrack.stats.correction import signal_of
 from fairtrack.stats.intervals import wilson
+from fairtrack.stats.signals import signals_of
 
 RATES = [(0.02, 0.02), (0.05, 0.25), (0.3, 0.05), (0.3, 0.3)]
 OUTSIDE = {"good": [0.97, 0.03, 0], "fair": [0.7, 0.28, 0.02], "poor": [0.4, 0.3, 0.3]}
 REPEATS = 4000
+
+
+def signal_of(cells, rates):
+    """By the rates of each group alone, as for a model that has none by kind."""
+    counts = cells.assign(period="", region=None, passed=cells.get("passed", cells["posts"]))
+    return signals_of(counts, rates, 10)[0].assign(truth=cells["truth"])
 
 
 def judged(signal):
@@ -42,7 +48,7 @@ def simulated(random, fpr, fnr, labelled, posts, truth):
         rates[name], rates[f"{name}_low"], rates[f"{name}_high"] = found
     flagged = random.binomial(posts, truth * (1 - fnr) + (1 - truth) * fpr, REPEATS)
     cells = rates[["group"]].assign(posts=posts, flagged=flagged, truth=truth)
-    return judged(signal_of(cells, rates, 10))
+    return judged(signal_of(cells, rates))
 
 
 def arithmetic():
@@ -81,9 +87,7 @@ def of_a_cascade(random, kinds, labelled, posts, truth, outside):
     cells = pd.DataFrame(
         {"posts": posts, "flagged": seen[:, 2], "passed": posts - seen[:, 0], "truth": mix[0]}
     )
-    return judged(
-        signal_of(cells.reset_index(names="group"), pd.DataFrame(rates).reset_index(names="group"), 10)
-    )
+    return judged(signal_of(cells.reset_index(names="group"), pd.DataFrame(rates).reset_index(names="group")))
 
 
 def cascades():

@@ -129,7 +129,8 @@ def sample(data: Data, **options: Any) -> pd.DataFrame:
 def track(posts: Data, run: Path, **options: Any) -> Any:
     """Classify posts with the model that `run` saved.
 
-    The result has the pandas frame `signal`, the Spark frames `scores` and `rejects`, and `warnings`.
+    The result has the pandas frames `signal` and `signal_total`, the Spark frames `scores` and `rejects`,
+    and `warnings`.
     """
     return _perform("track", posts, run=run, **options)
 

@@ -1,4 +1,4 @@
-"""The arithmetic of `track`."""
+"""The arithmetic of `track`, with one pair of error rates for each group."""
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,12 @@ from hypothesis import strategies as st
 from statsmodels.stats.proportion import proportion_confint
 
 from fairtrack.commands.track.periods import periods_of
-from fairtrack.stats import correction
+from fairtrack.stats import signals
+
+
+def signal_of(cells, rates):
+    usual = {"period": "", "region": None, "passed": cells["posts"]}
+    return signals.signals_of(pd.DataFrame(usual | dict(cells)), rates, 10)[0]
 
 
 def corrected(flagged, posts, false_positives, misses, labelled=1000):
@@ -19,7 +24,7 @@ def corrected(flagged, posts, false_positives, misses, labelled=1000):
     for name, errors in (("fpr", false_positives), ("fnr", misses)):
         rates[name] = errors / labelled
         rates[f"{name}_low"], rates[f"{name}_high"] = proportion_confint(errors, labelled, method="wilson")
-    return correction.signal_of(cells, rates, 10)
+    return signal_of(cells, rates)
 
 
 def test_it_is_rogan_and_gladens_estimate():
@@ -39,7 +44,9 @@ def test_the_interval_covers_the_truth_where_the_raw_share_is_off(truth, posts, 
     flagged = draw(posts, truth * (1 - fnr) + (1 - truth) * fpr, 3000)
     rows = corrected(flagged, posts, draw(labelled, fpr, 3000), draw(labelled, fnr, 3000), labelled)
     assert abs(rows["raw"].mean() - truth) > 0.1
-    assert 0.93 < ((rows["ci_low"] <= truth) & (truth <= rows["ci_high"])).mean() < 0.975
+    # Near 0 the interval keeps its width, and so misses on one side only.
+    most = 0.985 if truth < 0.1 else 0.975
+    assert 0.93 < ((rows["ci_low"] <= truth) & (truth <= rows["ci_high"])).mean() < most
 
 
 @pytest.mark.slow
@@ -55,16 +62,23 @@ def test_a_share_lies_within_its_interval_or_has_a_reason(flagged, false_positiv
 @pytest.mark.parametrize(
     ("arguments", "reason"),
     [
-        ((4, 9, 100, 100), correction.SUPPRESSED),
-        ((50, 100, 490, 490), correction.NO_BETTER_THAN_CHANCE),
-        ((10, 1000, 200, 100), correction.IMPOSSIBLE),
+        ((4, 9, 100, 100), signals.SUPPRESSED),
+        ((50, 100, 490, 490), signals.NO_BETTER_THAN_CHANCE),
+        ((10, 1000, 200, 100), signals.IMPOSSIBLE),
     ],
 )
 def test_what_cannot_be_given_says_why(arguments, reason):
     row = corrected(*arguments).iloc[0]
     assert row.reason == reason
     assert np.isnan(row.corrected)
-    assert np.isnan(row.raw) == np.isnan(row.posts) == (reason == correction.SUPPRESSED)
+    assert np.isnan(row.raw) == np.isnan(row.posts) == (reason == signals.SUPPRESSED)
+
+
+@pytest.mark.parametrize(("flagged", "errors", "end"), [(0, (76, 100), 0), (45, (100, 76), 1)])
+def test_an_estimate_that_is_cut_keeps_the_width_of_its_interval(flagged, errors, end):
+    row = corrected(flagged, 45, *errors).iloc[0]
+    assert (row.corrected, row.caution) == (end, signals.CUT)
+    assert row.ci_high - row.ci_low > proportion_confint(0, 45, method="wilson")[1]
 
 
 def test_a_stream_unlike_the_few_labelled_outer_negatives_is_not_corrected():
@@ -74,9 +88,9 @@ def test_a_stream_unlike_the_few_labelled_outer_negatives_is_not_corrected():
         [{name + end: share + by for name, share in shares.items() for end, by in ends.items()}]
     )
     cells = pd.DataFrame({"group": "a", "posts": 1000, "flagged": 180, "passed": [900, 400]})
-    signal = correction.signal_of(cells, rates.assign(group="a"), 10)
+    signal = signal_of(cells.assign(period=["first", "second"]), rates.assign(group="a"))
     assert signal["corrected"][0] == pytest.approx(0.1)
-    assert signal["reason"].tolist() == [None, correction.MORE_OUTSIDE]
+    assert signal["reason"].tolist() == [None, signals.MORE_OUTSIDE]
 
 
 @pytest.mark.parametrize(

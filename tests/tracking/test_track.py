@@ -73,6 +73,9 @@ def test_a_small_cell_is_nowhere_shown(opened, tracked):
     sheet = pd.read_csv(tracked / "signal.csv")
     assert set(sheet["region"]) == {"hamlet", f"'{REGION}"}
     assert sheet.query("region == 'hamlet'")[["posts", "raw"]].isna().all(axis=None)
+    total = pd.read_csv(tracked / "signal_total.csv").query("region == 'hamlet'")
+    assert len(total) == 1
+    assert total[["posts", "raw", "corrected", "headlines", "personal"]].isna().all(axis=None)
     page = opened(tracked)
     assert page.locator("figure img").count() == 1
     assert page.locator("b", has_text="north").count() == 0
@@ -108,6 +111,8 @@ def test_other_posts_and_unknown_groups_are_warned_of(run, posts):
     assert found.signal["raw"].notna().all()
     assert found.signal["corrected"].isna().all()
     assert "no error rates for this group" in found.warnings[1]
+    for table in (found.signal, found.signal_total):
+        assert table["caution"].str.contains("look different").all()
 
 
 def test_a_cascade_is_corrected_on_a_stream_that_is_mostly_off_its_topic(run, labelled):

@@ -4,10 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairtrack.classifiers.interface import SKIP, Answers, Classifier
+from fairtrack.classifiers.post_kinds import ANY_KIND, KINDS, kinds_of
 from fairtrack.classifiers.saved import SavedModel, load_models
 from fairtrack.classifiers.tagger.interface import AS_GROUPS, Tagger
 from fairtrack.core.manifest import SavedModelNote
@@ -19,8 +21,8 @@ from fairtrack.runtime.session import SparkFrame
 @dataclass
 class Cascade(Classifier):
     reads = (*SavedModel.reads, "refusal", SKIP)
-    # `outer` is the least score of all the models but the innermost.
-    gives = Classifier.gives | {"outer": "double"}
+    # `outer` is the least score of all the models but the innermost, and `kind` the post's kind.
+    gives = Classifier.gives | {"outer": "double", "kind": "string"}
 
     # The innermost first.
     models: list[SavedModel]
@@ -51,6 +53,16 @@ class Cascade(Classifier):
     @property
     def groups(self) -> list[str]:
         return [row["group"] for row in self.test["rates"]]
+
+    @property
+    def rates(self) -> pd.DataFrame:
+        """What its shares are corrected by: by group and kind of post if its card has that, or by group."""
+        if by_kind := self.card.get("rates_by_kind"):
+            return pd.DataFrame(by_kind)
+        rates = pd.DataFrame(self.test["rates"])
+        return (
+            rates.merge(pd.DataFrame(self.test["kinds"]), "left", "group") if "kinds" in self.test else rates
+        )
 
     @property
     def note(self) -> SavedModelNote:
@@ -128,13 +140,17 @@ class Cascade(Classifier):
         if SKIP in posts.column_names:
             wanted &= ~posts.column(SKIP).to_numpy(False)
         scores, rows = np.full((len(self.models), len(posts)), np.nan), posts.filter(wanted)
+        kinds = np.zeros(len(posts), int)
         if len(rows):
             examples = self.models[0].examples_of(rows)
             scores[:, wanted] = [each.scores(examples, rows) for each in self.models]
+            if self.text_field:
+                kinds[wanted] = kinds_of(examples, self.card["inputs"]["tokenizer"][0])
         found = self.models[0].answers_from(scores.min(axis=0))
         return found | {
             "reason": pc.coalesce(refusals, found["reason"]),
             "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
+            "kind": pa.array(KINDS if self.text_field else [ANY_KIND]).take(kinds),
         }
 
 

@@ -1,15 +1,17 @@
 """Do new posts look like the labelled ones? If not, the error rates may not carry over.
 
 A *mark* is a common word, or a feature's being high or low. A profile has the share of posts with each mark,
-for each group and label. New posts are set against the nearest mixture of those, so that a change in
-prevalence, which is the signal, is not taken for a change of kind.
+for each group and label, and again for each kind of post within those. New posts are set against the nearest
+mixture, so that a change in prevalence or in the mix of kinds, which `track` allows for, is no difference.
 """
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import DataFrameGroupBy
 
 from fairtrack.models.interface import Examples, State
 
@@ -41,8 +43,8 @@ def _marks(profile: State, examples: Examples) -> np.ndarray:
     return found
 
 
-def profile_of(parts: list[Examples], of_text: bool) -> State:
-    """`parts` hold each labelled post once, with the label that it ends on."""
+def profile_of(parts: list[Examples], of_text: bool, kinds: pd.Series | None = None) -> State:
+    """`parts` hold each labelled post once, with the label that it ends on. `kinds` are by id."""
     if of_text:
         counts = Counter(
             word for part in parts for post in part.tokens.to_pylist() for word in sorted(set(post))
@@ -53,14 +55,18 @@ def profile_of(parts: list[Examples], of_text: bool) -> State:
         values = pd.DataFrame(np.vstack([each.values for each in features]))
         names = [f"{side} {name}" for side in ("low", "high") for name in features[0].names]
         profile = {"marks": names, "quartiles": values.quantile([0.25, 0.75]).fillna(0).to_numpy().tolist()}
-    kinds = [
-        marks
-        for part in parts
-        for _, marks in pd.DataFrame(_marks(profile, part)).groupby([part.groups, part.labels])
-        if len(marks) >= _FEWEST_POSTS
-    ]
-    shares = [marks.mean().round(4).tolist() for marks in kinds]
-    return profile | {"shares": shares, "sizes": [len(marks) for marks in kinds]}
+    marked = [(pd.DataFrame(_marks(profile, part)), part) for part in parts]
+    profile |= _shares(marks.groupby([part.groups, part.labels]) for marks, part in marked)
+    if of_text and kinds is not None:
+        profile["by_kind"] = _shares(
+            marks.groupby([part.groups, part.labels, kinds[part.ids].to_numpy()]) for marks, part in marked
+        )
+    return profile
+
+
+def _shares(groupings: Iterable[DataFrameGroupBy]) -> State:
+    sets = [marks for grouping in groupings for _, marks in grouping if len(marks) >= _FEWEST_POSTS]
+    return {"shares": [marks.mean().round(4).tolist() for marks in sets], "sizes": list(map(len, sets))}
 
 
 def likeness(profile: State, new: Examples) -> Likeness | None:
@@ -68,13 +74,13 @@ def likeness(profile: State, new: Examples) -> Likeness | None:
 
     if not (profile["marks"] and profile["shares"]) or len(new.labels) < 2:
         return None
-    kinds, seen = np.array(profile["shares"]), _marks(profile, new).mean(axis=0)
+    finer = profile.get("by_kind", {"shares": [], "sizes": []})
+    sizes = profile["sizes"] + finer["sizes"]
+    kinds, seen = np.array(profile["shares"] + finer["shares"]), _marks(profile, new).mean(axis=0)
     # The heavy last row holds the mixture's sum at 1.
     mixture = nnls(np.vstack([kinds.T, np.full(len(kinds), 100)]), np.append(seen, 100))[0]
     expected = mixture @ kinds
-    noise = seen * (1 - seen) / (len(new.labels) - 1) + (mixture**2 / profile["sizes"]) @ (
-        kinds * (1 - kinds)
-    )
+    noise = seen * (1 - seen) / (len(new.labels) - 1) + (mixture**2 / sizes) @ (kinds * (1 - kinds))
     excess = max(((seen - expected) ** 2 - noise).sum(), 0)
     furthest = np.argsort(-np.abs(seen - expected), kind="stable")[:_NAMED]
     return Likeness(

@@ -167,6 +167,7 @@ class SavedModelNote(Record):
     mitigation: Json
     groups: Json
     rates: list[Json]
+    rates_by_kind: list[Json] = []
 
 
 class Manifest(Record):

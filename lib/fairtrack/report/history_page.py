@@ -62,7 +62,7 @@ def _gaps_section(results: Results) -> Section:
 
 def _signal_section(results: Results) -> Section:
     signal = results.signal_history
-    names = ["interval", "task", "period", "outside", "region", "group", "reason"]
+    names = ["interval", "task", "period", "outside", "region", "group", "reason", "caution"]
     grid = _grid("signal_history", "The signal of each interval", signal, names, SHARES)
     rows = signal.assign(line=signal["group"]).query("outside == 0").dropna(subset="raw")
     draw = partial(signal_chart, background=partial(_draw_calendar, results.intervals, "track"))

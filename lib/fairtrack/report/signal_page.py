@@ -5,6 +5,8 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrack.core.manifest import SavedModelNote
+from fairtrack.core.schemas import conformed
 from fairtrack.report import phrases
 from fairtrack.report.charts import Chart
 from fairtrack.report.grids import RATES, Grid, grid_of, interval
@@ -14,59 +16,87 @@ from fairtrack.report.time_charts import MOST_CHARTS, MOST_LINES, days, signal_c
 from fairtrack.storage.results import Results
 
 SHARES = {"posts": "posts", "raw": "raw", "corrected": "corrected", **interval()}
+BORROWING_NOTE = "By kind of post. A rate with few examples borrows from the other groups and kinds."
 _ASSUMPTION = (
-    "The corrected share assumes that each group's error rates carry over from the labelled posts to these. "
+    "The corrected share assumes that the error rates carry over from the labelled posts to these. "
     "It is a share of posts, and not of people."
 )
+_EVERYONE = "all groups together"
 
 
 def signal_page(results: Results) -> Page:
-    manifest, signal = results.record, results.signal
+    manifest, total = results.record, results.signal_total
     assert manifest.model
     assert manifest.stages.track
+    # A folder of an earlier release lacks some columns.
+    signal = conformed(results.signal, "signal")
     settings, measured = manifest.settings, signal.dropna(subset="raw")
-    period = settings["period"]
-    rates = grid_of("", "The error rates used", pd.DataFrame(manifest.model.rates), ["group"], RATES)
+    period, totals = settings["period"], total.dropna(subset="raw")
+    grids = [_grid("signal", "The signal of each group", signal, period)]
+    summary: Summary = [_grid("", "", measured.tail(MOST_ROWS), period)]
+    if len(total):
+        grids.insert(0, _grid("signal_total", f"The signal of {_EVERYONE}", total, period))
+        summary += [f"{_EVERYONE.capitalize()}:", _grid("", "", totals.tail(MOST_ROWS), period)]
     sections = [
-        Section("signal", "Signal", [*_charts(measured, period), _grid(signal, period)]),
-        Section("model", "The model", [rates]),
+        Section("signal", "Signal", [*_charts(measured, totals, period), *grids]),
+        Section("model", "The model", _rates(manifest.model)),
     ]
     notes = []
     if len(measured) > MOST_ROWS:
-        notes.append(f"These are the last {MOST_ROWS} of {len(measured):,} rows.")
+        notes.append(f"Each table has its last {MOST_ROWS} rows at most, of {len(measured):,} by group.")
     if suppressed := len(signal) - len(measured):
         rows = phrases.counted(suppressed, "row")
         notes.append(f"Suppressed, for fewer than {settings['min_posts']:,} posts: {rows}.")
     dialect = phrases.dialect_note(tagged=bool(manifest.model.groups["tagger"]))
-    summary: Summary = [_grid(measured.tail(MOST_ROWS), period), " ".join([*notes, _ASSUMPTION]), *dialect]
-    partial = signal["region"].nunique() > MOST_CHARTS or signal["group"].nunique() > MOST_LINES
-    facts = {"assumption": _ASSUMPTION, "partial": partial}
+    summary += [" ".join([*notes, _ASSUMPTION]), *dialect]
+    facts = {
+        "assumption": _ASSUMPTION,
+        "partial": signal["region"].nunique() > MOST_CHARTS or signal["group"].nunique() >= MOST_LINES,
+        "has_mix": signal["headlines"].notna().any(),
+    }
     title = f"Signal: “{settings['task']}” by {period}"
     return Page("signal.html", title, [], manifest.stages.track.warnings + dialect, sections, summary, facts)
 
 
-def _grid(signal: pd.DataFrame, period: str) -> Grid:
-    titles = {"period": f"{period} of", "region": "region", "group": "group", "reason": "note"}
-    unused = [name for name in ("region", "reason") if signal[name].isna().all()]
-    names = {name: title for name, title in titles.items() if name not in unused}
-    table = signal.fillna({"reason": ""}).assign(posts=signal["posts"].astype("Int64").astype(object))
-    return replace(grid_of("signal", "The signal", table, names, SHARES), beside=True)
+def _rates(model: SavedModelNote) -> list[Grid]:
+    grids = [grid_of("", "Its error rates on held-out posts", pd.DataFrame(model.rates), ["group"], RATES)]
+    if model.rates_by_kind:
+        rates = pd.DataFrame(model.rates_by_kind)
+        grids.append(grid_of("", "The error rates used", rates, ["group", "kind"], RATES, BORROWING_NOTE))
+    return grids
 
 
-def _charts(signal: pd.DataFrame, period: str) -> list[Chart]:
-    start = pd.to_datetime(signal["period"])
+def _grid(name: str, title: str, signal: pd.DataFrame, period: str) -> Grid:
+    def used(titles: dict[str, str]) -> dict[str, str]:
+        return {each: titles[each] for each in titles if each in signal and signal[each].notna().any()}
+
+    names = {"period": f"{period} of"}
+    names |= used({"region": "region", "group": "group", "reason": "note", "caution": "caution"})
+    figures = SHARES | used({"headlines": "headlines", "personal": "personal"})
+    posts = signal["posts"].astype("Int64").astype(object)
+    table = signal.fillna({"reason": "", "caution": ""}).assign(posts=posts)
+    return replace(grid_of(name, title, table, names, figures), beside=True)
+
+
+def _charts(signal: pd.DataFrame, total: pd.DataFrame, period: str) -> list[Chart]:
+    groups = signal.groupby("group")["posts"].sum().nlargest(MOST_LINES - 1).index
+    regions = signal.groupby(signal["region"].fillna(""))["posts"].sum().nlargest(MOST_CHARTS).index
+    lines, rows = sorted(set(groups) - {_EVERYONE}), signal[signal["group"].isin(groups)]
+    if len(total):
+        lines, rows = [_EVERYONE, *lines], pd.concat([total.assign(group=_EVERYONE), rows], ignore_index=True)
+    start = pd.to_datetime(rows["period"])
     end = start + pd.DateOffset(**{f"{period}s": 1})
-    rows = signal.assign(start=days(start), end=days(end), day=days(start), line=signal["group"], model="")
-    rows = rows.fillna({"region": ""})
-    regions = rows.groupby("region")["posts"].sum().nlargest(MOST_CHARTS).index
-    groups = rows.groupby("group")["posts"].sum().nlargest(MOST_LINES).index
-    # As categories, the groups keep their numbers in a region that lacks some of them.
-    rows = rows[rows["group"].isin(groups)].astype({"line": "category"})
-    blocks = [(region, rows[rows["region"] == region]) for region in regions]
-    return [signal_chart([region or "All posts"], own, _set_limits) for region, own in blocks if len(own)]
+    # As categories, the lines keep their numbers in a region that lacks some of them.
+    rows = rows.assign(line=pd.Categorical(rows["group"], lines), model="").fillna({"region": ""})
+    rows = rows.assign(start=days(start), end=days(end), day=days(start))
+    return [
+        signal_chart([region or "All posts"], own, _set_limits, own[own["line"] == _EVERYONE])
+        for region in regions
+        if len(own := rows[rows["region"] == region])
+    ]
 
 
 def _set_limits(axes: Any, rows: pd.DataFrame) -> None:
     first, last = rows["day"].min(), rows["day"].max()
-    margin = max(0.03 * (last - first), 3)
+    margin = max(0.03 * (last - first), (rows["end"] - rows["start"]).max() / 2, 3)
     axes.set_xlim(first - margin, last + margin)

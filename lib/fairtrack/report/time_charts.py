@@ -10,6 +10,9 @@ import pandas as pd
 from fairtrack.report import charts, phrases
 
 MOST_LINES, MOST_CHARTS = 7, 24
+# From the bottom of a bar to its top. They differ in lightness, and from the colours of the lines.
+_KIND_COLOURS = {"headlines": "#54478c", "other": "#dedede", "personal": "#b3a2d9"}
+_LEGEND_BELOW = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.14), "frameon": False, "handlelength": 1}
 # Draws on a panel what lies behind the lines, and sets the limits of its time.
 Background = Callable[[Any, pd.DataFrame], None]
 
@@ -24,9 +27,14 @@ def gap_chart(title: Iterable[str], rows: pd.DataFrame, background: Background) 
     return charts.chart_of(title, "The FPR and FNR gaps of each interval", rows, draw, 2, "line")
 
 
-def signal_chart(title: Iterable[str], rows: pd.DataFrame, background: Background) -> charts.Chart:
-    draw = partial(_draw_signal, background=background)
-    return charts.chart_of(title, "The raw and the corrected share of each group", rows, draw, 2, "line")
+def signal_chart(
+    title: Iterable[str], rows: pd.DataFrame, background: Background, mix: pd.DataFrame | None = None
+) -> charts.Chart:
+    """Beside the shares it draws the kinds of post, where they are known: those of `mix`, or of `rows`."""
+    mix = (rows if mix is None else mix).dropna(subset="headlines")
+    what = "The raw and the corrected share of each group" + (", and the kinds of post" if len(mix) else "")
+    draw = partial(_draw_signal, background=background, mix=mix)
+    return charts.chart_of(title, what, rows, draw, 3 if len(mix) else 2, "line")
 
 
 def _broken(rows: pd.DataFrame) -> pd.DataFrame:
@@ -39,16 +47,20 @@ def _broken(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def _draw_panel(axes: Any, rows: pd.DataFrame, figure: str, background: Background) -> None:
-    from matplotlib import dates
-
     rows = _broken(rows)
     charts.draw_lines(axes, rows, "day", figure)
     if f"{figure}_low" in rows:
         charts.draw_bars(axes, rows, "day", figure)
-    background(axes, rows)
-    axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=7))
-    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
+    _draw_time(axes, rows, background)
     charts.number_points(axes, rows, "day", figure)
+
+
+def _draw_time(axes: Any, rows: pd.DataFrame, background: Background) -> None:
+    from matplotlib import dates
+
+    background(axes, rows)
+    axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=3, maxticks=6))
+    axes.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
 
 
 def _draw_gaps(panels: Any, rows: pd.DataFrame, background: Background) -> None:
@@ -62,13 +74,37 @@ def _draw_gaps(panels: Any, rows: pd.DataFrame, background: Background) -> None:
     panels[0].set_ylabel("percentage points")
 
 
-def _draw_signal(panels: Any, rows: pd.DataFrame, background: Background) -> None:
+def _draw_signal(panels: Any, rows: pd.DataFrame, background: Background, mix: pd.DataFrame) -> None:
     from matplotlib import ticker
 
     rows = rows.rename(columns={"ci_low": "corrected_low", "ci_high": "corrected_high"})
-    top = min(1.05 * max(rows[["raw", "corrected_high"]].max().max(), 0.01), 1.02)
-    for axes, figure in zip(panels, ("raw", "corrected"), strict=True):
+    top = min(1.05 * max(rows[["raw", "corrected", "corrected_high"]].max().max(), 0.01), 1.02)
+    for axes, figure in zip(panels, ("raw", "corrected"), strict=False):
         axes.set(title=figure.capitalize(), ylim=(0, top))
-        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
         _draw_panel(axes, rows, figure, background)
+    if len(mix):
+        _draw_mix(panels[2], mix)
+        _draw_time(panels[2], rows, background)
+    for axes in panels:
+        axes.yaxis.set_major_formatter(ticker.PercentFormatter(1))
     panels[0].set_ylabel("share of posts that are positive")
+    cautioned = rows.dropna(subset=["caution", "corrected"])
+    if len(cautioned):
+        style = {"marker": "x", "color": "#000000", "linewidths": 0.9, "zorder": 3, "clip_on": False}
+        panels[1].scatter(cautioned["day"], cautioned["corrected"], label="has a caution", **style)
+        panels[1].legend(**_LEGEND_BELOW)
+
+
+def _draw_mix(axes: Any, rows: pd.DataFrame) -> None:
+    posts = rows[["headlines", "personal"]].mul(rows["posts"], axis=0).assign(all=rows["posts"])
+    posts = posts.groupby([rows["day"], rows["end"] - rows["start"]]).sum()
+    shares = posts.assign(other=posts["all"] - posts["headlines"] - posts["personal"]).div(
+        posts["all"], axis=0
+    )
+    day, length = (shares.index.get_level_values(level).to_numpy() for level in (0, 1))
+    below = np.zeros(len(shares))
+    for kind, colour in _KIND_COLOURS.items():
+        axes.bar(day, shares[kind], length, below, color=colour, linewidth=0, label=kind)
+        below = below + shares[kind].to_numpy()
+    axes.set(title="Kinds of post", ylim=(0, 1))
+    axes.legend(ncols=len(_KIND_COLOURS), columnspacing=1, **_LEGEND_BELOW)

@@ -38,7 +38,7 @@ SMALL_TABLES = {
     "run": _OF_A_STUDY,
     "audit": _OF_A_STUDY,
     "raters": RATER_TABLES,
-    "track": ("signal",),
+    "track": ("signal", "signal_total"),
     "report": ("intervals", "gap_history", "signal_history", "changes"),
 }
 
@@ -85,8 +85,8 @@ def load_results(folder: str) -> Results:
         raise InputError(f"{folder} {found}. Give the --out folder of `fairtrack run` or `fairtrack audit`.")
     store, command = Folder(folder, manifest), manifest.command
     last_stage = manifest.stages.fairness if command == "run" else getattr(manifest.stages, command)
-    # A user may have deleted those that hold words or ids.
-    always = ("gaps",) if command in ("run", "audit") else SMALL_TABLES[command]
+    # A user may have deleted those that hold words or ids, and an earlier release wrote fewer.
+    always = {"run": ("gaps",), "audit": ("gaps",), "track": ("signal",)}.get(command, SMALL_TABLES[command])
     if last_stage is None or not all(map(store.has, always)):
         raise InputError(f"The `{command}` in {folder} has not finished. Run it again.")
     return results_in(store)

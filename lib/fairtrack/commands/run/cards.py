@@ -11,6 +11,7 @@ from fairtrack.commands.study.inputs import Inputs
 from fairtrack.core.words import LABEL_OF, Run
 from fairtrack.report.grids import RATES, grid_of, markdown_text
 from fairtrack.report.phrases import DIALECT_NOTE
+from fairtrack.report.signal_page import BORROWING_NOTE
 from fairtrack.runtime.code_version import library_versions
 from fairtrack.text.tokenizers import TOKENIZERS
 
@@ -93,6 +94,11 @@ def as_markdown(card: dict[str, Any]) -> str:
             f"## Held-out results for {_SCOPES[scope]}",
             *(grid.as_markdown().decode().strip() for grid in grids),
         ]
+    by_kind = pd.DataFrame(card["rates_by_kind"])
+    page += [
+        "## The rates that `track` corrects by",
+        grid_of("", BORROWING_NOTE, by_kind, ["group", "kind"], RATES).as_markdown().decode().strip(),
+    ]
     limits = [
         "These rates are of this very model, on labelled examples that it was not trained on. They may not "
         "hold for another time, place or topic. Where no gap is found, one may still be there.",

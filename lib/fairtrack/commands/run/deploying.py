@@ -14,16 +14,18 @@ import pyarrow as pa
 from fairtrack.classifiers import saved
 from fairtrack.classifiers.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.classifiers.packing import pack, unpack
+from fairtrack.classifiers.post_kinds import ANY_KIND, KINDS, kinds_of
 from fairtrack.commands.run import cards, fan_out
 from fairtrack.commands.run.finished import Finished, Keys
 from fairtrack.commands.run.fitting import trainer_for, what_was_chosen
 from fairtrack.commands.run.holding_out import (
     cascade_labels,
+    cascade_rates,
     family_of,
     labelled_posts,
     measured,
-    rates_by_kind,
     shared_splits,
+    tested_posts,
 )
 from fairtrack.commands.run.runs import TaskData
 from fairtrack.commands.study.inputs import Inputs
@@ -34,6 +36,7 @@ from fairtrack.mitigation.recommending import choose
 from fairtrack.models.interface import Examples, Features
 from fairtrack.runtime import progress
 from fairtrack.runtime.scheduling import Job
+from fairtrack.stats.kind_rates import rates_by_kind
 from fairtrack.stats.splits import Split
 from fairtrack.storage.stores import Folder
 from fairtrack.text.tokens import WordVectors
@@ -77,9 +80,11 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
 
     files = {saved.TAGGER: inputs.tagger.files()} if inputs.tagger else {}
     folders, rates = {task: saved.folder_name(task, place) for place, task in enumerate(fits)}, []
-    for asked in runs:
-        run = replace(asked, mitigation="none") if fits[asked.task].facts["unsolved"] else asked
-        card = cards.described(inputs, run, tasks[run.task]) | _tested(study, run.task, tasks, fits)
+    runs = [replace(run, mitigation="none") if fits[run.task].facts["unsolved"] else run for run in runs]
+    described = {run.task: cards.described(inputs, run, tasks[run.task]) for run in runs}
+    for run in runs:
+        alike = not any(described[task]["needs_group"] for task in (run.task, *study.ancestors(run.task)))
+        card = described[run.task] | _tested(study, run.task, tasks, fits, groups_alike=alike)
         if card["needs_group"] and not study.recommend.use_group:
             card["warnings"].append(
                 f"The saved model of {run.task} needs the group, although recommend.use_group is false: the "
@@ -152,7 +157,19 @@ def _fit(
     return _Fit(weights, scores[~scores.index.duplicated()], facts)
 
 
-def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str, _Fit]) -> dict[str, Any]:
+def _kinds(study: Study, chain: list[TaskData]) -> pd.Series:
+    """By id."""
+    if not study.reads_text:
+        return pd.Series(ANY_KIND, np.unique(np.concatenate([data.ids for data in chain])))
+    kinds = pd.concat(
+        pd.Series(np.take(KINDS, kinds_of(data.examples, study.tokenizer)), data.ids) for data in chain
+    )
+    return kinds[~kinds.index.duplicated()]
+
+
+def _tested(
+    study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str, _Fit], groups_alike: bool
+) -> dict[str, Any]:
     """The part of a card that was measured."""
     posts, labels = labelled_posts({name: tasks[name] for name in family_of(study, task)})
     chain, reference = [task, *study.ancestors(task)][::-1], tasks[task].population.reference
@@ -161,9 +178,14 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
         scores = pd.DataFrame({name: fits[name].scores for name in names}).min(axis=1, skipna=False)
         known = cascade_labels(labels[names], posts["group"])
         tests[scope] = cards.figures_of(measured(known, scores, posts, reference))
+    kinds = _kinds(study, [tasks[name] for name in chain])
+    tested = tested_posts(
+        labels[chain], pd.DataFrame({name: fits[name].scores for name in chain}), posts.assign(kind=kinds)
+    )
+    by_kind = rates_by_kind(tested, KINDS if study.reads_text else [ANY_KIND], groups_alike)
     if chain[1:]:
-        kinds = rates_by_kind(labels[chain], pd.DataFrame({name: fits[name].scores for name in chain}), posts)
-        tests["cascade"]["kinds"] = cards.records(kinds.reset_index(names="group"), ["group", *kinds])
+        rates = cascade_rates(tested).reset_index()
+        tests["cascade"]["kinds"] = cards.records(rates, list(rates))
     representative = True
     for outer, inner in pairwise(chain):
         positives = tasks[outer].examples.take(np.flatnonzero(tasks[outer].examples.labels))
@@ -189,10 +211,11 @@ def _tested(study: Study, task: str, tasks: dict[str, TaskData], fits: dict[str,
     return {
         "training": fits[task].facts,
         "tests": tests,
+        "rates_by_kind": cards.records(by_kind, list(by_kind)),
         "representative": representative,
         "warnings": warnings,
         "within_checksums": [
             hashlib.sha256(fits[name].weights).hexdigest() for name in study.ancestors(task)
         ],
-        "profile": profile_of([*ends, tasks[task].examples], study.reads_text),
+        "profile": profile_of([*ends, tasks[task].examples], study.reads_text, kinds),
     }

@@ -4,7 +4,6 @@ A saved model is not refitted on everything: its rates would then be those of ot
 correct by them with false confidence.
 """
 
-from collections import defaultdict
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +16,7 @@ from fairtrack.core.words import RUN
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.runtime.engines import LocalEngine
 from fairtrack.stats.intervals import wilson
+from fairtrack.stats.kind_rates import evidence_of
 from fairtrack.stats.splits import CONDITIONS, Population, Split, linked_units
 
 
@@ -86,20 +86,23 @@ def measured(known: pd.DataFrame, scores: pd.Series, posts: pd.DataFrame, refere
         return analysis.measure(engine, table, table, {"": reference}, False, groups)
 
 
-def rates_by_kind(labels: pd.DataFrame, scores: pd.DataFrame, posts: pd.DataFrame) -> pd.DataFrame:
-    """By group: how often a cascade flags each kind of post, and how often its outer models pass it."""
+def tested_posts(labels: pd.DataFrame, scores: pd.DataFrame, posts: pd.DataFrame) -> pd.DataFrame:
+    """What each is, and what the cascade called it. `labels` and `scores` have the outermost task first."""
     calls = scores.dropna() >= THRESHOLD
     calls = pd.DataFrame({"flagged": calls.all(axis=1), "passed": calls.iloc[:, :-1].all(axis=1)})
     rows = cascade_labels(labels, posts["group"]).join(calls, how="inner").join(posts)
     positive, inside = rows["label"] == 1, rows.index.isin(labels.iloc[:, -1].dropna().index)
-    kinds = {"positive": positive, "negative": ~positive, "inside": ~positive & inside, "outside": ~inside}
-    found: dict[str, dict[str, float]] = defaultdict(dict)
-    for kind, chosen in kinds.items():
-        for group, own in rows[chosen].groupby("group"):
-            # As if all of a unit's posts had one outcome.
-            units = own.groupby("unit")["weight"].sum()
-            size = units.sum() ** 2 / (units**2).sum()
-            for call in calls:
-                share = np.average(own[call], weights=own["weight"])
-                found[group] |= wilson(share, size).columns(f"{kind}_{call}")
-    return pd.DataFrame.from_dict(found, orient="index")
+    rows = rows.assign(positive=positive, negative=~positive)
+    if len(labels.columns) > 1:
+        rows = rows.assign(inside=~positive & inside, outside=~inside)
+    return rows.reset_index(drop=True)
+
+
+def cascade_rates(tested: pd.DataFrame) -> pd.DataFrame:
+    """By group: how often a cascade flags its positives and negatives, and its outer models pass them."""
+    columns: dict[str, pd.Series] = {}
+    for among in ("positive", "negative", "inside", "outside"):
+        evidence = evidence_of(tested, among, ["group"])
+        for call in ("flagged", "passed"):
+            columns |= wilson(evidence[call], evidence["size"]).columns(f"{among}_{call}")
+    return pd.DataFrame(columns)

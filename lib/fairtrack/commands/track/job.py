@@ -1,4 +1,4 @@
-"""`track`: tags and classifies posts, and writes the `signal` table and its chart."""
+"""`track`: tags and classifies posts, and writes the signal's tables and its chart."""
 
 from dataclasses import dataclass, replace
 from functools import partial
@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from fairtrack.classifiers.cascade import Cascade, load_cascade
+from fairtrack.classifiers.post_kinds import KINDS, NAMED_KINDS
 from fairtrack.classifiers.tagger.interface import AS_GROUPS
 from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.commands.track.drift import drift_of
@@ -26,16 +27,17 @@ from fairtrack.report.pages import print_summary
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import SparkEngine
 from fairtrack.runtime.session import SparkFrame, opened_in_utc
-from fairtrack.stats import correction
+from fairtrack.stats import signals
+from fairtrack.stats.signals import CELL
 from fairtrack.storage.results import load_results
 
 MAX_CELLS = 1_000_000
-_CELL = ["period", "group", "region"]
 
 
 @dataclass(frozen=True)
 class Signal:
     signal: pd.DataFrame
+    signal_total: pd.DataFrame
     # Null unless they were asked for.
     scores: SparkFrame | None
     rejects: SparkFrame
@@ -55,6 +57,9 @@ def perform(data: Data, options: TrackOptions) -> Signal:
         with progress.step("Classifying posts"), read_posts(rows, options.max_rejects) as posts:
             scored = engine.kept(_scored(posts.kept, cascade, options))
             cells = _cells(scored, rows.name, options)
+            if cascade.text_field:
+                for column, kind in NAMED_KINDS.items():
+                    cells[column] = cells["posts"] * (cells["kind"] == kind)
             detail = f"CASE WHEN reason = '{Reason.NO_TIME}' THEN time END"
             store.put("rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail=detail)))
             counts = rejects.tally(posts.read, int(cells["posts"].sum()), store.get("rejects"))
@@ -64,12 +69,13 @@ def perform(data: Data, options: TrackOptions) -> Signal:
             kept = scored.where("reason IS NULL").selectExpr("*", f"score >= {THRESHOLD} AS prediction")
             if options.scores:
                 store.put("scores", kept)
-            entry = Tracked(**dict(counts) | drift_of(kept, posts.kept, counts.kept, cascade))
-        rates = pd.DataFrame(cascade.test["rates"])
-        if kinds := cascade.test.get("kinds"):
-            rates = rates.merge(pd.DataFrame(kinds), "left", "group")
-        signal = correction.signal_of(cells, rates, options.min_posts, cascade.card["representative"])
+            drift = drift_of(kept, posts.kept, cells.groupby("period")["posts"].sum(), cascade)
+        entry = Tracked(**dict(counts) | drift.for_manifest)
+        signal, total = signals.signals_of(
+            cells, cascade.rates, options.min_posts, cascade.card["representative"], drift.doubted_periods
+        )
         store.put("signal", signal)
+        store.put("signal_total", total)
         entry.warnings += [*cascade.card["warnings"], *_uncorrected(signal)]
         if counts.rejected:
             entry.warnings += [rejects.describe(counts), *rejects.uneven_in(scored, "posts")]
@@ -77,7 +83,8 @@ def perform(data: Data, options: TrackOptions) -> Signal:
         inputs = {"posts": rows.fingerprint, "model": cascade.card["checksum"]}
         store.record(inputs=inputs, stages=Stages(track=entry), model=cascade.note)
     scores = store.get("scores") if options.scores else None
-    return Signal(store.get_small("signal"), scores, store.get("rejects"), entry.warnings)
+    tables = store.get_small("signal"), store.get_small("signal_total")
+    return Signal(*tables, scores, store.get("rejects"), entry.warnings)
 
 
 def show(_: Signal, options: TrackOptions) -> None:
@@ -104,21 +111,23 @@ def _open(data: Data, options: TrackOptions, cascade: Cascade) -> Rows:
 
 
 def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> SparkFrame:
-    """With no text, but `group`, `period`, `score`, `outer`, and the `reason` why one is left out."""
+    """With no text, but `group`, `period`, `score`, `outer`, `kind`, and any `reason` to leave it out."""
     if cascade.tagger:
         posts = cascade.tagger.over(posts, posts.columns, AS_GROUPS)
-    keep = ["id", "source", "time", *_CELL]
+    keep = ["id", "source", "time", *CELL]
     scored = cascade.over(
         posts.selectExpr("*", "time AS period"),
         keep,
-        {"score": "score", "outer": "outer", "reason": "refusal"},
+        {"score": "score", "outer": "outer", "kind": "kind", "reason": "refusal"},
         {"period": partial(periods_of, period=options.period, timezone=options.timezone)},
     )
     unplaced = [("period IS NULL", Reason.NO_TIME)]
     if options.region:
         unplaced.append(("region IS NULL", Reason.NO_REGION))
     reason = f"coalesce(nullif(refusal, '{Reason.NO_MODEL}'), {rejects.first_fault(*unplaced)}, refusal)"
-    return scored.selectExpr(*(f"`{name}`" for name in (*keep, "score", "outer")), f"{reason} AS reason")
+    return scored.selectExpr(
+        *(f"`{name}`" for name in (*keep, "score", "outer", "kind")), f"{reason} AS reason"
+    )
 
 
 def _unread_time(scored: SparkFrame) -> str | None:
@@ -126,12 +135,14 @@ def _unread_time(scored: SparkFrame) -> str | None:
 
 
 def _cells(scored: SparkFrame, name: str, options: TrackOptions) -> pd.DataFrame:
+    """The counts of each cell and kind of post."""
     from pyspark.sql import functions as F
 
     flagged, passed = (F.count_if(F.col(column) >= THRESHOLD) for column in ("score", "outer"))
     sums = [F.count("*").alias("posts"), flagged.alias("flagged"), passed.alias("passed")]
-    cells = scored.where("reason IS NULL").groupBy(_CELL).agg(*sums).limit(MAX_CELLS + 1).toPandas()
-    if len(cells) > MAX_CELLS:
+    by_kind = scored.where("reason IS NULL").groupBy(*CELL, "kind").agg(*sums)
+    cells = by_kind.limit(len(KINDS) * MAX_CELLS + 1).toPandas()
+    if len(cells.drop_duplicates(CELL)) > MAX_CELLS:
         raise InputError(
             f"The signal would have over {MAX_CELLS:,} rows. Take longer periods, or fewer regions."
         )
@@ -140,11 +151,11 @@ def _cells(scored: SparkFrame, name: str, options: TrackOptions) -> pd.DataFrame
         if reason == Reason.NO_TIME:
             hint = f" Column {options.time!r} holds {_unread_time(scored)!r}. {ALLOWED_TIMES}"
         raise InputError(f"No post of {name} can be tracked. The commonest reason: {reason}.{hint}")
-    return cells.sort_values(_CELL, ignore_index=True)
+    return cells.sort_values([*CELL, "kind"], ignore_index=True)
 
 
 def _uncorrected(signal: pd.DataFrame) -> list[str]:
-    reasons = signal[signal["reason"] != correction.SUPPRESSED].groupby("reason")["group"]
+    reasons = signal[signal["reason"] != signals.SUPPRESSED].groupby("reason")["group"]
     return [
         f"{len(groups):,} of {len(signal):,} rows, of {listing(groups.unique(), 5)}, have no corrected "
         f"share: {why}."

@@ -1,0 +1,169 @@
+"""The tables `signal` and `signal_total`: each kind's corrected share, added up by the mix of kinds."""
+
+from collections.abc import Collection, Mapping
+
+import numpy as np
+import pandas as pd
+
+from fairtrack.stats.correction import corrected_shares
+
+# Why there is no corrected share.
+SUPPRESSED = "too few posts to show"
+UNREPRESENTATIVE = "the labelled posts are only one kind of those that the model meets"
+NO_RATES = "no error rates for this group"
+NO_BETTER_THAN_CHANCE = "the model is not clearly better than chance for this group"
+MORE_OUTSIDE = "more posts are outside the outer task than its few labelled negatives can allow for"
+IMPOSSIBLE = "no share could give this raw one, so the error rates do not hold here"
+MOSTLY_UNCORRECTED = "most posts are of groups with no corrected share"
+
+# Cautions.
+LOOK_DIFFERENT = "the posts look different from the labelled ones"
+RARE_KIND = "many posts are of a kind that was hardly labelled"
+UNCLEAR_KIND = "many posts are of a kind whose error rates are too unsure to correct by"
+IMPOSSIBLE_KIND = "the error rates do not hold for one kind of post"
+CUT = "the estimate was cut at 0 or 1"
+PARTLY_SUPPRESSED = "leaves out groups with too few posts to show"
+PARTLY_UNCORRECTED = "counts a group at its raw share"
+
+CELL, _PLACE = ["period", "group", "region"], ["period", "region"]
+# Counts of posts that are given as shares.
+MIX = ["headlines", "personal"]
+_COUNTS = ["posts", "flagged", "passed", *MIX]
+# The share of a row's posts that earns it a caution, and the tested posts under which a kind is rare.
+_MANY, _RARE = 0.1, 10
+_OF_KINDS = {"rare": RARE_KIND, "unclear": UNCLEAR_KIND, "impossible": IMPOSSIBLE_KIND}
+_ESTIMATES = ["positives", "centre", "from_down", "from_up"]
+_SIDES = ("down", "up")
+
+
+def signals_of(
+    counts: pd.DataFrame,
+    rates: pd.DataFrame,
+    min_posts: int,
+    representative: bool = True,
+    different_periods: Collection[str] = (),
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """By group, and for everyone.
+
+    `counts` has `posts, flagged, passed` and perhaps the `MIX`, for each `CELL` and `kind`. `rates` are a
+    card's, by `group` and `kind`. With rates by group alone, each cell gets the plain correction.
+    """
+    by_kind = "kind" in rates
+    counts = counts.reindex(columns=[*CELL, "kind", *_COUNTS])
+    if not by_kind:
+        counts = _summed(counts[[*CELL, *_COUNTS]], CELL)
+    cells = _summed(_parts(counts, rates, by_kind), CELL)
+    posts = cells["posts"]
+    reach = {side: np.hypot(np.sqrt(cells[f"variance_{side}"]), cells[f"unclear_{side}"]) for side in _SIDES}
+    cells = _with_interval(cells, reach)
+    reasons = {
+        SUPPRESSED: posts < min_posts,
+        UNREPRESENTATIVE: np.full(len(cells), not representative),
+        NO_RATES: cells["no_rates"] > 0,
+        MORE_OUTSIDE: cells["more_outside"] > posts / 2,
+        NO_BETTER_THAN_CHANCE: cells["unclear"] == posts,
+        IMPOSSIBLE: (cells["centre"] + reach["up"] < 0) | (cells["centre"] - reach["down"] > posts),
+    }
+    cells["reason"] = np.select(list(reasons.values()), list(reasons), "")
+    total = _total(cells)
+    remarks = {
+        PARTLY_SUPPRESSED: total["suppressed"] > 0,
+        PARTLY_UNCORRECTED: (total["uncorrected"] > 0) & (total["reason"] == ""),
+    }
+    return _shown(cells, CELL, different_periods, {}), _shown(total, _PLACE, different_periods, remarks)
+
+
+def _summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    return rows.groupby(keys, dropna=False).sum(min_count=1).reset_index()
+
+
+def _parts(counts: pd.DataFrame, rates: pd.DataFrame, by_kind: bool) -> pd.DataFrame:
+    """What each row adds to its cell. All are in posts, or in posts squared, so that they can be summed."""
+    if by_kind:
+        tested = rates.groupby("kind")[["positives", "negatives"]].transform("sum")
+        size = tested.sum(axis=1)
+        rates = rates.assign(tested=size, labelled_share=(tested["positives"] + 0.5) / (size + 1))
+    keys = ["group", "kind"] if by_kind else ["group"]
+    own = counts[keys].merge(rates, "left", keys).set_axis(counts.index)
+    found, posts = corrected_shares(counts, own), counts["posts"]
+    centre, clear = found["centre"], found["clear"]
+    parts = {
+        "positives": posts * found["share"],
+        "sampled": (posts * found["sampled"]) ** 2,
+        "centre": posts * centre,
+        # A limit starts from the estimate as it was cut, or the cut would squeeze the interval to nothing.
+        "from_down": posts * centre.clip(upper=1),
+        "from_up": posts * centre.clip(lower=0),
+        "borrowed": posts * own.get("borrowed", 0),
+        "no_rates": posts * found["no_rates"],
+        "more_outside": posts * found["more_outside"],
+        "unclear": posts * ~clear,
+        "impossible": posts * ((found["high"] < 0) | (found["low"] > 1)),
+        "rare": posts * (own.get("tested", _RARE) < _RARE),
+    }
+    for side, reach in {"down": centre - found["low"], "up": found["high"] - centre}.items():
+        parts[f"variance_{side}"] = (posts * reach * clear) ** 2
+        # These limits may be mere bounds, which do not cancel.
+        parts[f"unclear_{side}"] = posts * reach * ~clear
+    return counts[[*CELL, *_COUNTS]].assign(**parts)
+
+
+def _with_interval(rows: pd.DataFrame, reach: Mapping[str, pd.Series]) -> pd.DataFrame:
+    low, high = rows["from_down"] - reach["down"], rows["from_up"] + reach["up"]
+    positives = rows["positives"]
+    counts = {
+        "corrected": positives,
+        "ci_low": low.clip(upper=positives),
+        "ci_high": high.clip(lower=positives),
+    }
+    return rows.assign(**{name: (count / rows["posts"]).clip(0, 1) for name, count in counts.items()})
+
+
+def _total(cells: pd.DataFrame) -> pd.DataFrame:
+    """Of the cells that are shown, so that no suppressed figure can be found by subtraction."""
+    posts, flagged = cells["posts"], cells["flagged"]
+    shown, corrected = cells["reason"] != SUPPRESSED, cells["reason"] == ""
+    parts = cells[[*_ESTIMATES, "unclear_down", "unclear_up", *_OF_KINDS]].copy()
+    for side in _SIDES:
+        variance = cells[f"variance_{side}"]
+        # Groups err together in what their rates have borrowed, so that part adds up before it is squared.
+        shared = (variance - cells["sampled"]).clip(lower=0) * cells["borrowed"] / posts
+        parts[f"own_{side}"], parts[f"shared_{side}"] = variance - shared, np.sqrt(shared)
+    # A group with no corrected share counts at its raw one, and may truly have any.
+    any_share = {"positives": flagged, "centre": flagged, "from_up": posts, "uncorrected": posts}
+    parts["uncorrected"] = 0
+    parts = parts.where(corrected, pd.DataFrame(any_share).reindex(columns=parts.columns, fill_value=0))
+    parts = pd.concat([cells[_COUNTS], parts], axis=1).where(shown, axis=0)
+    total = _summed(pd.concat([cells[_PLACE], parts], axis=1).assign(suppressed=~shown), _PLACE)
+    reach = {
+        side: np.sqrt(total[f"own_{side}"] + total[f"shared_{side}"] ** 2 + total[f"unclear_{side}"] ** 2)
+        for side in _SIDES
+    }
+    total = _with_interval(total, reach)
+    reasons = {
+        SUPPRESSED: total["posts"].isna(),
+        UNREPRESENTATIVE: np.full(len(total), (cells["reason"] == UNREPRESENTATIVE).any()),
+        MOSTLY_UNCORRECTED: total["uncorrected"] > total["posts"] / 2,
+    }
+    return total.assign(reason=np.select(list(reasons.values()), list(reasons), ""))
+
+
+def _shown(
+    rows: pd.DataFrame, keys: list[str], different_periods: Collection[str], remarks: dict[str, pd.Series]
+) -> pd.DataFrame:
+    """A suppressed row has no caution either, since one would say something of its posts."""
+    posts, reason = rows["posts"], rows["reason"]
+    shown, corrected = reason != SUPPRESSED, reason == ""
+    of_correction = {text: rows[name] > _MANY * posts for name, text in _OF_KINDS.items()}
+    of_correction[CUT] = ~rows["centre"].between(0, posts) & rows["corrected"].isin([0, 1])
+    cautions = {LOOK_DIFFERENT: rows["period"].isin(different_periods)}
+    cautions |= {text: applies & corrected for text, applies in of_correction.items()} | remarks
+    caution = pd.Series("", rows.index, object)
+    for text, applies in cautions.items():
+        caution[applies & shown] += f"; {text}"
+    counted = rows[MIX].div(posts, axis=0).assign(posts=posts, raw=rows["flagged"] / posts)
+    figures = [counted[shown], rows.loc[corrected, ["corrected", "ci_low", "ci_high"]]]
+    return pd.concat([rows[keys], *figures], axis=1).assign(
+        reason=reason.astype(object).where(~corrected, None),
+        caution=caution.str.removeprefix("; ").where(caution != "", None),
+    )
