@@ -162,6 +162,11 @@ def test_a_caution_stands_in_its_own_weeks_rows(errors, odd, caution):
         assert 0.28 < strange.corrected < strange.ci_high
 
 
+def test_a_week_of_one_unlabelled_kind_is_not_corrected():
+    row = tracked(rates_of({"a": 500}), ("w", "a", "unlabelled", 500, 200))[0].iloc[0]
+    assert (row.raw, row.reason) == (0.4, signals.NO_CLEAR_KIND)
+
+
 def test_a_kind_whose_positives_are_never_flagged_leaves_the_interval_wide():
     rates = rates_of({"a": 500}, ERRORS | {"headline": (0.0, 1.0)})
     row = tracked(rates, ("w", "a", *flagged("personal", 500, 0.6)), ("w", "a", "headline", 500, 0))[0].iloc[

@@ -83,6 +83,7 @@ def test_a_small_cell_is_nowhere_shown(opened, tracked):
     assert REGION in told
     assert "carry over from the labelled posts" in told
     assert "look different" not in told
+    assert "It classified" not in told
 
 
 def test_the_report_can_be_written_again(tracked, tmp_path):

@@ -52,6 +52,7 @@ def signal_page(results: Results) -> Page:
     facts = {
         "assumption": _ASSUMPTION,
         "partial": signal["region"].nunique() > MOST_CHARTS or signal["group"].nunique() >= MOST_LINES,
+        "suppressed": suppressed,
         "has_mix": signal["headlines"].notna().any(),
     }
     title = f"Signal: “{settings['task']}” by {period}"

@@ -131,7 +131,12 @@ def corrected_shares(counts: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
     share = _solved(lambda p: likeliest.excess(p).value, slope)
     if "labelled_share" in rates:
         excess = mixture.excess(share.clip(0, 1))
-        error = (excess.high - excess.low) / (2 * Z) / slope
+        # The limits are cautious. Borrowing takes away some of the rates' variance, and none of the posts'.
+        left = rates["variance_left"].to_numpy()
+        width = np.sqrt(
+            left * (excess.high - excess.low) ** 2 + (1 - left) * (flagged.high - flagged.low) ** 2
+        )
+        error = width / (2 * Z) / slope
         share = _steadied(share, error, flagged.value, rates["labelled_share"].to_numpy(), posts)
 
     centre = _solved(lambda p: mixture.excess(p).value, separation.value)

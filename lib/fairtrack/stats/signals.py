@@ -12,6 +12,7 @@ SUPPRESSED = "too few posts to show"
 UNREPRESENTATIVE = "the labelled posts are only one kind of those that the model meets"
 NO_RATES = "no error rates for this group"
 NO_BETTER_THAN_CHANCE = "the model is not clearly better than chance for this group"
+NO_CLEAR_KIND = "on these kinds of post, the model is not known to be better than chance for this group"
 MORE_OUTSIDE = "more posts are outside the outer task than its few labelled negatives can allow for"
 IMPOSSIBLE = "no share could give this raw one, so the error rates do not hold here"
 MOSTLY_UNCORRECTED = "most posts are of groups with no corrected share"
@@ -31,6 +32,8 @@ MIX = ["headlines", "personal"]
 _COUNTS = ["posts", "flagged", "passed", *MIX]
 # The share of a row's posts that earns it a caution, and the tested posts under which a kind is rare.
 _MANY, _RARE = 0.1, 10
+# The most examples of other groups that make a group's rates surer.
+_MOST_LENT = 100
 _OF_KINDS = {"rare": RARE_KIND, "unclear": UNCLEAR_KIND, "impossible": IMPOSSIBLE_KIND}
 _ESTIMATES = ["positives", "centre", "from_down", "from_up"]
 _SIDES = ("down", "up")
@@ -54,14 +57,15 @@ def signals_of(
         counts = _summed(counts[[*CELL, *_COUNTS]], CELL)
     cells = _summed(_parts(counts, rates, by_kind), CELL)
     posts = cells["posts"]
-    reach = {side: np.hypot(np.sqrt(cells[f"variance_{side}"]), cells[f"unclear_{side}"]) for side in _SIDES}
+    reach = {side: np.sqrt(cells[f"variance_{side}"]) + cells[f"unclear_{side}"] for side in _SIDES}
     cells = _with_interval(cells, reach)
+    several_kinds = by_kind and rates["kind"].nunique() > 1
     reasons = {
         SUPPRESSED: posts < min_posts,
         UNREPRESENTATIVE: np.full(len(cells), not representative),
         NO_RATES: cells["no_rates"] > 0,
         MORE_OUTSIDE: cells["more_outside"] > posts / 2,
-        NO_BETTER_THAN_CHANCE: cells["unclear"] == posts,
+        NO_CLEAR_KIND if several_kinds else NO_BETTER_THAN_CHANCE: cells["unclear"] == posts,
         IMPOSSIBLE: (cells["centre"] + reach["up"] < 0) | (cells["centre"] - reach["down"] > posts),
     }
     cells["reason"] = np.select(list(reasons.values()), list(reasons), "")
@@ -77,12 +81,20 @@ def _summed(rows: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     return rows.groupby(keys, dropna=False).sum(min_count=1).reset_index()
 
 
+def _with_sizes(rates: pd.DataFrame) -> pd.DataFrame:
+    """Adds how many of each kind were `tested`, and what else `corrected_shares` steadies a share by."""
+    own = rates["positives"] + rates["negatives"]
+    tested, positives = (each.groupby(rates["kind"]).transform("sum") for each in (own, rates["positives"]))
+    return rates.assign(
+        tested=tested,
+        labelled_share=(positives + 0.5) / (tested + 1),
+        variance_left=(own + 1) / (own + 1 + (tested - own).clip(upper=_MOST_LENT)),
+    )
+
+
 def _parts(counts: pd.DataFrame, rates: pd.DataFrame, by_kind: bool) -> pd.DataFrame:
     """What each row adds to its cell. All are in posts, or in posts squared, so that they can be summed."""
-    if by_kind:
-        tested = rates.groupby("kind")[["positives", "negatives"]].transform("sum")
-        size = tested.sum(axis=1)
-        rates = rates.assign(tested=size, labelled_share=(tested["positives"] + 0.5) / (size + 1))
+    rates = _with_sizes(rates) if by_kind else rates
     keys = ["group", "kind"] if by_kind else ["group"]
     own = counts[keys].merge(rates, "left", keys).set_axis(counts.index)
     found, posts = corrected_shares(counts, own), counts["posts"]
@@ -136,7 +148,7 @@ def _total(cells: pd.DataFrame) -> pd.DataFrame:
     parts = pd.concat([cells[_COUNTS], parts], axis=1).where(shown, axis=0)
     total = _summed(pd.concat([cells[_PLACE], parts], axis=1).assign(suppressed=~shown), _PLACE)
     reach = {
-        side: np.sqrt(total[f"own_{side}"] + total[f"shared_{side}"] ** 2 + total[f"unclear_{side}"] ** 2)
+        side: np.sqrt(total[f"own_{side}"] + total[f"shared_{side}"] ** 2) + total[f"unclear_{side}"]
         for side in _SIDES
     }
     total = _with_interval(total, reach)
