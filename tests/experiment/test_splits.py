@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from fairtrack.commands.run.runs import split_task
 from fairtrack.commands.study.file import load_study
 from fairtrack.stats.splits import CONDITIONS, Population, linked_units
+from fairtrack.text.tweets import tokenize
 
 
 def population(seed, size=1000, units=None):
@@ -96,3 +97,26 @@ def test_the_cost_of_keeping_authors_together_is_told(small_study, condition, au
     examples = examples.assign(author=people.units % authors, tokens=[[f"w{n}"] for n in people.units])
     warnings = " ".join(split_task(study, "sick", examples, "a").warnings)
     assert warning in warnings if warning else not warnings
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "RT @lemi: {}".format,
+        "@lemi {} http://example.com/x".format,
+        "zojo! RT @lemi {}".format,
+        lambda text: f"RT @lemi: {text}"[:139] + "…",
+        lambda text: text.replace("ooo", "ooooo"),
+    ],
+)
+def test_a_copy_is_never_on_the_other_side_from_its_original(small_study, copy):
+    people = population(0, 200)
+    originals = [f"grusp{n} zooo {'wembrix drallop ' * 9}quovil" for n in range(100)]
+    texts = originals + [copy(text) for text in originals]
+    examples = pd.DataFrame({"id": people.units, "label": people.labels, "group": people.groups})
+    examples = examples.assign(author=None, text=texts, tokens=[tokenize(text) for text in texts])
+    study = load_study(small_study, [("design", {"conditions": "natural", "splits": 2})])
+    data = split_task(study, "sick", examples, "a")
+    assert len(set(data.units)) == 100
+    for split in data.splits.values():
+        assert not set(split.test % 100) & set(np.r_[split.train, split.validation] % 100)

@@ -1,6 +1,6 @@
 """Monte Carlo splits and folds, and the training conditions that shape them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -40,9 +40,10 @@ class Split:
     test: np.ndarray
 
 
-def linked_units(size: int, keys: Iterable[pd.Series]) -> np.ndarray:
-    """Number the sets of rows that equal values of any key tie together. A null ties nothing."""
-    rows, nodes, total = [np.arange(size)], [np.arange(size)], size
+def linked_units(size: int, keys: Iterable[pd.Series], pairs: Sequence[tuple[int, int]] = ()) -> np.ndarray:
+    """Number the sets of rows that `pairs`, or equal values of any key, tie together. A null ties nothing."""
+    first, second = np.array(pairs, int).reshape(-1, 2).T
+    rows, nodes, total = [np.arange(size), first], [np.arange(size), second], size
     for key in keys:
         codes, values = pd.factorize(key)
         rows.append(np.flatnonzero(codes >= 0))

@@ -3,31 +3,98 @@
 Saved models keep these keys. To change what they yield, add a function under a new name.
 """
 
+import re
+from collections.abc import Iterable, Iterator
 from hashlib import blake2b
+from itertools import pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+_HANDLE = r"(?:[@＠]\w+(?:[.-]\w+)*\.(?:social|com|org|net)\b|[@＠]\w+|<user>|\buser_mention\b)"
+_MARKS = r"[\pP\pZ\s]*"
 _NO_PART_OF_IT = "|".join(
     (
-        r"^\W*((rt|mt)\b\W*([@＠]\w+|<user>)\W*)+",
-        r"(\bvia )?([@＠]\w+([.-]\w+)*\.(social|com|org|net)\b|[@＠]\w+|<user>)",
-        r"(https?:|www\.|pic\.twitter\.com/|\bt\.co/|\bbit\.ly/)\S*|<url>|\bhttpurl\b",
-        r"&(amp;)*(amp|lt|gt|quot|#39);",
+        rf"^(?:{_MARKS}(?:rt[: ]|[rm]t{_MARKS}{_HANDLE}|{_HANDLE}))+",
+        rf"(?:\b(?:via|rt) ?)?{_HANDLE}",
+        r"(?:https?:|\bwww\.|\b(?:[a-z0-9-]+\.)+(?:com|org|net|gov|edu|co|ly|be|me|gl)/)[!-~]*…?",
+        r"<url>|\[(?:link|url)\]|\b(?:http)?url\b",
+        # What a cut leaves of a link.
+        r"\bht(?:t|tps?)? ?(?:…|\.\.\.)$",
+        r"&(?:amp;)*(?:amp|lt|gt|quot|#39);",
     )
 )
-# A retweet is cut at 140 characters, so only the start of a text of a tweet's length counts.
-_COMPARED, _LONGEST_TWEET = 80, 300
+_ELLIPSIS = "…".encode()
+# In this order. The rare signs go by patterns, and the common ones by `_IGNORED`, which is far quicker.
+_REPLACED = (
+    (_NO_PART_OF_IT, ""),
+    (r"[^\PP\x00-\x7f…]|[^\PZ ]|[\p{Cf}\x{fe0f}]", ""),
+    (r"(\d)[ .,:/-]+(\d)", r"\1~\2"),
+    (r"[:;]-?\)", "☺"),
+    (r":-?\(", "☹"),
+)
+_IGNORED = bytes(range(33)) + b"!\"#%&'()*,-./:;<>?@[\\]_{|}"
+# In letters. A retweet that is cut at 140 characters has about 95 of its original's.
+_START, _LONGEST_TWEET = 80, 300
+# A shorter text may open or stand in another by chance.
+_TELLING = 30
+# In characters. Masked handles leave it a little short of 140.
+_FULL_TWEET = range(125, 141)
+_RETWEETED = re.compile(rf"\b[rm]t\b\W*{_HANDLE}", re.IGNORECASE)
+
+
+def _bare(texts: pa.Array) -> Iterator[tuple[bytes, bool]]:
+    """Each text's letters, digits, emoji and smileys, and whether it ends as one that was cut short."""
+    texts = pc.utf8_lower(texts.cast(pa.large_string()).fill_null(""))
+    for pattern, replacement in _REPLACED:
+        texts = pc.replace_substring_regex(texts, pattern, replacement)
+    for text in texts.cast(pa.large_binary()).to_pylist():
+        bare = text.translate(None, _IGNORED).replace(_ELLIPSIS, b"")
+        yield bare, text.rstrip(b' \n"()').endswith((b"..", _ELLIPSIS))
+
+
+def _start(bare: bytes) -> bytes:
+    letters = bare.decode()
+    return letters[:_START].encode() if len(letters) <= _LONGEST_TWEET else bare
+
+
+def _hashed(texts: Iterable[bytes]) -> pa.Array:
+    keys = [
+        int.from_bytes(blake2b(text, digest_size=8).digest(), signed=True) if text else None for text in texts
+    ]
+    return pa.array(keys, pa.int64())
 
 
 def copy_keys(texts: pa.Array) -> pa.Array:
-    """A number that copies share. It is null where a text has nothing but links, handles and punctuation."""
-    bare = pc.replace_substring_regex(pc.utf8_lower(texts), _NO_PART_OF_IT, "")
-    bare = pc.replace_substring_regex(bare, r"[\pP\pZ\pC<>]+", "")
-    is_tweet = pc.less_equal(pc.utf8_length(bare), _LONGEST_TWEET)
-    starts = pc.if_else(is_tweet, pc.utf8_slice_codeunits(bare, 0, _COMPARED), bare).cast(pa.large_binary())
-    keys = (
-        int.from_bytes(blake2b(start, digest_size=8).digest(), signed=True) if start else None
-        for start in starts.to_pylist()
-    )
-    return pa.array(keys, pa.int64(), size=len(texts))
+    """A number that copies share. It is null where a text has nothing but links, handles and punctuation.
+
+    Whole texts that differ in a word, a number or an emoji never share one. A text that was cut short goes by
+    its start, and so shares its key with the other cut copies, but not with the whole original.
+    """
+    return _hashed(_start(bare) if is_cut else bare for bare, is_cut in _bare(texts))
+
+
+def start_keys(texts: pa.Array) -> pa.Array:
+    """The key that each text's cut copies have. Tweets that only open alike share it too."""
+    return _hashed(_start(bare) for bare, _ in _bare(texts))
+
+
+def partial_copies(texts: list[str | None]) -> list[tuple[int, int]]:
+    """Pairs of places that keys cannot tie: a cut text and a longer one, or a quotation and its source."""
+    whole = list(enumerate(text or "" for text in texts))
+    quoted = [(place, text[mark.start() :]) for place, text in whole if (mark := _RETWEETED.search(text))]
+    # The first clients cut a retweet with no ellipsis.
+    full = {place for place, _ in quoted if len(whole[place][1]) in _FULL_TWEET}
+    found = _bare(pa.array([text for _, text in whole + quoted], pa.large_string()))
+    telling = {
+        (bare, not (is_cut or place in full), place)
+        for (place, _), (bare, is_cut) in zip(whole + quoted, found, strict=True)
+        if len(bare.decode()) >= _TELLING
+    }
+    # In order, a text is followed by the first that opens with it. Only that one is tied, or a single cut
+    # text would tie all that were written on one template.
+    return [
+        (place, other_place)
+        for (bare, is_whole, place), (other, _, other_place) in pairwise(sorted(telling))
+        if bare == other or (not is_whole and other.startswith(bare))
+    ]

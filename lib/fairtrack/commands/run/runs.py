@@ -8,6 +8,7 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import InputError, listing
@@ -17,10 +18,11 @@ from fairtrack.inputs.numbers import as_numbers
 from fairtrack.models.interface import Examples, Features
 from fairtrack.stats.feature_effects import leaking_features
 from fairtrack.stats.splits import CONDITIONS, Population, Split, folds_of, linked_units, parts_of
+from fairtrack.text.copies import copy_keys, partial_copies
 from fairtrack.text.encoder import embedding_columns
 from fairtrack.text.tokens import as_token_lists
 
-_TIED = "Equal texts and one author's posts stay together"
+_TIED = "Copies of a text and one author's posts stay together"
 _NOTABLE_LOSS = 0.1
 
 
@@ -95,8 +97,7 @@ def split_task(
             f"its {len(examples):,} examples are of the groups {listing(present)}. There is nothing to "
             f"compare without the reference group {reference!r} and one more."
         )
-    texts = examples["tokens"].map(" ".join)
-    units = linked_units(len(examples), [texts.where(texts != ""), examples["author"]])
+    units = _units_of(examples)
     together = units if study.design.keep_together else np.arange(len(examples))
     population = Population(labels, groups, together, reference)
     splits = _draw_splits(study, task, population)
@@ -126,6 +127,15 @@ def split_task(
         classes=(as_list(study.tasks[task].negative)[0], as_list(study.tasks[task].positive)[0]),
     )
     return TaskData(ids, population, units, labelled, splits, warnings)
+
+
+def _units_of(examples: pd.DataFrame) -> np.ndarray:
+    # A tokenizer forgives some things that a key does not, such as a stretched word.
+    tokens = examples["tokens"].map(" ".join)
+    texts = pa.array(examples.get("text", tokens), pa.large_string())
+    copies = copy_keys(texts).to_pandas(integer_object_nulls=True)
+    keys = [tokens.where(tokens != ""), copies, examples["author"]]
+    return linked_units(len(examples), keys, partial_copies(texts.to_pylist()))
 
 
 def _features_of(examples: pd.DataFrame, names: Sequence[str], others: list[str]) -> Features | None:
