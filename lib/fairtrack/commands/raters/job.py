@@ -6,6 +6,7 @@ from fairtrack.commands.raters import rows as rating_rows
 from fairtrack.commands.raters.consensus import score_raters
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import MAX_VALUES, Scale, name_of, scale_of
+from fairtrack.commands.raters.spellings import Spellings
 from fairtrack.commands.raters.tables import agreement_table, compared, raters_table
 from fairtrack.commands.raters.warnings import MOST_CATEGORIES, warnings_of
 from fairtrack.commands.writing import writing
@@ -39,13 +40,14 @@ def perform(data: Data, options: RatersOptions) -> Results:
         rejects.check_some_whole(engine, rows, opened.name)
         scale = scale_of(values_in(engine, rows, "rating", MAX_VALUES), options)
         positive = scale.positive_codes(options) if options.scored else []
-        judged = rating_rows.judge_rows(engine, rows, fields, scale)
+        judged, spellings = rating_rows.judge_rows(engine, rows, fields, scale)
         counts = rejects.tally_views(engine, rows, judged)
         rating_rows.check_usable(counts, options)
         if counts.rejected:
             counts.warnings = rejects.uneven(engine, judged, "item_group", excused=rating_rows.NO_FAULT)
         rejects.review(counts, options.max_rejects, rating_rows.NO_FAULT)
-        tables, entry = _measure(rating_rows.collect(engine, judged), scale, positive, counts, options)
+        ratings = rating_rows.collect(engine, judged)
+        tables, entry = _measure(ratings, scale, positive, spellings, counts, options)
         for name in RATER_TABLES:
             store.put(name, tables.get(name, pd.DataFrame()))
         if options.out:
@@ -59,14 +61,19 @@ def show(results: Results, options: RatersOptions) -> None:
 
 
 def _measure(
-    ratings: pd.DataFrame, scale: Scale, positive: list[int], counts: Tally, options: RatersOptions
+    ratings: pd.DataFrame,
+    scale: Scale,
+    positive: list[int],
+    spellings: Spellings,
+    counts: Tally,
+    options: RatersOptions,
 ) -> tuple[dict[str, pd.DataFrame], Rated]:
     """The tables, and what the manifest says of the ratings."""
     ratings["rating"] = scale.ratings(ratings["code"])
     used = compared(ratings)
     groups = _groups(used, options)
     reference = _reference(groups, options)
-    warnings = warnings_of(scale, positive, groups, list(ratings["rater"].cat.categories), options)
+    warnings = warnings_of(scale, positive, groups, options) + spellings.warnings(options.name_raters)
     progress.warn(*warnings)
     counts.warnings = warnings + counts.warnings
     votes = ratings.assign(positive=ratings["code"].isin(positive))

@@ -4,12 +4,14 @@ import pandas as pd
 
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import Scale
+from fairtrack.commands.raters.spellings import Spellings
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
+from fairtrack.inputs.groups import values_in
 from fairtrack.inputs.repeats import with_repeats
-from fairtrack.runtime.engines import Engine
+from fairtrack.runtime.engines import Engine, names
 
 # A panel is often sparse, and a rating with no group still counts.
 NO_FAULT = (Reason.NO_RATING, Reason.REPEATED_RATING, Reason.ONLY_RATING, Reason.ITEM_WITHOUT_GROUP)
@@ -24,7 +26,7 @@ def fields_of(options: RatersOptions, row_id: str | None) -> dict[str, str]:
     return columns | {field: column for field, column in optional.items() if column}
 
 
-def judge_rows(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) -> str:
+def judge_rows(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) -> tuple[str, Spellings]:
     """The rows with `item, rater, code, item_group`, whether each is `rated`, and a `reason` or null."""
     codes = engine.add(pd.DataFrame({"spelling": list(scale.codes), "code": list(scale.codes.values())}))
     grouped = "item_group" in fields
@@ -40,6 +42,13 @@ def judge_rows(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) 
             {rejects.first_fault(*rejects.BROKEN, *lacking)} AS fault
         FROM {rows} LEFT JOIN {codes} ON rating = spelling"""
     )
+    spellings = Spellings.of(values_in(engine, rows, "rater", MAX_RATINGS))
+    spellings = spellings.parted(_at_odds(engine, coded, spellings))
+    if spellings.merged:
+        others = names([column for column in engine.columns(coded) if column != "rater"])
+        coded = engine.view(
+            f"SELECT {others}, coalesce(usual, rater) AS rater FROM {_with_usual(engine, coded, spellings)}"
+        )
     once = with_repeats(
         engine, coded, ["item", "rater"], {"code": Reason.CONFLICTING_RATINGS}, Reason.REPEATED_RATING
     )
@@ -49,13 +58,31 @@ def judge_rows(engine: Engine, rows: str, fields: dict[str, str], scale: Scale) 
     if grouped:
         faults.append((f"{least} <> {most}", Reason.ITEM_WITH_CONFLICTING_GROUPS))
         faults.append((f"{least} IS NULL", Reason.ITEM_WITHOUT_GROUP))
-    return engine.view(
+    judged = engine.view(
         f"""SELECT source, row_name AS id, broken, item, rater, rating, code, reason IS NULL AS rated,
             CASE WHEN {least} = {most} THEN {least} END AS item_group,
             coalesce(reason, {rejects.first_fault(*faults)}) AS reason
         FROM {once}""",
         keep=True,
     )
+    return judged, spellings
+
+
+def _with_usual(engine: Engine, coded: str, spellings: Spellings) -> str:
+    table = engine.add(pd.DataFrame(spellings.usual.items(), columns=["written", "usual"]))
+    return f"{coded} LEFT JOIN {table} ON rater = written"
+
+
+def _at_odds(engine: Engine, coded: str, spellings: Spellings) -> set[str]:
+    """The raters who gave an item different ratings under two spellings, and so may be two people."""
+    if not spellings.merged:
+        return set()
+    found = engine.collect(
+        f"""SELECT DISTINCT usual FROM {_with_usual(engine, coded, spellings)}
+        WHERE fault IS NULL AND usual IS NOT NULL
+        GROUP BY usual, item HAVING min(rater) <> max(rater) AND min(code) <> max(code)"""
+    )
+    return set(found["usual"])
 
 
 def check_usable(counts: Tally, options: RatersOptions) -> None:

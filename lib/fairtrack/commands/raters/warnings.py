@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import Scale, name_of
 from fairtrack.core.errors import listing
-from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import missing_words
 
 MOST_CATEGORIES = 20
@@ -14,10 +13,8 @@ _NAME_IT = "If a value stands for no rating, name it with --missing."
 _FAR = 3
 
 
-def warnings_of(
-    scale: Scale, positive: list[int], groups: list[str], raters: list[str], settings: RatersOptions
-) -> list[str]:
-    return [*_of_scale(scale, positive), *_of_names(groups, raters, settings)]
+def warnings_of(scale: Scale, positive: list[int], groups: list[str], settings: RatersOptions) -> list[str]:
+    return [*_of_scale(scale, positive), *_of_groups(groups, settings)]
 
 
 def _of_scale(scale: Scale, positive: list[int]) -> Iterator[str]:
@@ -53,10 +50,8 @@ def _placeholders(scale: Scale) -> list[str]:
     return [name_of(end) for end, rest in ends if abs(end - rest[0]) > _FAR * abs(rest[-1] - rest[0])]
 
 
-def _of_names(groups: list[str], raters: list[str], settings: RatersOptions) -> Iterator[str]:
+def _of_groups(groups: list[str], settings: RatersOptions) -> Iterator[str]:
     if words := missing_words(groups):
         yield f"{listing(words)} counts as a group. If it stands for a missing value, leave it empty."
     if len(groups) == 1:
         yield f"“{settings.group}” has only the group “{groups[0]}”, so no groups are compared."
-    if len(set(map(canonical_label, raters))) < len(raters):
-        yield "Some raters' ids differ only in letter case, spaces or Unicode form, and count apart."

@@ -1,9 +1,11 @@
 """A survey of experts: how much each thinks that each family of features matters."""
 
+from collections import Counter
 from collections.abc import Iterable
 
 import pandas as pd
 
+from fairtrack.commands.raters.spellings import Spellings
 from fairtrack.commands.study.screening import Survey
 from fairtrack.core.errors import InputError, listing
 from fairtrack.inputs.numbers import as_numbers
@@ -29,13 +31,23 @@ def read_survey(survey: Survey) -> pd.DataFrame:
             f"In {rows.name}, each score needs its rater and its family, but one row has only "
             f"{listing(map(str, partial.iloc[0].dropna()))}."
         )
-    for name in ("family", "rater"):
-        table[name] = table[name].groupby(table[name].map(plain_name)).transform("min")
-    table = table.drop_duplicates().sort_values(["family", "rater"], ignore_index=True)
-    if len(twice := table[table.duplicated(["rater", "family"])]):
-        rater, family, _ = twice.iloc[0]
-        raise InputError(f"In {rows.name}, {rater!r} gives {family!r} two different scores.")
-    return table
+    usual = Spellings.of([rater for rater, _ in Counter(sorted(table["rater"])).most_common()]).usual
+    table = table.assign(
+        family=table["family"].groupby(table["family"].map(plain_name)).transform("min"),
+        written=table["rater"],
+        rater=table["rater"].map(lambda rater: usual.get(rater, rater)),
+    )
+    table = table.drop_duplicates(["rater", "family", "score"])
+    table = table.sort_values(["family", "rater", "written"], ignore_index=True)
+    if len(twice := table[table.duplicated(["rater", "family"], keep=False)]):
+        family, (first, second) = twice["family"].iloc[0], twice["written"].iloc[:2]
+        if first == second:
+            raise InputError(f"In {rows.name}, {first!r} gives {family!r} two different scores.")
+        raise InputError(
+            f"In {rows.name}, {first!r} and {second!r} give {family!r} two different scores. If they are one "
+            "person, keep one score. If they are two, give them ids that differ in more than case or spaces."
+        )
+    return table.drop(columns="written")
 
 
 def survey_tables(scores: pd.DataFrame, families: Iterable[str]) -> dict[str, pd.DataFrame]:
