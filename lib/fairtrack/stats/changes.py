@@ -1,8 +1,8 @@
 """The `changes` table: which figures moved between intervals by more than chance would give.
 
-A year of weeks makes hundreds of comparisons. Their intervals therefore hold all at once (Bonferroni), and a
-change is claimed only where its interval excludes zero. Wilson's limits are too narrow so far into the
-tails, so these are Clopper and Pearson's, joined by MOVER.
+A year of weeks makes hundreds of comparisons, and its report is read anew every week. The ranges therefore
+hold all at once, over all those reports (Bonferroni), and a change is claimed only where its range excludes
+zero. Wilson's limits are too narrow so far into the tails, so MOVER joins Clopper and Pearson's.
 """
 
 from typing import Any
@@ -19,9 +19,11 @@ GAP_SERIES = ["task", "classifier", "attribute", "group", "reference", "metric"]
 SIGNAL_SERIES = ["task", "group", "region"]
 # Half for the gaps and half for the signal, so that many regions cannot hide a gap's change.
 _RISK = ALPHA / 2
+# The risk is planned for this many intervals from the start. A longer history shares it out anew.
+_PLANNED = 52
 
 
-def _exact(rate: Any, size: Any, risk: float) -> Estimate:
+def _exact(rate: Any, size: Any, risk: Any) -> Estimate:
     rate, size = np.asarray(rate, float), np.asarray(size, float)
     low, complement = (
         np.where(share > 0, betaincinv(share * size, (1 - share) * size + 1, risk / 2), 0)
@@ -30,15 +32,33 @@ def _exact(rate: Any, size: Any, risk: float) -> Estimate:
     return Estimate(rate, low, 1 - complement)
 
 
-def _pairs(points: pd.DataFrame, series: list[str], with_ends: bool) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Each point with the one before it. `with_ends` adds the last with the first, for a slow drift."""
+def _risks(steps: pd.Series) -> np.ndarray:
+    """Of each comparison, by the number of intervals before its later one.
+
+    Sharing the whole risk among the comparisons so far would spend it again with every report. Half is spread
+    evenly over the planned intervals, and half favours the early ones, since many histories stay short.
+    """
+    early = 1 / np.arange(1, max(_PLANNED, steps.to_numpy().max(initial=0) + 1))
+    shares = (early / early.sum() + 1 / len(early)) / 2
+    return _RISK * shares[steps.to_numpy() - 1] / steps.map(steps.value_counts()).to_numpy()
+
+
+def _pairs(
+    points: pd.DataFrame, series: list[str], with_ends: bool
+) -> tuple[pd.DataFrame, pd.DataFrame, np.ndarray]:
+    """Each point with the one before it, and the risk. `with_ends` adds the last with the first."""
     points = points.reset_index(drop=True)
     places = points.index.to_series().groupby([points[name] for name in series], dropna=False)
     earlier = places.shift().dropna().astype(int)
+    is_shown = np.ones(len(earlier), bool)
     if with_ends:
-        is_last = (places.cumcount(ascending=False) == 0) & (places.cumcount() > 1)
-        earlier = pd.concat([earlier, places.transform("first")[is_last]])
-    return points.loc[earlier].reset_index(drop=True), points.loc[earlier.index].reset_index(drop=True)
+        # Every point was the last in some report, and keeps the share of the risk that it spent there.
+        is_far = places.cumcount() > 1
+        earlier = pd.concat([earlier, places.transform("first")[is_far]])
+        is_shown = np.r_[is_shown, places.cumcount(ascending=False)[is_far] == 0]
+    risks = _risks(pd.Series(pd.factorize(points["interval"])[0][earlier.index]))
+    before, after = (points.loc[rows[is_shown]].reset_index(drop=True) for rows in (earlier, earlier.index))
+    return before, after, risks[is_shown]
 
 
 def _judged(before: pd.DataFrame, after: pd.DataFrame, was: Estimate, now: Estimate) -> pd.DataFrame:
@@ -55,8 +75,7 @@ def _judged(before: pd.DataFrame, after: pd.DataFrame, was: Estimate, now: Estim
 
 def gap_changes(gaps: pd.DataFrame) -> pd.DataFrame:
     """`gaps` are rows of `gap_history`, the earliest first."""
-    before, after = _pairs(gaps.dropna(subset="gap"), GAP_SERIES, with_ends=True)
-    risk = _RISK / max(len(after), 1)
+    before, after, risk = _pairs(gaps.dropna(subset="gap"), GAP_SERIES, with_ends=True)
     was, now = (
         difference(
             _exact(rows["rate"], rows["effective_n"], risk),
@@ -76,8 +95,8 @@ def signal_changes(signal: pd.DataFrame) -> pd.DataFrame:
     shown = signal[signal["raw"].notna() & (signal["outside"] == 0)]
     shown = shown.assign(flagged=(shown["raw"] * shown["posts"]).round())
     by_interval = shown.groupby(["interval", "model", *SIGNAL_SERIES], dropna=False, sort=False)
-    before, after = _pairs(by_interval[["flagged", "posts"]].sum().reset_index(), SIGNAL_SERIES, False)
+    before, after, risk = _pairs(by_interval[["flagged", "posts"]].sum().reset_index(), SIGNAL_SERIES, False)
     same = before["model"] == after["model"]
-    before, after, risk = before[same], after[same], _RISK / max(same.sum(), 1)
+    before, after, risk = before[same], after[same], risk[same]
     was, now = (_exact(rows["flagged"] / rows["posts"], rows["posts"], risk) for rows in (before, after))
     return _judged(before, after, was, now).assign(metric=FLAGGED)
