@@ -11,7 +11,7 @@ import pandas as pd
 
 from fairtrack.classifiers.tagger.interface import AS_TAGS
 from fairtrack.classifiers.tagger.loading import load_tagger
-from fairtrack.commands.gate.job import classifier_results
+from fairtrack.commands.gate.job import Gate, classifier_results
 from fairtrack.commands.options import as_tagger
 from fairtrack.commands.plan.plans import Plan
 from fairtrack.commands.registry import COMMANDS, perform
@@ -20,7 +20,6 @@ from fairtrack.core.options import flag_of, options_of
 from fairtrack.inputs.rows import Data, open_rows
 from fairtrack.runtime import progress
 from fairtrack.runtime.session import SparkFrame
-from fairtrack.stats.gate import Gate
 from fairtrack.storage.files import absolute
 from fairtrack.storage.results import Results
 

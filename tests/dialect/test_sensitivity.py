@@ -1,5 +1,7 @@
 """Each gap is given again with the surest tags and with looser ones."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -10,7 +12,6 @@ from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.core.words import CELL
 from fairtrack.report.pages import page_of
 from fairtrack.stats.sensitivity import cuts_of
-from fairtrack.storage.results import Results
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +89,7 @@ def test_a_verdict_that_is_lost_with_half_the_posts_is_not_blamed_on_the_tag(pos
     assert fpr_rows(results)["verdict"][["surest", "usual"]].tolist() == ["no-evidence", "gap"]
     # Looser tags do dilute this gap.
     not_looser = results.tag_sensitivity.query("tags != 'looser'")
-    (finding,) = page_of(Results(results.record, {**results.tables, "tag_sensitivity": not_looser})).findings
+    (finding,) = page_of(replace(results, tables={**results.tables, "tag_sensitivity": not_looser})).findings
     assert "only because it then rests on less evidence" in finding.claims[0].inferred
     assert "depends on the tag" not in finding.claims[0].inferred + finding.remarks[0]
 
@@ -146,5 +147,5 @@ def test_ranges_that_an_earlier_release_assumed_are_not_shown(posts, published):
     plain, assumed = (
         audit(posts, published, rates, **given)[1] for given in ({}, {"tagger_recall": (0.5, 1)})
     )
-    earlier = Results(plain.record, {**plain.tables, "true_gap_ranges": assumed.true_gap_ranges})
+    earlier = replace(plain, tables={**plain.tables, "true_gap_ranges": assumed.true_gap_ranges})
     assert "true gap" not in page_of(earlier).findings[0].claims[0].inferred

@@ -1,6 +1,7 @@
 """The findings, as the terminal prints them and the page shows them."""
 
 import re
+from dataclasses import replace
 from html import unescape
 
 import pandas as pd
@@ -10,7 +11,6 @@ from fairtrack.core.schemas import conformed
 from fairtrack.report.pages import page_of, print_summary, report_files
 from fairtrack.stats.metrics import METRICS
 from fairtrack.stats.metrics.shares import Share, ShareMetric
-from fairtrack.storage.results import Results
 
 
 def finding_of(results):
@@ -19,7 +19,7 @@ def finding_of(results):
 
 
 def with_tables(results, **tables):
-    return Results(results.record, {**results.tables, **tables})
+    return replace(results, tables={**results.tables, **tables})
 
 
 def about_features(results, gaps):

@@ -21,7 +21,7 @@ NETWORKS = SPARK | {"keras": "networks"}
 
 
 def as_path(path: object) -> object:
-    return absolute(path) if path and isinstance(path, str | os.PathLike) else path
+    return absolute(path) if isinstance(path, str | os.PathLike) and path else path
 
 
 def as_tagger(place: Any, base: str = ".") -> Any:

@@ -25,6 +25,7 @@ from fairtrack.commands.track.options import TrackOptions
 from fairtrack.commands.train_tagger.options import TrainTaggerOptions
 from fairtrack.commands.validate_tagger.options import ValidateTaggerOptions
 from fairtrack.core.errors import advice_on_spark, require_extras
+from fairtrack.runtime import progress
 from fairtrack.runtime.task_errors import receiving_errors
 
 COMMANDS: dict[str, type[Options]] = {
@@ -45,5 +46,5 @@ def job_of(options: Options) -> ModuleType:
 
 def perform(data: Any, options: Options) -> Any:
     require_extras(options.needs, f"`{options.command}`")
-    with advice_on_spark(), receiving_errors():
+    with advice_on_spark(), receiving_errors(), progress.keeping_warnings():
         return job_of(options).perform(data, options)

@@ -6,6 +6,7 @@ from typing import Any
 
 from fairtrack.inputs.source import Source
 from fairtrack.report.pages import report_files
+from fairtrack.runtime import progress
 from fairtrack.storage.results import SMALL_TABLES, results_in
 from fairtrack.storage.stores import Scratch, Store, replacing
 
@@ -18,9 +19,11 @@ def writing(data: object, options: Any) -> Iterator[Store]:
         scratch = Scratch(options.command)
         scratch.record(settings=settings)
         yield scratch
+        scratch.manifest.add_warnings(progress.warnings())
         return
     with replacing(options.out, options.command, options.writes) as folder:
         folder.record(settings=settings)
         yield folder
+        folder.manifest.add_warnings(progress.warnings())
         if options.command in SMALL_TABLES:
             folder.put_files(report_files(results_in(folder)))

@@ -1,8 +1,11 @@
 """What `manifest.json` says: what was run, on which inputs, and what became of every row."""
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict
+
+from fairtrack.core.notices import Notice
 
 FORMAT_VERSION = 1
 Json = dict[str, Any]
@@ -170,6 +173,13 @@ class SavedModelNote(Record):
     rates_by_kind: list[Json] = []
 
 
+class Warned(Record):
+    kind: str
+    message: str
+    # Of a study, which keeps the warning for as long as it keeps that stage.
+    stage: str | None = None
+
+
 class Manifest(Record):
     format_version: int
     command: str
@@ -182,3 +192,20 @@ class Manifest(Record):
     model: SavedModelNote | None = None
     markers: list[Json] = []
     versions: dict[str, str] = {}
+    warnings: list[Warned] = []
+
+    def add_warnings(self, notices: Iterable[Notice], stage: str | None = None) -> None:
+        known = {each.message for each in self.warnings}
+        new = [each for each in dict.fromkeys(notices) if each not in known]
+        self.warnings = self.warnings + [
+            Warned(kind=each.kind, message=each.message, stage=stage) for each in new
+        ]
+
+    @property
+    def notices(self) -> list[Notice]:
+        """A manifest without the list has only its stages' own."""
+        if "warnings" in self.model_fields_set:
+            return [Notice(each.message, each.kind) for each in self.warnings]
+        return [
+            Notice(each) for _, stage in self.stages if isinstance(stage, Tally) for each in stage.warnings
+        ]

@@ -44,6 +44,7 @@ class Reason(StrEnum):
     NO_SCORE = "score is not a number"
     NO_WEIGHT = "weight is not a number above zero"
     NO_MODEL = "no model"
+    TRAINED_ON = "the model was trained on it"
 
     EMPTY_INPUT = "an input of the pipeline is empty"
     INPUT_NOT_A_NUMBER = "an input of the pipeline is not a number"

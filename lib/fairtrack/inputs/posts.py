@@ -10,9 +10,10 @@ from pyspark.sql import functions as F
 from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
-from fairtrack.inputs.repeats import repeats_query
+from fairtrack.inputs.repeats import check_repeats, repeats_query
 from fairtrack.inputs.rows import Rows
 from fairtrack.runtime import progress
+from fairtrack.runtime.engines import SparkEngine
 
 # The fields on which copies of a post must agree, if it has them.
 _AGREEING = {
@@ -49,6 +50,9 @@ def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
             rejects.check_share(rejects.tally(read, usable, left_out), max_rejects)
         if repeated:
             repeats = judge_repeats(hashed.join(suspects, "hash", "left_semi"), ["id"])
+            if max_rejects < 1 and repeated > 1:
+                with SparkEngine() as engine:
+                    check_repeats(engine, engine.add(repeats), ["id"], read)
             chosen = repeats.where("reason IS NULL").drop("reason")
             kept = hashed.join(suspects, "hash", "left_anti").unionByName(chosen)
             left_out = left_out.unionByName(rejects.rejected(repeats, "read"))

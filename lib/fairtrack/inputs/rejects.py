@@ -6,6 +6,7 @@ from scipy.special import bdtrc
 
 from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.core.manifest import Tally
+from fairtrack.core.notices import Kind
 from fairtrack.core.reasons import Reason
 from fairtrack.core.schemas import conform
 from fairtrack.runtime import progress
@@ -17,6 +18,11 @@ DETAIL_LENGTH = 200
 NO_LOSS = (
     *(Reason.REPEATED, Reason.REPEATED_DIFFERENTLY, Reason.NOTICE, Reason.GROUP_NOT_KEPT),
     *(Reason.OUTSIDE_PARENT, Reason.POST_LEFT_OUT, Reason.SOME_GROUPS),
+)
+# Nor can these hide a gap: they are no labelled example of any group.
+NO_HIDDEN_ERROR = (
+    *(*NO_LOSS, Reason.NO_LABEL, Reason.UNKNOWN_LABEL, Reason.NO_GROUP, Reason.TRAINED_ON),
+    *(Reason.OTHER_LANGUAGE, Reason.UNKNOWN_WORDS, Reason.NOTHING_TO_READ),
 )
 _ROUNDED_CURE = (
     "Excel saves a long id as 1.23E+17, which has lost digits and is not joined. Export the ids again, with "
@@ -102,7 +108,7 @@ def check_some_whole(engine: Engine, rows: str, name: str, if_rounded: str = "")
 
 def check_share(counts: Tally, most: float, rows: str = "rows", excused: Collection[str] = ()) -> None:
     # A post in another language is no fault, and most of a global stream is such.
-    spared = (*NO_LOSS, Reason.OTHER_LANGUAGE, *excused)
+    spared = (*NO_LOSS, Reason.OTHER_LANGUAGE, Reason.TRAINED_ON, *excused)
     lost = sum(count for reason, count in counts.reasons.items() if reason not in spared)
     if lost > most * counts.read:
         cause = f" {_BROKEN_CAUSE}" if Reason.BROKEN in counts.reasons else ""
@@ -117,7 +123,7 @@ def review(counts: Tally, most: float = 1, excused: Collection[str] = ()) -> Non
     """Stops the job if too much is left out, and otherwise warns of it."""
     check_share(counts, most, excused=excused)
     if counts.rejected:
-        progress.warn(describe(counts), *counts.warnings)
+        progress.warn(describe(counts), *counts.warnings, kind=Kind.LEFT_OUT)
 
 
 def uneven_among(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[str]:

@@ -8,8 +8,22 @@ The order of rows and files plays no part.
 
 from collections.abc import Collection, Mapping, Sequence
 
+from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.runtime.engines import Engine, names
+
+_CONFLICTS = (
+    *(
+        Reason.CONFLICTING_AUTHORS,
+        Reason.CONFLICTING_GROUPS,
+        Reason.CONFLICTING_LABELS,
+        Reason.CONFLICTING_ROWS,
+    ),
+)
+AT_ODDS = {*_CONFLICTS, Reason.REPEATED_DIFFERENTLY}
+IDS_RESTART = "Perhaps the ids start again in each file or month. Give each post an id of its own."
+# Rows at odds are too many from this number and share. Where most ids repeat, from the smaller share.
+_MANY, _SHARE, _SHARE_IF_MOST_REPEAT = 10, 0.1, 0.01
 
 
 def repeats_query(
@@ -66,3 +80,26 @@ def with_repeats(
         return engine.view(f"SELECT *, fault AS reason FROM {rows}")
     judged = repeats_query(f"{rows} WHERE {can_repeat}", engine.columns(rows), key, agreeing, repeated)
     return engine.view(f"{judged} UNION ALL SELECT *, fault FROM {rows} WHERE NOT ({can_repeat})", keep=True)
+
+
+def check_repeats(
+    engine: Engine, judged: str, key: Sequence[str], read: int, cause: str = IDS_RESTART
+) -> None:
+    """Stops a job if so many rows are at odds that they cannot be copies. Those that agree would mislead."""
+    conflicts = ", ".join(f"'{reason}'" for reason in _CONFLICTS)
+    at_odds = f"count(CASE WHEN reason IN ({conflicts}) THEN 1 END) > 0"
+    if "text" in engine.columns(judged):
+        # A copy that was cut short still starts the same.
+        start = "nullif(lower(substr(trim(text), 1, 12)), '')"
+        at_odds += f" OR min({start}) <> max({start})"
+    ids = f"""SELECT count(*) AS n, {at_odds} AS at_odds FROM {judged}
+        WHERE `{key[0]}` IS NOT NULL GROUP BY {names(key)} HAVING count(*) > 1"""
+    sums = engine.collect(
+        f"SELECT sum(n) AS repeated, sum(CASE WHEN at_odds THEN n END) AS lost FROM ({ids})"
+    )
+    repeated, lost = sums.astype(float).fillna(0).astype(int).iloc[0]
+    if lost >= max(_MANY, read * (_SHARE_IF_MOST_REPEAT if 2 * repeated >= read else _SHARE)):
+        raise InputError(
+            f"{lost:,} of {read:,} rows share an id with a row that has other values. {cause} If they are "
+            "copies of one post, give --max-rejects 1 (`max_rejects` in a study) to go on."
+        )

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.core.failures import describe
+from fairtrack.core.notices import GRAVE, Kind
 from fairtrack.core.words import ALPHA, CELL, GAP, GROUP, LABEL_NAMES, LABEL_OF, NO_EVIDENCE, UNDEFINED
 from fairtrack.report import causes, phrases
 from fairtrack.report.inferred import changed_verdicts, inferred_note
@@ -19,6 +20,11 @@ _FAILURES = {
     "fpr": "are wrongly flagged more often than",
     "fnr": "are missed more often than",
     "balanced_accuracy": "are classified less accurately than",
+}
+_DOUBTS: dict[str, str] = {
+    Kind.NO_ANSWERS: "a whole group or model has no answers",
+    Kind.NO_SKILL: "a classifier is not clearly better than chance",
+    Kind.BACKWARDS: "a score runs backwards",
 }
 _SAME_GAP = ["task", "attribute", "group", "metric"]
 
@@ -44,8 +50,15 @@ def gaps_finding(results: Results) -> Finding:
     headline = _headline(claims, gaps)
     if hidden:
         more = f"{counted(len(hidden), 'more gap' if claims else 'gap')} {'show' if hidden[1:] else 'shows'}"
-        plain = headline if claims else "No gap was found overall."
+        plain = "No gap was found overall." if headline.startswith("No gap was") else headline
         headline = f"{plain} {more} only when like is compared with like."
+    if grave := [each for each in results.warnings if each.kind in GRAVE]:
+        doubt = " and ".join(dict.fromkeys(_DOUBTS[each.kind] for each in grave))
+        headline = (
+            f"{headline} Also, {doubt}."
+            if claims or hidden
+            else f"This is no evidence of fairness, since {doubt}."
+        )
     if "fit" in set(results.failures["stage"]):
         headline += " Some runs failed, so this is not the whole study."
     return Finding(headline, claims + hidden, caveats)
@@ -54,6 +67,10 @@ def gaps_finding(results: Results) -> Finding:
 def _headline(claims: list[Claim], gaps: pd.DataFrame) -> str:
     if gaps["gap"].isna().all():
         return "No gap could be measured."
+    if not claims and (gaps["ci_low"] * gaps["ci_high"] > 0).any():
+        return (
+            "The evidence is not yet enough: an interval leaves out zero, but the test still allows chance."
+        )
     if not claims:
         return "No gap was found. That is not proof that there is none."
     tentative = sum(claim.tentative for claim in claims)

@@ -92,7 +92,7 @@ class Page:
     template: str
     title: str
     findings: list[Finding]
-    warnings: list[str]
+    warnings: Sequence[str]
     sections: list[Section]
     summary: Summary
     # What the template's fixed text depends on, beside the manifest.

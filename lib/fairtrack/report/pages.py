@@ -4,6 +4,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fairtrack.report import phrases, terminal
+from fairtrack.report.grids import Cell, Grid
 from fairtrack.report.history_page import history_page
 from fairtrack.report.mistakes import shown_examples
 from fairtrack.report.page_model import Page
@@ -27,6 +28,10 @@ def report_files(results: Results, texts: pd.DataFrame | None = None) -> dict[st
     templates = Environment(loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True)
     templates.globals |= {"page": page, "manifest": results.record, "phrases": phrases, **page.facts}
     files = {path: content for grid in page.grids for path, content in grid.files().items()}
+    if results.record.command != "report":
+        rows = [[Cell(each.kind), Cell(each.message)] for each in results.warnings]
+        beside = results.record.command == "track"
+        files |= Grid("warnings", "Warnings", ["kind", "warning"], [], rows, beside=beside).files()
     return files | {"report.html": templates.get_template("page.html").render().encode()}
 
 

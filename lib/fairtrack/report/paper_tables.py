@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from fairtrack.core.notices import GRAVE
 from fairtrack.core.words import ALPHA, CELL, QUALITY
 from fairtrack.report import phrases
 from fairtrack.report.grids import Cell, Grid, grid_of, interval, names_of
@@ -92,7 +93,11 @@ def _rates(results: Results) -> Grid:
 
 
 def gaps_grid(results: Results) -> Grid:
-    gaps = phrases.in_order(results.gaps, results)
+    gaps = phrases.in_order(results.gaps, results).copy()
     names = names_of(gaps, ["group", "reference", "metric"], [*CELL, "attribute"]) | {"verdict": "verdict"}
     figures = {"gap": "gap", **interval(), "ratio": "ratio", "noise_floor": "noise"}
-    return grid_of("gaps", "Gaps", gaps, names, figures | {"p_adjusted": "adjusted p"})
+    figures["p_adjusted"] = "adjusted p"
+    if grave := [each for each in results.warnings if each.kind in GRAVE]:
+        # The file may travel without the page.
+        gaps["warnings"], figures["warnings"] = " ".join(grave), "warnings"
+    return grid_of("gaps", "Gaps", gaps, names, figures)

@@ -44,7 +44,7 @@ def raters_page(results: Results) -> Page:
     ]
     facts = {"scored": len(results.rater_rates) > 0, "compared": len(results.rater_gaps) > 0}
     title = f"Rater report: “{settings['rating']}”"
-    return Page("raters.html", title, findings, stage.warnings, sections, summary, facts)
+    return Page("raters.html", title, findings, results.warnings, sections, summary, facts)
 
 
 def _majority_section(results: Results, positive: str) -> Section:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from fairtrack.core.manifest import ExamplesStage, Tally
+from fairtrack.core.notices import GRAVE
 from fairtrack.report import charts, paper_tables, phrases
 from fairtrack.report.calibration import FEWEST_IN_A_BIN, calibration_section, triage_section
 from fairtrack.report.detection import detection_section
@@ -47,8 +48,9 @@ def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
         Section("method", "Method and limits"),
     ]
     dialect = phrases.dialect_note(results.fairness["attribute"])
-    warnings = [each for _, stage in manifest.stages if isinstance(stage, Tally) for each in stage.warnings]
-    summary: Summary = [_overview(results), _NOISE, "", finding, *dialect]
+    grave = [each for each in results.warnings if each.kind in GRAVE]
+    warnings = [*grave, *dialect, *(each for each in results.warnings if each not in grave)]
+    summary: Summary = [_overview(results), _NOISE, "", finding, *grave, *dialect]
     if slices and slices.sentences:
         summary += ["", *slices.sentences]
     summary += [line for section in optional for sentence in section.sentences for line in ("", sentence)]
@@ -61,7 +63,7 @@ def study_page(results: Results, texts: pd.DataFrame | None) -> Page:
         "fewest_in_a_bin": FEWEST_IN_A_BIN,
     }
     title, shown = f"Fairness report: {name}", [section for section in sections if section]
-    return Page("study.html", title, [finding], warnings + dialect, shown, summary, facts)
+    return Page("study.html", title, [finding], warnings, shown, summary, facts)
 
 
 def _overview(results: Results) -> Grid:

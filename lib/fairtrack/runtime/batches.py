@@ -1,7 +1,9 @@
 """Spark's batches of rows, in the size that the work wants."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
 
+import pandas as pd
 import pyarrow as pa
 
 # The tokenizer scans each distinct word of a batch once, so it is twice as fast on batches this large.
@@ -17,3 +19,14 @@ def merged(batches: Iterable[pa.RecordBatch], least_bytes: int) -> Iterator[pa.R
             waiting, size = [], 0
     if waiting:
         yield from pa.Table.from_batches(waiting).combine_chunks().to_batches()
+
+
+def of_texts(function: Callable[[pa.Array], Any], column: str) -> Any:
+    """A Spark column of the whole numbers that `function` gives for batches of this one's texts."""
+    from pyspark.sql.functions import pandas_udf
+
+    def on_batch(texts: pd.Series) -> pd.Series:
+        numbers = pa.array(function(pa.array(texts, pa.string())), pa.int64())
+        return numbers.to_pandas(types_mapper=lambda _: pd.Int64Dtype())
+
+    return pandas_udf(on_batch, "long")(column)

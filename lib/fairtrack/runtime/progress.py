@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from rich.console import Console
 from rich.text import Text
 
+from fairtrack.core.notices import Kind, Notice
 from fairtrack.runtime.session import running_session
 
 _LOG_EVERY_SECONDS = 20
@@ -23,6 +24,7 @@ class Step:
 
 
 _current: ContextVar[Step] = ContextVar("step")
+_warnings: ContextVar[list[Notice]] = ContextVar("warnings")
 # How the view that is in use spells the options that a warning names.
 spelling: ContextVar[Callable[[str], str]] = ContextVar("spelling")
 
@@ -32,13 +34,30 @@ def report(detail: str) -> None:
     _current.get(Step()).detail = detail
 
 
-def say(message: str) -> None:
-    _console.print(message)
+def say(*messages: str) -> None:
+    for message in messages:
+        _console.print(message)
 
 
-def warn(*messages: str) -> None:
+def warn(*messages: str, kind: Kind = Kind.INPUT) -> None:
+    """A warning is a result, which a report shows. So it must hold no id and no text of a post."""
     for message in messages:
         _console.print(f"Warning: {spelling.get(str)(message)}", style="yellow")
+        warnings().append(message if isinstance(message, Notice) else Notice(message, kind))
+
+
+def warnings() -> list[Notice]:
+    """Those of the command that is under way."""
+    return _warnings.get([])
+
+
+@contextmanager
+def keeping_warnings() -> Iterator[None]:
+    outer = _warnings.set([])
+    try:
+        yield
+    finally:
+        _warnings.reset(outer)
 
 
 def _spark_tasks() -> str:

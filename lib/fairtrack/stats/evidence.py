@@ -8,6 +8,8 @@ from fairtrack.stats.intervals import Estimate, wilson
 
 # Sums over examples with weight w and mean error e. Those that start with u are first summed within a unit.
 MOMENTS = ["n", "w", "we", "ww", "wwe", "wwee", "uww", "uwe", "uee"]
+# A unit whose name starts so is the copies of one text. They share one error, and so are one heavy example.
+COPIES = "copies of "
 GROUP_SQL = ", ".join(f"`{column}`" for column in GROUP)
 
 
@@ -35,7 +37,11 @@ def reweighted_query(units: str, keys: str) -> str:
 
 
 def _over_units(units: str, keys: str) -> str:
+    as_one = f"CASE WHEN CAST(unit AS string) LIKE '{COPIES}%' THEN"
     of_units = {
+        "ww": f"{as_one} w * w ELSE ww END",
+        "wwe": f"{as_one} w * we ELSE wwe END",
+        "wwee": f"{as_one} we * we ELSE wwee END",
         "uww": "CASE WHEN unit IS NULL THEN ww ELSE w * w END",
         "uwe": "CASE WHEN unit IS NULL THEN wwe ELSE w * we END",
         "uee": "CASE WHEN unit IS NULL THEN wwee ELSE we * we END",

@@ -1,62 +1,63 @@
 """`gate`: are all FPR and FNR gaps within a limit, and if that is not known, what would settle it?"""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
-from fairtrack.core.errors import InputError, choices
-from fairtrack.core.words import CELL, GROUP, LABEL_OF
+from fairtrack.core.words import ALPHA, CELL, GROUP, LABEL_OF
 from fairtrack.stats.intervals import difference, wilson
 
-Outcome = Literal["pass", "fail", "too-little-evidence"]
+PASS, FAIL, OPEN = "pass", "fail", "too-little-evidence"
 MOST_EXAMPLES = 1_000_000
 _SIZES = np.unique(np.geomspace(1, MOST_EXAMPLES, 1500).round())
+_SIDES = ("group", "reference")
 
 
-@dataclass(frozen=True)
-class Gate:
-    outcome: Outcome
-    # The FPR and FNR rows of `gaps`, each with its own `outcome`. Where that is too little evidence, `more`
-    # and `reference_more` are the further examples of the rate's label that would settle it if the rates
-    # stay as they are, and `posts` and `reference_posts` the posts to label to find them.
-    gaps: pd.DataFrame
-    # Of the chosen cells. While there are any, the gate cannot pass.
-    failed_runs: int = 0
+def z_of_round(number: int) -> float:
+    """Each round of labels has half the last one's risk of a wrong pass, so that all add up to under 5%."""
+    return float(-ndtri(ALPHA / 2**number))
 
 
-def gate(
-    gaps: pd.DataFrame,
-    evidence: pd.DataFrame,
-    failed: list[dict[str, Any]],
-    max_gap: float,
-    chosen: Mapping[str, str | None],
-) -> Gate:
-    """`failed` are the runs that failed. `chosen` picks cells by their columns' values."""
-    if not 0 < max_gap < 1:
-        raise InputError(f"--max-gap is {max_gap:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
-    gaps, failures = gaps[gaps["metric"].isin(LABEL_OF)], pd.DataFrame(failed, columns=CELL)
-    for column, value in chosen.items():
-        if value is not None:
-            if value not in (present := list(dict.fromkeys([*gaps[column], *failures[column]]))):
-                raise InputError(f"--{column} {value!r} is not in these results. {choices(value, present)}")
-            gaps, failures = gaps[gaps[column] == value], failures[failures[column] == value]
-    beyond, within = _against_limit(gaps["ci_low"], gaps["ci_high"], max_gap)
-    gaps = gaps.assign(outcome=np.select([beyond, within], ["fail", "pass"], "too-little-evidence"))
-    evidence = evidence.set_index([*GROUP, "label"]).sort_index()
-    open_gaps = gaps[~beyond & ~within]
+def judged_gaps(
+    gaps: pd.DataFrame, evidence: pd.DataFrame, unanswered: pd.DataFrame, max_gap: float, z: float
+) -> pd.DataFrame:
+    """The FPR and FNR rows of `gaps`, with the further columns that `Gate` describes."""
+    gaps = gaps[gaps["metric"].isin(LABEL_OF)].reset_index(drop=True)
+    own, reference = (_side(gaps, side, evidence, unanswered) for side in _SIDES)
+    _, low, high = difference(*(wilson(side["rate"], side["effective_n"], z) for side in (own, reference)))
+    # The rows with no answer may all be errors, or all be right.
+    worst_low = low - own["rate"] * own["unknown"] - (1 - reference["rate"]) * reference["unknown"]
+    worst_high = high + (1 - own["rate"]) * own["unknown"] + reference["rate"] * reference["unknown"]
+    beyond, within = _against_limit(low, high, max_gap)[0], _against_limit(worst_low, worst_high, max_gap)[1]
     needs = pd.DataFrame(
-        [_needs(row, evidence, max_gap) for _, row in open_gaps.iterrows()],
-        open_gaps.index,
+        [_needs(own.loc[at], reference.loc[at], max_gap, z) for at in gaps.index[~beyond & ~within]],
+        gaps.index[~beyond & ~within],
         ["more", "reference_more", "posts", "reference_posts"],
         dtype=float,
     )
-    passes = within.all() and failures.empty
-    outcome: Outcome = "fail" if beyond.any() else "pass" if passes else "too-little-evidence"
-    return Gate(outcome, gaps.join(needs).reset_index(drop=True), len(failures))
+    gaps = gaps.assign(ci_low=low, ci_high=high, worst_low=worst_low, worst_high=worst_high)
+    gaps["unanswered"] = (own["lost"] + reference["lost"]).astype(int)
+    return gaps.assign(outcome=np.select([beyond, within], [FAIL, PASS], OPEN)).join(needs)
+
+
+def _side(gaps: pd.DataFrame, side: str, evidence: pd.DataFrame, unanswered: pd.DataFrame) -> pd.DataFrame:
+    """For each gap, this side's `evidence`, the `lost` rows that may be its, and their share, `unknown`."""
+    keys = gaps[[*CELL, "attribute"]].assign(group=gaps[side], label=gaps["metric"].map(LABEL_OF))
+    of_label = evidence["weight"] / evidence.groupby(GROUP)["weight"].transform("sum")
+    rows = (
+        keys.merge(evidence.assign(of_label=of_label), "left") if len(keys) else evidence.assign(of_label=0.0)
+    )
+    lost, weight = np.zeros((2, len(rows)))
+    for each in unanswered.itertuples():
+        known = [name for name in (*GROUP, "label") if pd.notna(getattr(each, name))]
+        may_be_its = np.all([rows[name] == getattr(each, name) for name in known], axis=0)
+        lost += may_be_its * each.n
+        weight += may_be_its * (each.weight if pd.notna(each.weight) else each.n * rows["weight"] / rows["n"])
+    rate = gaps["rate" if side == "group" else "reference_rate"]
+    return rows.assign(rate=rate, lost=lost, unknown=weight / (weight + rows["weight"]))
 
 
 def _against_limit(low: Any, high: Any, max_gap: float) -> tuple[Any, Any]:
@@ -64,20 +65,20 @@ def _against_limit(low: Any, high: Any, max_gap: float) -> tuple[Any, Any]:
     return (low > max_gap) | (high < -max_gap), (low >= -max_gap) & (high <= max_gap)
 
 
-def _needs(gap: pd.Series, evidence: pd.DataFrame, max_gap: float) -> list[float]:
+def _needs(own: pd.Series, reference: pd.Series, max_gap: float, z: float) -> list[float]:
     """Brings both groups up to one size, the least that settles it. NaN if none does."""
-    label = LABEL_OF[gap["metric"]]
-    groups = [evidence.loc[(*gap[[*CELL, "attribute"]], gap[side])] for side in ("group", "reference")]
-    sizes = np.array([group.loc[label, "effective_n"] for group in groups])
+    sizes = np.array([own["effective_n"], reference["effective_n"]])
     # A group with no examples yet is taken to have the other's rate, or else the one that needs most.
-    rates = pd.Series([gap["rate"], gap["reference_rate"]], dtype=float).ffill().bfill().fillna(0.5)
+    rates = pd.Series([own["rate"], reference["rate"]], dtype=float).ffill().bfill().fillna(0.5)
     _, low, high = difference(
-        *(wilson(rate, np.maximum(size, _SIZES)) for rate, size in zip(rates, sizes, strict=True))
+        *(wilson(rate, np.maximum(size, _SIZES), z) for rate, size in zip(rates, sizes, strict=True))
     )
     settled = np.logical_or(*_against_limit(low, high, max_gap))
     if not settled.any():
         return [np.nan] * 4
     more = np.ceil(np.maximum(_SIZES[settled.argmax()] - sizes, 0))
-    shares = [group.loc[label, "weight"] / max(group["weight"].sum(), 1e-300) for group in groups]
-    posts = [math.ceil(n / share) if share else np.nan for n, share in zip(more, shares, strict=True)]
-    return [*more, *posts]
+    shares = (own["of_label"], reference["of_label"])
+    return [
+        *more,
+        *(math.ceil(n / share) if share > 0 else np.nan for n, share in zip(more, shares, strict=True)),
+    ]

@@ -21,10 +21,10 @@ class Estimate(NamedTuple):
 
 
 @np.errstate(divide="ignore", invalid="ignore")
-def wilson(rate: Any, size: Any) -> Estimate:
-    spread = Z * np.sqrt(size * rate * (1 - rate) + Z**2 / 4)
+def wilson(rate: Any, size: Any, z: float = Z) -> Estimate:
+    spread = z * np.sqrt(size * rate * (1 - rate) + z**2 / 4)
     # In this form the limit at a rate of 0 or 1 is exactly 0 or 1.
-    low, complement = (size * share**2 / (size * share + Z**2 / 2 + spread) for share in (rate, 1 - rate))
+    low, complement = (size * share**2 / (size * share + z**2 / 2 + spread) for share in (rate, 1 - rate))
     return Estimate(rate, low, 1 - complement)
 
 

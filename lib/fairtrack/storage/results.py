@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Manifest
+from fairtrack.core.notices import Notice
 from fairtrack.core.outputs import RATER_TABLES, TABLES
 from fairtrack.core.schemas import conformed
 from fairtrack.storage.files import file_system
@@ -49,11 +51,22 @@ class Results:
 
     record: Manifest
     tables: Mapping[str, pd.DataFrame]
+    store: Store
 
     @property
     def manifest(self) -> dict[str, Any]:
         """As `manifest.json` has it."""
         return self.record.as_json()
+
+    @property
+    def warnings(self) -> list[Notice]:
+        return self.record.notices
+
+    @cached_property
+    def rejects(self) -> pd.DataFrame:
+        """Read only when it is asked for, since it may be as long as the input."""
+        rows = self.store.get_small("rejects")
+        return rows if isinstance(rows, pd.DataFrame) else rows.toPandas()
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name == "tables" or name not in self.tables:
@@ -61,7 +74,7 @@ class Results:
         return self.tables[name]
 
     def __dir__(self) -> list[str]:
-        return ["manifest", *self.tables]
+        return ["manifest", "warnings", "rejects", *self.tables]
 
     def __repr__(self) -> str:
         sizes = (f"{name}: {len(table):,} rows" for name, table in self.tables.items() if len(table))
@@ -73,7 +86,7 @@ def results_in(store: Store) -> Results:
         name: store.get_small(name) if store.has(name) else conformed(pd.DataFrame(), name)
         for name in SMALL_TABLES[store.manifest.command]
     }
-    return Results(store.manifest, tables)
+    return Results(store.manifest, tables, store)
 
 
 def load_results(folder: str) -> Results:

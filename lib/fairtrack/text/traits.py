@@ -9,11 +9,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fairtrack.runtime.session import SparkFrame
 from fairtrack.text.tokens import URL, USER, count_per_post, for_each_token, offsets_of
 from fairtrack.text.tweets import tokenize_compactly
 
@@ -116,13 +114,4 @@ def traits_of(texts: pa.Array, tokens: pa.ListArray | None = None) -> np.ndarray
     """A number for each text, whose bit i says whether it has `TRAITS[i]`."""
     texts = texts.fill_null("")
     posts = Posts(texts, tokenize_compactly(texts) if tokens is None else tokens)
-    return np.sum([trait.of(posts) << bit for bit, trait in enumerate(TRAITS)], axis=0, dtype=np.int32)
-
-
-def with_traits(posts: SparkFrame, column: str = "text") -> SparkFrame:
-    from pyspark.sql.functions import pandas_udf
-
-    def of(texts: pd.Series) -> pd.Series:
-        return pd.Series(traits_of(pa.array(texts, pa.string())))
-
-    return posts.withColumn("traits", pandas_udf(of, "int")(column))
+    return np.column_stack([trait.of(posts) for trait in TRAITS]) @ 2 ** np.arange(len(TRAITS))

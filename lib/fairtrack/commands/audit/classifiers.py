@@ -1,36 +1,34 @@
 """Opens the classifier that an audit runs itself, and completes the options from what that knows."""
 
-from typing import Any
+from dataclasses import replace
+from typing import Any, TypeVar
 
 from fairtrack.classifiers.cascade import Cascade, load_cascade
 from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.classifiers.saved import TAGGER, models_folder
 from fairtrack.classifiers.tagger.loading import load_tagger
-from fairtrack.commands.audit.options import AuditOptions
+from fairtrack.commands.audit.options import AuditOptions, PredictionOptions
+from fairtrack.commands.audit.table import Table
 from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.core.errors import InputError, listing, require_extra
-from fairtrack.inputs.groups import Grouping, grouping_of
+from fairtrack.inputs.groups import grouping_of, regrouped
 from fairtrack.inputs.labels import as_list, canonical_labels
 from fairtrack.inputs.rows import Data
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.runtime import progress
 
+Options = TypeVar("Options", bound=PredictionOptions)
 
-def open_saved(options: AuditOptions, run: str) -> tuple[Cascade, AuditOptions]:
+
+def open_saved(data: Data, options: Options, run: str) -> tuple[Cascade, Options]:
     """The study fills in what the user left out."""
     require_extra("pyspark", "spark", "--from")
     cascade, tagger = load_cascade(run, options.task), f"{models_folder(run)}/{TAGGER}"
-    task, label, column = cascade.card["task"], cascade.card["label"], cascade.card["groups"]["column"]
-    positive = canonical_labels(options.positive or label["positive"])
-    if positive & canonical_labels(label["negative"]):
-        raise InputError(
-            f"--positive is {listing(as_list(options.positive))}, which the model of {task!r} takes for "
-            f"negative. Give the label that stands for its {listing(as_list(label['positive']))}."
-        )
-    usual: dict[str, Any] = {"label": label["column"], "score": "score", "threshold": THRESHOLD}
-    usual |= {"task": task, "text": cascade.text_field}
-    if positive == canonical_labels(label["positive"]):
-        usual |= {"positive": label["positive"], "negative": label["negative"]}
+    column = cascade.card["groups"]["column"]
+    usual: dict[str, Any] = {"score": "score", "threshold": THRESHOLD}
+    usual |= {"task": cascade.card["task"], "text": cascade.text_field}
+    if isinstance(options, AuditOptions):
+        usual |= _its_labels(cascade, options)
     if not (options.group or options.tagger):
         usual |= {"tagger": tagger} if cascade.tagger else {"group": [column]}
     options = options.model_copy(update={name: usual[name] for name in usual if not getattr(options, name)})
@@ -40,11 +38,27 @@ def open_saved(options: AuditOptions, run: str) -> tuple[Cascade, AuditOptions]:
     return cascade, as_in_its_study(cascade, options, parts)
 
 
-def its_grouping(cascade: Cascade, options: AuditOptions) -> Grouping:
-    """For the study's own column of groups, whatever the audit is by."""
+def _its_labels(cascade: Cascade, options: AuditOptions) -> dict[str, Any]:
+    task, label = cascade.card["task"], cascade.card["label"]
+    positive = canonical_labels(options.positive or label["positive"])
+    if positive & canonical_labels(label["negative"]):
+        raise InputError(
+            f"--positive is {listing(as_list(options.positive))}, which the model of {task!r} takes for "
+            f"negative. Give the label that stands for its {listing(as_list(label['positive']))}."
+        )
+    is_as_in_study = positive == canonical_labels(label["positive"])
+    values = {"positive": label["positive"], "negative": label["negative"]} if is_as_in_study else {}
+    return {"label": label["column"], **values}
+
+
+def with_its_groups(table: Table, cascade: Cascade, options: PredictionOptions) -> Table:
+    """The study's own column of groups is read as it was there, whatever the audit is by."""
+    if "group" not in cascade.fields:
+        return table
     column = cascade.card["groups"]["column"]
     own = as_in_its_study(cascade, options.model_copy(update={"bands": {}}), [column])
-    return grouping_of(own, column, [column, *options.group], cascade.groups)
+    grouping = grouping_of(own, column, [column, *options.group], cascade.groups)
+    return replace(table, rows=regrouped(table.rows, "group", grouping, checks_map=False))
 
 
 def open_spark_pipeline(data: Data, options: AuditOptions) -> tuple[Any, AuditOptions, object]:

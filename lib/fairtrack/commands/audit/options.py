@@ -2,9 +2,9 @@
 
 import os
 import sys
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
-from pydantic import BeforeValidator, PlainSerializer, field_validator, model_validator
+from pydantic import BeforeValidator, PlainSerializer, field_validator
 
 from fairtrack.commands.options import (
     A_TAGGER,
@@ -16,6 +16,7 @@ from fairtrack.commands.options import (
     Values,
     as_path,
 )
+from fairtrack.core.errors import InputError
 from fairtrack.core.options import Option
 from fairtrack.core.outputs import REPORT_FILES, TABLES
 from fairtrack.core.settings import Names
@@ -43,16 +44,34 @@ class PredictionOptions(GroupOptions):
         Names, Option("COL", "A column of groups; sex+age is the intersection.", repeats=True)
     ] = []
     tagger: Annotated[TaggerPlace | None, Option("TAGGER", f"Infer dialects. Give {A_TAGGER}")] = None
-    id: Annotated[str | None, Option("COL", "The id column. By default `id`.")] = None
+    id: Annotated[str | None, Option("COL", "The id column. By default `id`. With '' there is none.")] = None
     text: Annotated[str | None, Option("COL", "The text column. By default `text`.")] = None
+    run: Annotated[
+        Location | None,
+        Option(
+            "RUN_DIR",
+            "Apply the model that this run saved. Its study fills in what is left out.",
+            flag="--from",
+        ),
+    ] = None
+    task: Task = None
+    author: Annotated[str | None, Option("COL", "One author's rows count for less.")] = None
 
     def check_predictions_and_groups(self) -> None:
+        if self.run:
+            if clash := [f"--{name}" for name in _OWN_ANSWERS if name in self.model_fields_set]:
+                raise InputError(
+                    f"With --from, the saved model makes the predictions. Leave out {', '.join(clash)}."
+                )
+            return
+        if self.task is not None:
+            raise InputError("--task goes with --from.")
         if self.prediction and self.score:
-            raise ValueError("Give --prediction or --score, and not both.")
+            raise InputError("Give --prediction or --score, and not both.")
         if (self.score is None) != (self.threshold is None):
-            raise ValueError("--score and --threshold go together. A score at or above it is positive.")
+            raise InputError("--score and --threshold go together. A score at or above it is positive.")
         if not (self.group or self.tagger):
-            raise ValueError("Give the groups: --group COL, or --tagger twitteraae to infer dialects.")
+            raise InputError("Give the groups: --group COL, or --tagger twitteraae to infer dialects.")
 
 
 class AuditOptions(PredictionOptions, TaggerAccuracy):
@@ -61,7 +80,9 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
     command = "audit"
     writes = (*TABLES, "rejects", *REPORT_FILES)
 
-    label: Annotated[str | None, Option("COL", "The true labels. Needed without --from.")] = None
+    label: Annotated[
+        str | None, Option("COL", "The true labels. A sheet from `sample`, and --from, know theirs.")
+    ] = None
     positive: Annotated[
         Labels | None,
         AsTexts,
@@ -81,15 +102,6 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
     classes: Annotated[
         Values, Option("A,B", "The labels of its classes 0, 1, ..., if the pipeline does not say.")
     ] = []
-    run: Annotated[
-        Location | None,
-        Option(
-            "RUN_DIR",
-            "Apply the model that this run saved. Labels, groups and reference default to its study's.",
-            flag="--from",
-        ),
-    ] = None
-    task: Task = None
     reference: Annotated[
         Values, Option("GROUP", "The group to compare with. By default the largest.", repeats=True)
     ] = []
@@ -101,8 +113,9 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
         Option("COL", "Compare like for like in this column too, such as a site or an age.", repeats=True),
     ] = []
     model: Annotated[str | None, Option("COL", "Audit each value of this column apart.")] = None
-    author: Annotated[str | None, Option("COL", "One author's rows count for less.")] = None
-    weight: Annotated[str | None, Option("COL", "Sampling weights, as from `sample`.")] = None
+    weight: Annotated[str | None, Option("COL", "Sampling weights. A sheet from `sample` has its own.")] = (
+        None
+    )
     inferred: Annotated[bool, Option("", "The first --group holds estimates, such as a tagger's.")] = False
     self_reported: Annotated[
         str | None, Option("COL", "Groups that some authors gave, to correct inferred ones.")
@@ -116,36 +129,30 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
             raise ValueError(f"each class needs a label of its own, but got {','.join(names)!r}.")
         return names
 
-    @model_validator(mode="after")
-    def _complete(self) -> Self:
+    def check_complete(self) -> None:
+        """Not with the rest, since a sheet from `sample` may fill in what was left out."""
         if both := canonical_labels(self.negative) & canonical_labels(self.positive):
-            raise ValueError(f"--positive and --negative are both {min(both)!r}.")
+            raise InputError(f"--positive and --negative are both {min(both)!r}.")
         if self.run:
-            if clash := [f"--{name}" for name in _OWN_ANSWERS if name in self.model_fields_set]:
-                raise ValueError(
-                    f"With --from, the saved model makes the predictions. Leave out {', '.join(clash)}."
-                )
-            return self
+            self.check_predictions_and_groups()
+            return
         if self.label is None or self.positive is None:
-            raise ValueError("Give the true labels: --label COL and --positive VALUE, or --from RUN_DIR.")
+            raise InputError("Give the true labels: --label COL and --positive VALUE, or --from RUN_DIR.")
         self.check_predictions_and_groups()
         if not (self.prediction or self.score or self.pipeline):
-            raise ValueError(
+            raise InputError(
                 "Give the predictions: --prediction COL, --score COL with --threshold T, --pipeline DIR, or "
                 "--from RUN_DIR."
             )
-        if self.task is not None:
-            raise ValueError("--task goes with --from.")
         if self.classes and not self.pipeline:
-            raise ValueError("--classes goes with --pipeline.")
+            raise InputError("--classes goes with --pipeline.")
         if self.pipeline and self.model:
-            raise ValueError("--pipeline is one model. Leave out --model.")
+            raise InputError("--pipeline is one model. Leave out --model.")
         answers = (self.prediction or self.score or "").strip().casefold()
         if self.label.strip().casefold() == answers and not self.pipeline:
-            raise ValueError(f"The labels and the predictions are both the column {self.label!r}.")
+            raise InputError(f"The labels and the predictions are both the column {self.label!r}.")
         if self.pipeline and not isinstance(self.positive, str):
-            raise ValueError("With --pipeline, give one --positive: the label of its positive class.")
-        return self
+            raise InputError("With --pipeline, give one --positive: the label of its positive class.")
 
     @property
     def groups_are_inferred(self) -> bool:

@@ -11,6 +11,7 @@ from fairtrack.classifiers.interface import SKIP, Classifier
 from fairtrack.classifiers.tagger.interface import SURENESS, Tagger
 from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.commands.audit.options import PredictionOptions
+from fairtrack.commands.audit.sheet import STRATUM_SIZE
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
@@ -24,18 +25,21 @@ from fairtrack.inputs.groups import (
     regrouped_view,
 )
 from fairtrack.inputs.numbers import number
-from fairtrack.inputs.repeats import with_repeats
+from fairtrack.inputs.repeats import AT_ODDS, IDS_RESTART, check_repeats, with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
 from fairtrack.runtime import progress
+from fairtrack.runtime.batches import of_texts
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine, as_arrow, engine_for, names
 from fairtrack.runtime.session import SparkFrame
+from fairtrack.storage.sheets import unguarded
+from fairtrack.text.copies import copy_keys
 from fairtrack.text.tokenizers import TOKENIZERS
-from fairtrack.text.traits import traits_of, with_traits
+from fairtrack.text.traits import traits_of
 from fairtrack.text.tweets import tokenize_compactly
 
 DIALECT = "dialect"
 # The field of a text that nobody named. None of its words reach the results.
-ONLY_FOR_TRAITS = "post"
+UNNAMED_TEXT = "post"
 # Every table has these, null where the input does not. `output` is the classifier's score.
 _COLUMNS = ("id", "text", "label", "prediction", "output", "model", "author", "weight", "reported")
 _TAGS = {"answer": DIALECT, "reason": "untagged", **SURENESS}
@@ -55,6 +59,8 @@ class Table:
     classifier: Classifier | None
     # With only labels, answers and groups, any number of rows come down to a few distinct ones.
     rows_recur: bool
+    # Whether `sample` wrote it, and so put an apostrophe before what looks like a formula.
+    is_sheet: bool = False
 
     @property
     def group_columns(self) -> dict[str, str]:
@@ -62,7 +68,7 @@ class Table:
 
     @contextmanager
     def loaded(self) -> Iterator[tuple[Engine, str]]:
-        """The rows, as text, with `source` and `broken`; any `tokens` and `traits`; and any tags.
+        """The rows, as text, with `source` and `broken`; any `tokens, traits, copy_key`; and any tags.
 
         Each stands for `copies` of the input's. `score` and `row_weight` are numbers, or null.
         """
@@ -72,6 +78,13 @@ class Table:
                 f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in engine.columns(rows)
             ]
             rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
+            if self.is_sheet:
+                guarded = self.fields.keys() - {"text", UNNAMED_TEXT}
+                values = (
+                    f"{unguarded(name)} AS {name}" if name in guarded else f"`{name}`"
+                    for name in engine.columns(rows)
+                )
+                rows = engine.view(f"SELECT {', '.join(values)} FROM {rows}")
             yield engine, regrouped_view(engine, rows, self.groupings, "copies")
 
     def _read(self, engines: ExitStack) -> tuple[Engine, str]:
@@ -82,6 +95,8 @@ class Table:
         rows = engine.add(self._on_spark(engine) if isinstance(engine, SparkEngine) else self._on_driver())
         score = number("output") if "output" in self.fields else "CAST(NULL AS double)"
         weight = number("weight") if "weight" in self.fields else "1e0"
+        if "stratum" in self.fields:
+            weight += f" * {STRATUM_SIZE}"
         copies = "" if "copies" in engine.columns(rows) else ", 1 AS copies"
         rows = engine.view(
             f"SELECT *, {score} AS score, {weight} AS row_weight{copies} FROM {rows}", keep=True
@@ -100,39 +115,49 @@ class Table:
             keep = ["inputs", *(name for name in rows.columns if name not in classifier.fields)]
             others = [name for name in classifier.fields if name not in (classifier.text_field, "group")]
             inputs = f"md5(to_json(array({names(others)}))) AS inputs" if others else "'' AS inputs"
-            rows = engine.kept(rows).selectExpr("*", inputs, f"broken IS NOT NULL OR label IS NULL AS {SKIP}")
+            unwanted = "broken IS NOT NULL" + " OR label IS NULL" * ("label" in self.fields)
+            rows = engine.kept(rows).selectExpr("*", inputs, f"{unwanted} AS {SKIP}")
             if classifier.text_field and "text" not in keep:
                 # It tells which copy of a post is whole.
                 rows, keep = rows.withColumn("text", rows[classifier.text_field]), [*keep, "text"]
             answer = {"score": "output"} if "output" in self.fields else {"answer": "prediction"}
             rows = classifier.over(rows, keep, answer | {"reason": "refusal", "detail": "refused"})
             rows = rows.withColumns({name: rows[name].cast("string") for name in answer.values()})
-        if ONLY_FOR_TRAITS in self.fields:
-            return with_traits(rows, ONLY_FOR_TRAITS).drop(ONLY_FOR_TRAITS)
-        if "text" not in self.fields:
-            return rows
         if self.tagger:
             rows = self.tagger.over(rows, rows.columns, _TAGS)
-        tokenizer = self.tagger.tokenizer if self.tagger else TOKENIZERS["tweet"]
-        rows = tokenizer.with_tokens(rows.withColumn("raw", rows["text"])).withColumnRenamed("raw", "text")
-        return with_traits(rows)
+        if not (text := self._described):
+            return rows
+        if text == "text":
+            tokenizer = self.tagger.tokenizer if self.tagger else TOKENIZERS["tweet"]
+            rows = tokenizer.with_tokens(rows.withColumn("raw", rows["text"])).withColumnRenamed(
+                "raw", "text"
+            )
+        described = {"traits": of_texts(traits_of, text), "copy_key": of_texts(copy_keys, text)}
+        return rows.withColumns(described).drop(UNNAMED_TEXT)
 
     def _on_driver(self) -> pa.Table:
         assert self.rows.load
-        rows = self.rows.load()
-        if ONLY_FOR_TRAITS in self.fields:
-            traits = traits_of(rows[ONLY_FOR_TRAITS].combine_chunks())
-            return rows.append_column("traits", pa.array(traits)).drop_columns(ONLY_FOR_TRAITS)
-        if "text" not in self.fields:
+        rows, text = self.rows.load(), self._described
+        if not (text or self.tagger):
             return rows
-        texts = rows["text"].combine_chunks()
+        texts = rows[text or "text"].combine_chunks()
         tokens = tokenize_compactly(texts)
-        rows = rows.append_column("traits", pa.array(traits_of(texts, tokens)))
         if self.tagger:
             answers = self.tagger.answers_to(tokens)
             for given, name in _TAGS.items():
                 rows = rows.append_column(name, answers[given])
+        if not text:
+            return rows
+        rows = rows.append_column("traits", pa.array(traits_of(texts, tokens)))
+        rows = rows.append_column("copy_key", copy_keys(texts))
+        if text == UNNAMED_TEXT:
+            return rows.drop_columns(text)
         return rows.append_column("tokens", tokens.cast(pa.list_(pa.string())))
+
+    @property
+    def _described(self) -> str | None:
+        """The field of the text whose traits and copies matter, which they do only beside labels."""
+        return next((name for name in ("text", UNNAMED_TEXT) if {name, "label"} <= self.fields.keys()), None)
 
     def judged(self, engine: Engine, faulted: str, agreeing: list[str]) -> str:
         """With the `group_columns`, and a `reason` or null. Copies must share groups and `agreeing`."""
@@ -161,6 +186,8 @@ class Table:
     def review(
         self, engine: Engine, judged: str, counts: Tally, most: float, excused: Collection[str] = ()
     ) -> None:
+        if counts.reasons.keys() & AT_ODDS and most < 1:
+            check_repeats(engine, judged, ["id", "model"], counts.read, self._why_ids_repeat(engine, judged))
         for column in self.group_columns.values() if counts.rejected else ():
             counts.warnings += rejects.uneven(engine, judged, column, copies="copies")
         others = [name for name, parts in self.attributes.items() if DIALECT not in parts]
@@ -169,6 +196,24 @@ class Table:
                 f"The rows in other languages still count in the gaps by {listing(others)}."
             )
         rejects.review(counts, most, excused)
+
+    def _why_ids_repeat(self, engine: Engine, judged: str) -> str:
+        if "label" not in self.fields:
+            return IDS_RESTART
+        varying = " OR ".join(
+            f"min({name}) <> max({name})" for name in ("actual", *self.group_columns.values())
+        )
+        ids = f"""SELECT coalesce({varying}, false) AS varies FROM {judged}
+            WHERE reason = '{Reason.CONFLICTING_ROWS}' GROUP BY id, model"""
+        if engine.collect(f"SELECT avg(CAST(varies AS int)) AS share FROM ({ids})")["share"][0] < 0.5:
+            return (
+                "Mostly only the answers differ, as when the rows are of several models. Name the column "
+                "that tells them apart with --model COL."
+            )
+        return (
+            "Perhaps the ids start again in each file or month. If each row is a post of its own, give "
+            "--id ''. If the rows are of several models, give --model COL."
+        )
 
     def groups_in(self, engine: Engine, rows: str, attribute: str) -> list[str]:
         """The largest first, by weight, and among equals by name. Warns of those that may be slips."""

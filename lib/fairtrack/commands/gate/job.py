@@ -1,20 +1,48 @@
 """`gate`: holds a folder's gaps to a limit, and says what would settle those that are open."""
 
+from dataclasses import dataclass, field
 from typing import Any
 
 import pandas as pd
 
+from fairtrack.commands.gate.advice import Advice, advice_on
 from fairtrack.commands.gate.options import GateOptions
-from fairtrack.core.errors import InputError
+from fairtrack.commands.measuring.doubts import among, doubts_of
+from fairtrack.core.errors import InputError, choices
+from fairtrack.core.notices import GRAVE, Notice
 from fairtrack.core.words import CELL, LABEL_NAMES, LABEL_OF
+from fairtrack.inputs.rejects import NO_HIDDEN_ERROR
 from fairtrack.report import phrases
 from fairtrack.report.phrases import counted
 from fairtrack.report.terminal import print_sentences
-from fairtrack.stats.gate import MOST_EXAMPLES, Gate, gate
+from fairtrack.stats.gate import FAIL, MOST_EXAMPLES, OPEN, PASS, judged_gaps, z_of_round
 from fairtrack.storage.results import Results, load_results
 
-STATUS = {"pass": 0, "fail": 3, "too-little-evidence": 4}
+STATUS = {PASS: 0, FAIL: 3, OPEN: 4}
 _MOST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Gate:
+    """True only if it passed."""
+
+    outcome: str
+    # The FPR and FNR rows of `gaps`, each with its own `outcome`, and with this `round`'s interval.
+    # `worst_low` and `worst_high` widen that by what the `unanswered` rows could do. Where there is too
+    # little evidence, `more` and `reference_more` are the further examples of the rate's label that would
+    # settle it if the rates stay as they are, and `posts` and `reference_posts` the posts to label for them.
+    gaps: pd.DataFrame = field(repr=False)
+    # Of the chosen cells. While there are any, or any grave warning, the gate cannot pass.
+    failed_runs: int
+    warnings: list[Notice]
+    # Of a sheet's labels.
+    round: int
+    advice: str | None
+    # What to type next.
+    command: str | None
+
+    def __bool__(self) -> bool:
+        return self.outcome == PASS
 
 
 def classifier_results(folder: str, reader: str) -> Results:
@@ -30,14 +58,40 @@ def classifier_results(folder: str, reader: str) -> Results:
 
 
 def perform(_: None, options: GateOptions) -> Gate:
-    results = options.results
+    results, max_gap = options.results, options.max_gap
     if not isinstance(results, Results):
         results = classifier_results(results, "gate")
     elif results.record.command == "raters":
         raise InputError("`gate` needs a classifier's results. The raters' verdicts are in `rater_gaps`.")
-    fits = results.record.stages.fit
-    chosen = options.model_dump(include=set(CELL))
-    return gate(results.gaps, results.evidence, fits.failed if fits else [], options.max_gap, chosen)
+    fits, chosen = results.record.stages.fit, options.model_dump(include=set(CELL))
+    gaps, failures, lost = (
+        results.gaps,
+        pd.DataFrame(fits.failed if fits else [], columns=CELL),
+        _unanswered(results),
+    )
+    for column, value in chosen.items():
+        present = pd.concat([table[column] for table in (gaps, failures, lost)]).dropna().unique().tolist()
+        if value is not None and value not in present:
+            raise InputError(f"--{column} {value!r} is not in these results. {choices(value, present)}")
+        gaps, failures, lost = (among(table, {column: value}) for table in (gaps, failures, lost))
+
+    number = results.record.inputs.get("sheet", {}).get("round", 1)
+    gaps = judged_gaps(gaps, among(results.evidence, chosen), lost, max_gap, z_of_round(number))
+    doubts, outcomes = doubts_of(results, chosen), set(gaps["outcome"])
+    outcome = FAIL if FAIL in outcomes else OPEN if OPEN in outcomes or doubts or len(failures) else PASS
+    unsure = gaps[gaps[["ci_low", "ci_high"]].abs().max(axis=1).fillna(1) > max_gap]
+    advice = advice_on(results, unsure, max_gap) if outcome == OPEN and len(unsure) else Advice(None)
+    warnings = [*doubts, *(each for each in results.warnings if each.kind not in GRAVE)]
+    return Gate(outcome, gaps, len(failures), warnings, number, *advice)
+
+
+def _unanswered(results: Results) -> pd.DataFrame:
+    """Where a folder does not say whose its unanswered rows are, they may be anyone's."""
+    stage = results.record.stages.audit
+    if not stage or results.store.has("unanswered"):
+        return results.unanswered
+    lost = [n for reason, n in stage.reasons.items() if reason not in NO_HIDDEN_ERROR]
+    return pd.DataFrame({"n": lost, "condition": "audit"}, columns=results.unanswered.columns)
 
 
 def show(judged: Gate, options: GateOptions) -> int:
@@ -47,23 +101,24 @@ def show(judged: Gate, options: GateOptions) -> int:
 
 def print_gate(gate: Gate, max_gap: float) -> None:
     gaps, limit = gate.gaps, f"±{max_gap:g}"
-    at_fault = gaps[gaps["outcome"] == gate.outcome]
+    at_fault = gaps[(gaps["outcome"] == gate.outcome) & (gate.outcome != PASS)]
     if gate.failed_runs:
         print(
             f"{counted(gate.failed_runs, 'run')} failed. The gate cannot pass until the study is run again."
         )
-        if at_fault.empty:
-            return
-    print(
-        {
-            "pass": f"Pass: the intervals of all {len(gaps):,} FPR and FNR gaps lie within {limit}.",
-            "fail": f"Fail: for {len(at_fault):,} of {len(gaps):,} gaps, the interval lies beyond {limit}.",
-            "too-little-evidence": f"Too little evidence: {len(at_fault):,} of {len(gaps):,} gaps may lie "
-            f"within {limit} or beyond it.",
-        }[gate.outcome]
-    )
-    if gate.outcome == "pass":
-        return
+    if gate.outcome == PASS:
+        print(f"Pass: the intervals of all {len(gaps):,} FPR and FNR gaps lie within {limit}.")
+    elif gate.outcome == FAIL:
+        print(f"Fail: for {len(at_fault):,} of {len(gaps):,} gaps, the interval lies beyond {limit}.")
+    elif len(at_fault):
+        print(
+            f"Too little evidence: {len(at_fault):,} of {len(gaps):,} gaps may lie within {limit} "
+            "or beyond it."
+        )
+    elif not gate.failed_runs:
+        print(
+            f"Too little evidence: no gap that was measured is beyond {limit}, but that does not settle it."
+        )
     at_fault = at_fault.sort_values("gap", key=abs, ascending=False, kind="stable")
     for row in at_fault.head(_MOST_ROWS).itertuples():
         size = f"{row.gap:+z.3f}, interval {row.ci_low:+z.3f} to {row.ci_high:+z.3f}."
@@ -71,24 +126,35 @@ def print_gate(gate: Gate, max_gap: float) -> None:
             f"{row.task}{phrases.using(row)}, by {row.attribute}: the {row.metric.upper()} gap of "
             f"{row.group} against {row.reference} is "
             f"{f'undefined. {row.reason}' if pd.isna(row.gap) else size}"
-            + ("" if gate.outcome == "fail" else f" {_what_would_settle(row)}"),
+            + ("" if gate.outcome == FAIL else _what_is_lacking(row)),
             "- ",
         )
     if len(at_fault) > _MOST_ROWS:
         print(
             f"- {len(at_fault) - _MOST_ROWS:,} more. Choose among them with --task, --model or --condition."
         )
-    if gate.outcome != "fail":
+    if gate.round > 1:
         print_sentences(
-            "That is if the rates stay as they are, and each new example "
-            "is of a new author and a like weight. "
-            "`fairtrack sample` draws the posts to label next."
+            f"This is round {gate.round} of the sheet, so the intervals are wider than the report's."
         )
+    for warning in gate.warnings:
+        print_sentences(f"{'It cannot pass' if warning.kind in GRAVE else 'Warning'}: {warning}")
+    if gate.advice:
+        print_sentences(gate.advice)
+    if gate.command:
+        print(f"  {gate.command}")
 
 
-def _what_would_settle(row: Any) -> str:
+def _what_is_lacking(row: Any) -> str:
+    lost = ""
+    if row.unanswered and pd.notna(row.gap):
+        lost = (
+            f" With the {counted(row.unanswered, 'row')} left out, it could be {row.worst_low:+z.3f} to "
+            f"{row.worst_high:+z.3f}: mend those, which are in `rejects`."
+        )
     if pd.isna(row.more):
-        return f"It is so near the limit that {MOST_EXAMPLES:,} examples of each group would not settle it."
+        too_few = f"{MOST_EXAMPLES:,} examples of each group would not settle it"
+        return f"{lost} It is so near the limit that {too_few}."
     kind = f"more labelled {LABEL_NAMES[LABEL_OF[row.metric]]} example"
     sides = ((row.more, row.posts, row.group), (row.reference_more, row.reference_posts, row.reference))
     needs = [
@@ -96,4 +162,4 @@ def _what_would_settle(row: Any) -> str:
         for more, posts, group in sides
         if more
     ]
-    return f"About {' and '.join(needs)} would settle it."
+    return lost + (f" About {' and '.join(needs)} would settle it." if needs else "")

@@ -2,11 +2,19 @@
 
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from fairtrack.commands.options import Options, as_path
 from fairtrack.core.options import Option
 
+
+def _a_rate(limit: float) -> float:
+    if not 0 < limit < 1:
+        raise ValueError(f"it is {limit:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
+    return limit
+
+
+Limit = Annotated[float, AfterValidator(_a_rate)]
 Chosen = Annotated[str | None, Option("NAME", "Judge only this one.")]
 
 
@@ -21,7 +29,7 @@ class GateOptions(Options):
     results: Annotated[
         Any, BeforeValidator(as_path), Option("DIR", "The --out folder of `run` or `audit`.", positional=True)
     ]
-    max_gap: Annotated[float, Option("X", "The largest FPR or FNR gap to accept, such as 0.05.")]
+    max_gap: Annotated[Limit, Option("X", "The largest FPR or FNR gap to accept, such as 0.05.")]
     task: Chosen = None
     model: Chosen = None
     condition: Chosen = None

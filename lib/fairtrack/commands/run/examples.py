@@ -22,7 +22,7 @@ from fairtrack.storage.stores import Store
 
 
 def read_input(inputs: Inputs, store: Store) -> Stage:
-    with read_posts(inputs.posts) as posts:
+    with read_posts(inputs.posts, inputs.study.max_rejects) as posts:
         store.put("work/posts", posts.kept)
         store.put("work/read/rejects", posts.rejects)
     counts = rejects.tally(posts.read, store.get("work/posts").count(), store.get("work/read/rejects"))

@@ -15,6 +15,7 @@ from fairtrack.commands.study.options import StudyOptions
 from fairtrack.core.errors import FitsFailed, InputError, choices
 from fairtrack.core.failures import describe
 from fairtrack.core.manifest import ExamplesStage, Stage, Stages, Tally
+from fairtrack.core.notices import Kind, Notice
 from fairtrack.core.outputs import REPORT_FILES
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
@@ -98,10 +99,13 @@ def _run_stages(
             entry = perform_stage(name, inputs, folder)
             entry.key, entry.sha256 = key, checksums
             setattr(stages, name, entry)
+            folder.manifest.add_warnings(progress.warnings(), name)
             folder.checkpoint()
         elif only in (None, name):
             progress.say(f"{STAGES[name].title}: already done")
-        review(inputs.study, name, getattr(stages, name), warns=only in (None, name))
+        folder.manifest.add_warnings(
+            review(inputs.study, name, getattr(stages, name), only in (None, name)), name
+        )
 
 
 def _drop_stale(inputs: Inputs, folder: Folder, done: list[str]) -> None:
@@ -116,6 +120,7 @@ def _drop_stale(inputs: Inputs, folder: Folder, done: list[str]) -> None:
             folder.remove("rejects")
     stages = Stages.model_validate({name: earlier[name] for name in done})
     folder.record(study=inputs.study.model_dump(), inputs=inputs.fingerprints, stages=stages)
+    folder.record(warnings=[each for each in folder.manifest.warnings if each.stage in done])
 
 
 def _gather(folder: Folder) -> None:
@@ -144,10 +149,10 @@ def perform_stage(name: str, inputs: Inputs, store: Store) -> Stage:
         return STAGES[name].work(inputs, store)
 
 
-def review(study: Study, name: str, entry: Stage, warns: bool) -> None:
+def review(study: Study, name: str, entry: Stage, warns: bool) -> list[Notice]:
     """Stops the study if a stage has left out too much, and otherwise warns of it."""
     if not STAGES[name].rejects:
-        return
+        return []
     rows = STAGES[name].rows if study.reads_text else STAGES[name].rows.replace("posts", "people")
     tallies: dict[str, Tally] = {rows: entry}
     if isinstance(entry, ExamplesStage):
@@ -155,8 +160,11 @@ def review(study: Study, name: str, entry: Stage, warns: bool) -> None:
     for counted, counts in tallies.items():
         # Most of a published set's posts may be gone. The join has a warning of its own.
         rejects.check_share(counts, study.max_rejects, counted, excused=[Reason.NO_POST])
-    for counted, counts in tallies.items():
-        if warns and counts.rejected:
-            progress.warn(" ".join([rejects.describe(counts, counted), *getattr(counts, "join", ())]))
+    said = [rejects.describe(counts, counted) for counted, counts in tallies.items() if counts.rejected]
+    notices = [Notice(each, Kind.LEFT_OUT) for each in (*said, *entry.warnings)]
     if warns:
-        progress.warn(*entry.warnings)
+        progress.warn(*notices)
+        # These show ids, and so are no warnings.
+        for counts in tallies.values():
+            progress.say(*getattr(counts, "join", ()))
+    return notices

@@ -18,6 +18,7 @@ from fairtrack.core.schemas import conformed, ddl_of
 from fairtrack.core.words import CELL
 from fairtrack.inputs.posts import judge_repeats
 from fairtrack.mitigation.recommending import recommendations_of
+from fairtrack.runtime.batches import of_texts
 from fairtrack.runtime.engines import engine_for
 from fairtrack.stats.comparisons import EQUALITY, METRICS, compare_models
 from fairtrack.stats.effects import effects_of
@@ -25,7 +26,7 @@ from fairtrack.stats.exact import holm
 from fairtrack.stats.splits import TEST_EVERYONE
 from fairtrack.storage.stores import Store
 from fairtrack.text.tokenizers import TOKENIZERS
-from fairtrack.text.traits import with_traits
+from fairtrack.text.traits import traits_of
 
 _SETTING = ["task", "condition", "mitigation"]
 # Up to this many predictions are summed on the driver, in less time than Spark takes to plan the queries.
@@ -63,7 +64,7 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
             posts = labelled(store.get("work/posts").select("id", "text"))
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
-            kinded = joined_with(with_traits(posts).drop("text"), kinded)
+            kinded = joined_with(posts.select("id", of_texts(traits_of, "text").alias("traits")), kinded)
         if inputs.adjusted:
             rows = labelled(inputs.adjusted.scan().where("broken IS NULL")).drop("broken", "source")
             kinded = joined_with(judge_repeats(rows, ["id"]).where("reason IS NULL").drop("reason"), kinded)

@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrack.commands.measuring.doubts import doubts_of
 from fairtrack.commands.run import fan_out, screening
 from fairtrack.commands.run.deploying import deploy_study
 from fairtrack.commands.run.examples import (
@@ -20,6 +21,7 @@ from fairtrack.commands.run.runs import TaskData, left_out_pairings, list_runs, 
 from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
 from fairtrack.core.manifest import DeployStage, FairnessStage, FitStage, Stage
+from fairtrack.core.notices import Kind
 from fairtrack.core.outputs import REPORT_FILES, TABLES
 from fairtrack.core.words import CELL, COUNTS, RUN
 from fairtrack.inputs import joins, rejects
@@ -27,7 +29,7 @@ from fairtrack.inputs.rows import Rows
 from fairtrack.runtime import progress
 from fairtrack.runtime.code_version import library_versions
 from fairtrack.runtime.session import SparkFrame
-from fairtrack.storage.results import EXPLANATION_TABLES
+from fairtrack.storage.results import EXPLANATION_TABLES, results_in
 from fairtrack.storage.stores import Folder, Store
 
 _OPTIONAL_TABLES = (
@@ -84,20 +86,21 @@ def _embed(inputs: Inputs, store: Folder) -> Stage:
 def split_examples(inputs: Inputs, store: Store) -> tuple[dict[str, TaskData], str]:
     """Each task's examples with their splits, and the reference group. Finds mistakes before the fits."""
     reference = reference_group(inputs.study, store)
-    if inputs.self_reports:
-        progress.warn(
-            *joins.mismatch(inputs.known_groups(reference), store.get("work/posts"), "self-reports")
-        )
+    if inputs.self_reports and (
+        why := joins.mismatch(inputs.known_groups(reference), store.get("work/posts"), "self-reports")
+    ):
+        progress.warn("Many self-reports have an id that no post has.")
+        progress.say(*why)
     tasks = fan_out.collect_tasks(inputs, store, reference)
     screening.check_screening(inputs.study, tasks, store)
-    progress.warn(*(warning for data in tasks.values() for warning in data.warnings))
+    progress.warn(*(warning for data in tasks.values() for warning in data.warnings), kind=Kind.FITTING)
     return tasks, reference
 
 
 def _fit(inputs: Inputs, store: Folder) -> Stage:
     study, planned = inputs.study, list_runs(inputs.study)
     tasks, reference = split_examples(inputs, store)
-    progress.warn(*left_out_pairings(study))
+    progress.warn(*left_out_pairings(study), kind=Kind.FITTING)
     vectors = fan_out.load_study_vectors(study, planned, tasks)
     finished = fan_out.fit_all(
         study, sharing_fits(study, planned), tasks, vectors, fitter, "fits", store.path
@@ -109,9 +112,10 @@ def _fit(inputs: Inputs, store: Folder) -> Stage:
     runs = store.get("runs").toPandas().sort_values(RUN)
     if on_cpu := (runs["gpu"].notna() & (runs["device"] == "cpu")).sum():
         progress.warn(
-            f"{on_cpu:,} fits were given a GPU that their Keras back end could not see, and ran on the CPU."
+            f"{on_cpu:,} fits were given a GPU that their Keras back end could not see, and ran on the CPU.",
+            kind=Kind.FITTING,
         )
-    progress.warn(*_unsolved(runs))
+    progress.warn(*_unsolved(runs), kind=Kind.FITTING)
     return FitStage(
         **_all_kept(tasks),
         warnings=[warning for data in tasks.values() for warning in data.warnings] + _unsolved(runs),
@@ -162,6 +166,7 @@ def _fairness(inputs: Inputs, store: Store) -> Stage:
     counts = rejects.account(
         store.get("predictions").count(), int(tables["confusion"][COUNTS].to_numpy().sum()), {}
     )
+    progress.warn(*doubts_of(results_in(store)))
     inferred = study.groups.attribute if study.groups.inferred else None
     return FairnessStage(**dict(counts), inferred=inferred, accuracy_given=study.groups.accuracy_given)
 

@@ -1,0 +1,80 @@
+"""A sheet from `sample`, which says in three columns of its own how it was drawn.
+
+They are columns, since nothing else survives a spreadsheet.
+"""
+
+import json
+from hashlib import md5
+from typing import Any, Literal
+
+import pandas as pd
+from pydantic import PositiveInt
+
+from fairtrack.core.errors import InputError
+from fairtrack.core.settings import Settings
+from fairtrack.inputs.rows import Data, has_column, open_rows
+
+# The key stands for the post's id, which a spreadsheet may round. The stratum reads `s3 of 1200`.
+KEY, STRATUM, DESIGN = "fairtrack_key", "fairtrack_stratum", "fairtrack_design"
+OWN_COLUMNS = ("row", "id", "text", "label", "weight", KEY, STRATUM, DESIGN)
+FOR_AUDIT = ("prediction", "score", "threshold", "group", "author")
+# SQL, of the fields `id` and `stratum`.
+KEY_OF_ID = "'k' || substr(md5(id), 1, 20)"
+STRATUM_SIZE = "try_cast(regexp_extract(stratum, ' of ([0-9]+)$', 1) AS double)"
+
+
+class Design(Settings):
+    format_version: Literal[1] = 1
+    # One more with each --extend.
+    round: PositiveInt = 1
+    # The input's paths and how to read them. Empty for a DataFrame.
+    source: dict[str, Any]
+    # The options of `sample` that chose the posts, and those that `audit` needs for the sheet.
+    sample: dict[str, Any]
+    audit: dict[str, Any]
+
+    @property
+    def as_cell(self) -> str:
+        return json.dumps(self.model_dump(), ensure_ascii=False)
+
+
+def key_of(post: str) -> str:
+    """As `KEY_OF_ID`, on the driver."""
+    return "k" + md5(post.encode(), usedforsecurity=False).hexdigest()[:20]
+
+
+def stratum_name(place: int, posts: int) -> str:
+    return f"s{place + 1} of {posts}"
+
+
+def read_columns(data: Data, fields: dict[str, str]) -> pd.DataFrame:
+    """With `broken`. A sheet is never too long for the driver."""
+    rows = open_rows(data, fields)
+    return rows.load().to_pandas() if rows.load else rows.scan().toPandas()
+
+
+def design_of(data: Data) -> Design | None:
+    """None if it is no such sheet. Rounds of one sheet may be read together, and the latest then counts."""
+    if not has_column(data, DESIGN):
+        return None
+    cells = read_columns(data, {"design": DESIGN}).query("broken.isna()")["design"].dropna().unique()
+    try:
+        designs = sorted(map(Design.model_validate_json, cells), key=lambda each: each.round)
+        latest = designs[-1]
+    except (ValueError, IndexError):
+        raise InputError(
+            f"The column {DESIGN} is not as `sample` wrote it. Copy it back from the sheet as it was drawn."
+        ) from None
+    if any(each.source != latest.source or each.audit != latest.audit for each in designs):
+        raise InputError(
+            "These sheets were drawn from different posts or strata, and their weights do not go together. "
+            "Audit each by itself. To add to a sheet, give it to `sample --extend`."
+        )
+    return latest
+
+
+def is_sheet(data: Data) -> bool:
+    """With or without its design, which may have been deleted."""
+    return has_column(data, DESIGN) or all(
+        has_column(data, name) for name in ("row", "id", "label", "weight")
+    )

@@ -1,0 +1,88 @@
+"""What to type next when the gate has too little evidence."""
+
+import posixpath
+import re
+import shlex
+from itertools import count
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from fairtrack.commands.sample.options import MAX_SHEET_ROWS
+from fairtrack.core.reasons import Reason
+from fairtrack.inputs.labels import as_list
+from fairtrack.inputs.source import Source
+from fairtrack.stats.allocation import Outlook
+from fairtrack.stats.gate import z_of_round
+from fairtrack.storage.files import file_system
+from fairtrack.storage.results import Results
+
+_FIRST_SHEET, _FOR_A_GROUP = 400, 200
+
+
+class Advice(NamedTuple):
+    text: str | None
+    command: str | None = None
+
+
+def advice_on(results: Results, open_gaps: pd.DataFrame, max_gap: float) -> Advice:
+    if len(results.sheet_strata):
+        return _extend(results, max_gap)
+    settings, first = results.record.settings, open_gaps.iloc[0]
+    if results.record.study:
+        options = {"from": "RUN_DIR", "task": first.task}
+    elif settings.get("run"):
+        options = {"from": settings["run"], "task": first.task}
+    else:
+        options = {name: settings[name] for name in ("prediction", "score", "threshold")}
+        options = {"prediction": "COL"} if settings.get("pipeline") else options
+        options |= {name: settings[name] for name in ("tagger", "group", "text", "author")}
+    size = max(_FIRST_SHEET, _FOR_A_GROUP * (open_gaps["group"].nunique() + 1))
+    return Advice(
+        "That is if the rates stay as they are, and each new example is of a new author and a like weight. A "
+        "sheet from `sample` often needs fewer. To start one from a file of unlabelled POSTS:",
+        command("sample", ["POSTS"], options | {"size": size, "out": "sheet.csv"}),
+    )
+
+
+def _extend(results: Results, max_gap: float) -> Advice:
+    record, strata = results.record, results.sheet_strata
+    design, settings = record.inputs["sheet"], record.settings
+    assert record.stages.audit
+    outlook = Outlook.of(strata, record.stages.audit.references, results.evidence)
+    drawn, posts = int(outlook.drawn.sum()), int(outlook.posts.sum())
+    if blank := record.stages.audit.reasons.get(Reason.NO_LABEL):
+        return Advice(f"Label the sheet's {blank:,} other rows, and then audit it again.")
+    if drawn >= min(posts, MAX_SHEET_ROWS):
+        return Advice(
+            f"The stream has too few posts to settle it: all {drawn:,} are labelled. Collect more "
+            "posts, or take a wider limit."
+        )
+    needed = outlook.settling_size(max_gap, z_of_round(design["round"] + 1))
+    size = min(outlook.next_size(needed), MAX_SHEET_ROWS)
+    text = "If the rates stay as they are, " + (
+        f"a sheet of about {needed:,} rows would settle it. To draw the next round:"
+        if needed
+        else f"the stream has too few posts to settle it: even all {posts:,} would not. Collect more, or "
+        "take a wider limit. The rates are still unsure, so another round may yet do:"
+    )
+    source = {name: value for name, value in design["source"].items() if name in Source.model_fields}
+    sheet = settings.get("path", ["SHEET.csv"])[-1]
+    options = {"extend": sheet, "size": size, "positive": settings["positive"], "max-gap": max_gap}
+    options |= {"reference": settings["reference"], "out": _next_name(sheet, design["round"] + 1)}
+    return Advice(text, command("sample", source.pop("path", ["POSTS"]), source | options))
+
+
+def _next_name(sheet: str, number: int) -> str:
+    stem = re.sub(r"-round-\d+$", "", posixpath.splitext(sheet)[0])
+    names = (f"{stem}-round-{each}.csv" for each in count(number))
+    return next(name for name in names if not file_system(name).exists(name))
+
+
+def command(name: str, paths: list[str], options: dict[str, Any]) -> str:
+    """As it is typed. An option with no value is left out, and one with several repeats."""
+    words = ["fairtrack", name, *paths]
+    for flag, values in options.items():
+        for value in [values] if isinstance(values, int | float) else as_list(values):
+            words += [f"--{flag}", str(value)]
+    return shlex.join(words)
