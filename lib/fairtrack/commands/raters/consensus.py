@@ -2,12 +2,14 @@
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from fairtrack.commands.measuring import sums
-from fairtrack.core.words import ALL, GAP, GROUP, OTHERS, UNDEFINED
+from fairtrack.core.words import ALL, ALPHA, GAP, GROUP, OTHERS, UNDEFINED
 from fairtrack.runtime.engines import LocalEngine
 from fairtrack.stats.evidence import evidence_of
 from fairtrack.stats.exact import holm_within
+from fairtrack.stats.fair_raters import fair_rates
 from fairtrack.stats.gaps import gaps_of, verdicts
 from fairtrack.stats.rates import rates_of
 
@@ -27,7 +29,8 @@ def score_raters(engine: LocalEngine, votes: pd.DataFrame, reference: str | None
     if reference is not None:
         grouped = seen[seen["attribute"] == "group"]
         evidence = evidence_of(moments, pd.concat([grouped, grouped.assign(group=reference)]))
-        tables["rater_gaps"] = _judged(_renamed(gaps_of(evidence, {"group": reference})))
+        gaps = _renamed(gaps_of(evidence, {"group": reference}))
+        tables["rater_gaps"] = _judged(gaps, _fair_gaps(gaps, votes))
     return tables
 
 
@@ -58,19 +61,40 @@ def _renamed(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(**{name: table[name].mask(table[name] == _EVERY) for name in ("rater", "group")})
 
 
-def _judged(gaps: pd.DataFrame) -> pd.DataFrame:
+def _fair_gaps(gaps: pd.DataFrame, votes: pd.DataFrame) -> np.ndarray:
+    """The gaps that the groups' base rates alone would give."""
+    votes = votes[votes["group"].notna() & (votes.groupby("item")["item"].transform("size") > 2)]
+    if votes.empty or gaps.empty:
+        return np.zeros(len(gaps))
+    rates = fair_rates(votes)
+    own, theirs = (
+        rates.reindex(pd.MultiIndex.from_frame(gaps[["consensus", side, "metric"]])).to_numpy()
+        for side in ("group", "reference")
+    )
+    return np.nan_to_num(own - theirs)
+
+
+def _corrected(p_values: pd.Series, gaps: pd.DataFrame) -> pd.Series:
+    return (2 * holm_within(p_values, gaps["rater"].isna())).clip(upper=1)
+
+
+def _judged(gaps: pd.DataFrame, fair_gaps: np.ndarray) -> pd.DataFrame:
     """Corrects over the whole table, or among hundreds of fair raters some would always be blamed.
 
     The raters together get half of the 5%, so that the many weak tests of single raters don't drown theirs.
     """
-    adjusted = (2 * holm_within(gaps["p_value"], gaps["rater"].isna())).clip(upper=1)
-    verdict = verdicts(gaps["gap"], adjusted)
+    adjusted = _corrected(gaps["p_value"], gaps)
+    # The same test again, from the fair gap in the place of zero: its z shrinks as the distance does.
+    left = (1 - fair_gaps / gaps["gap"].where(gaps["gap"] != 0)).clip(0, 1).fillna(1)
+    beyond = _corrected(2 * ndtr(ndtri(gaps["p_value"].clip(lower=1e-300) / 2) * left), gaps)
+    verdict = verdicts(gaps["gap"], beyond)
     test = "the exact test, corrected for the number of comparisons,"
     reason = np.select(
-        [verdict == UNDEFINED, verdict == GAP, gaps["ci_low"] * gaps["ci_high"] > 0],
+        [verdict == UNDEFINED, verdict == GAP, adjusted < ALPHA, gaps["ci_low"] * gaps["ci_high"] > 0],
         [
             gaps["reason"],
             f"By {test} this is more than chance would give.",
+            "The majority errs too, so the groups' base rates could give fair raters this gap.",
             f"The interval excludes zero, but by {test} this could be chance.",
         ],
         "This could be chance, yet no gap within the interval is ruled out.",
