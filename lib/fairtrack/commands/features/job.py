@@ -18,6 +18,7 @@ from fairtrack.commands.features import privacy
 from fairtrack.commands.features.checks import Notes
 from fairtrack.commands.features.options import FeaturesOptions
 from fairtrack.commands.features.pseudonyms import Pseudonyms, pseudonyms_of
+from fairtrack.commands.train_tagger.learnt import share_learnt_from
 from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.core.manifest import Featured, Stages
@@ -36,6 +37,8 @@ from fairtrack.runtime.engines import SparkEngine
 from fairtrack.runtime.session import opened_in_utc
 
 _SAMPLE_ROWS = 1000
+# Of a classifier's training texts. Any two sets of posts share a few stock phrases and viral texts.
+_NOTABLE_OVERLAP = 0.05
 
 
 @dataclass(frozen=True)
@@ -76,6 +79,8 @@ def perform(data: Data, options: FeaturesOptions) -> Features:
         if not notes.posts:
             raise InputError(f"No post of {source.name} has one author in the column {options.author!r}.")
         notes.refuse_unreadable_columns(source.name)
+        if options.classifier:
+            _warn_of_training_posts(posts.kept, options.classifier)
         nameless = rejects.rejected(
             posts.kept, "read", rejects.first_fault(("author IS NULL", Reason.NO_AUTHOR))
         )
@@ -125,6 +130,15 @@ def _classifier(options: FeaturesOptions) -> tuple[Tagger, Flagged] | tuple[None
         raise InputError(f"--flag: the classifier has no class {flag!r}. {choices(flag, tagger.classes)}")
     tagger.prepare()
     return tagger, Flagged(flag, basename(options.classifier))
+
+
+def _warn_of_training_posts(posts: DataFrame, classifier: str) -> None:
+    if (share := share_learnt_from(posts, classifier)) > _NOTABLE_OVERLAP:
+        progress.warn(
+            f"About {share:.0%} of the texts that --classifier was trained on are among these posts. Their "
+            "labels leak into condition__flagged_posts, and a model that uses it will seem better than it "
+            "is. Train the classifier on other people's posts."
+        )
 
 
 def _open(data: Data, options: FeaturesOptions) -> Rows:

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
-from pyspark.sql import Column, DataFrame
+from pyspark.sql import Column, DataFrame, Window
 from pyspark.sql import functions as F
 
 from fairtrack.classifiers.tagger.cnn import CARD, CnnTagger
@@ -16,6 +16,7 @@ from fairtrack.classifiers.tagger.interface import AAE, SAE
 from fairtrack.classifiers.tagger.twitteraae import PublishedTagger, load_published
 from fairtrack.commands.train_tagger import weak_labels
 from fairtrack.commands.train_tagger.fitting import BLOCK_POSTS, Blocks, fit_tagger
+from fairtrack.commands.train_tagger.learnt import learnt_file
 from fairtrack.commands.train_tagger.measuring import agreement
 from fairtrack.commands.train_tagger.options import TaggerSettings, TrainTaggerOptions
 from fairtrack.commands.train_tagger.recipes import FROM_A_TEACHER, FROM_LABELS, Recipe, teachers_vectors
@@ -31,8 +32,10 @@ from fairtrack.inputs.source import Source
 from fairtrack.models.sequences import MIN_WORD_COUNT, starting_table
 from fairtrack.report.terminal import print_tagger
 from fairtrack.runtime import keras_backend, progress
+from fairtrack.runtime.batches import of_texts
 from fairtrack.runtime.engines import SparkEngine
 from fairtrack.runtime.gpus import use_the_drivers_gpus
+from fairtrack.text.copies import start_keys
 from fairtrack.text.tokenizers import TOKENIZERS
 from fairtrack.text.tokens import URL, USER, Vocabulary
 from fairtrack.text.vectors import check_vectors, load_vectors
@@ -76,7 +79,7 @@ def perform(data: Data, options: TrainTaggerOptions) -> dict[str, Any]:
             chosen, selection = _select(usable, kind, options)
             classes = list(selection["classes"])
             score_class = _score_class(selection["classes"], options.score_class)
-            parts, sizes = _divide(chosen, usable, classes, options.seed)
+            parts, sizes = _divide(chosen, usable, classes)
         words, weights, training = _fit(parts, sizes, classes, teacher, recipe)
         tagger = CnnTagger(classes, score_class, options.tokenizer, words, weights)
         with progress.step("Measuring on held-out posts"):
@@ -84,7 +87,7 @@ def perform(data: Data, options: TrainTaggerOptions) -> dict[str, Any]:
         settings = {name: (vars(options) | vars(recipe))[name] for name in TaggerSettings.model_fields}
         training |= {"labels": kind, "settings": settings, "selection": selection, "posts": sizes}
         files = tagger.files(metrics_are=_MEANING[kind], **metrics, training=training)
-        store.put_files(files)
+        store.put_files(files | learnt_file(parts["train"]))
         store.record(inputs={"posts": rows.fingerprint}, stages=Stages(read=ReadStage(**dict(counts))))
     return json.loads(files[CARD])
 
@@ -113,7 +116,7 @@ def _draw(seed: int, purpose: str, column: str) -> Column:
 def _labelled(
     posts: DataFrame, kind: str, teacher: PublishedTagger | None, options: TrainTaggerOptions
 ) -> DataFrame:
-    """Posts with `tokens`, their `group`, whether that is `clear`, and a `reason` if they are of no use."""
+    """With `tokens`, a `group`, whether that is `clear`, a `lot`, and a `reason` if a post is of no use."""
     if teacher:
         posts = weak_labels.from_teacher(posts, teacher)
     elif kind == "release":
@@ -127,7 +130,18 @@ def _labelled(
         .when(F.size(F.array_except("tokens", F.array(F.lit(USER), F.lit(URL)))) == 0, Reason.NOTHING_TO_READ)
         .when(F.col("group").isNull(), F.coalesce("reason", F.lit(Reason.NO_LABEL)))
     )
-    return posts.select("id", "text", "tokens", "group", "clear", "score", "source", reason.alias("reason"))
+    posts = posts.select("id", "text", "tokens", "group", "clear", "score", "source", reason.alias("reason"))
+    return _with_lots(posts, options.seed)
+
+
+def _with_lots(posts: DataFrame, seed: int) -> DataFrame:
+    """With the `lot` that puts a post in training or holds it out. Copies of a text share theirs."""
+    # From the tokens, so that posts which the tagger cannot tell apart are copies too.
+    posts = posts.withColumn("copy_key", F.concat_ws(" ", "tokens"))
+    posts = posts.withColumn("copy_key", of_texts(start_keys, "copy_key"))
+    copies = Window.partitionBy(F.coalesce("copy_key", F.xxhash64("tokens")))
+    posts = posts.withColumn("first_copy", F.min("tokens").over(copies))
+    return posts.withColumn("lot", _draw(seed, "divide", "first_copy")).drop("copy_key", "first_copy")
 
 
 def _class_counts(posts: DataFrame) -> dict[str, int]:
@@ -165,16 +179,13 @@ def _score_class(counts: dict[str, int], asked: str | None) -> str:
 
 
 def _divide(
-    chosen: DataFrame, usable: DataFrame, classes: list[str], seed: int
+    chosen: DataFrame, usable: DataFrame, classes: list[str]
 ) -> tuple[dict[str, DataFrame], dict[str, int]]:
-    """Drawn by tokens, so that a text that is repeated is never both learnt and measured.
-
-    The tagger will meet every kind of post, so those held out are of all the `usable` ones.
-    """
-    draw = _draw(seed, "divide", "tokens")
+    """The tagger will meet every kind of post, so those held out are of all the `usable` ones."""
+    lot = F.col("lot")
     part = (
-        F.when(draw < HELD_OUT_SHARE, "held_out")
-        .when(draw < HELD_OUT_SHARE + _VALIDATION_SHARE, "validation")
+        F.when(lot < HELD_OUT_SHARE, "held_out")
+        .when(lot < HELD_OUT_SHARE + _VALIDATION_SHARE, "validation")
         .otherwise("train")
     )
     chosen = chosen.where(part != "held_out").unionByName(usable.where(part == "held_out"))

@@ -10,6 +10,8 @@ from fairtrack.core.outputs import TAGGER_FILES
 from fairtrack.core.settings import Settings
 from fairtrack.core.values import TokenizerName
 
+LEARNT = "learnt.json"
+
 
 class TaggerSettings(Settings):
     """Those that its card records."""
@@ -43,7 +45,7 @@ class TrainTaggerOptions(TaggerSettings, ReadingOptions):
 
     command = "train-tagger"
     needs = NETWORKS
-    writes = (*TAGGER_FILES, "rejects")
+    writes = (*TAGGER_FILES, LEARNT, "rejects")
 
     label: Annotated[str | None, Option("COL", "Learn the classes in this column.")] = None
     teacher: Annotated[

@@ -27,7 +27,9 @@ from fairtrack.inputs.rows import Data, open_rows
 from fairtrack.inputs.spark_columns import is_one_of, trimmed
 from fairtrack.report.terminal import print_validation
 from fairtrack.runtime import progress
+from fairtrack.runtime.batches import of_texts
 from fairtrack.runtime.engines import SparkEngine
+from fairtrack.text.copies import copy_keys
 
 _MOST_LANGUAGES_SHOWN = 10
 
@@ -52,7 +54,7 @@ def perform(data: Data, options: ValidateTaggerOptions) -> Validation:
     with writing(data, options) as store, SparkEngine() as engine:
         with progress.step("Tagging posts and checking the tags"):
             read = engine.kept(rows.scan())
-            posts = _known(read.where("broken IS NULL"), options)
+            posts = engine.kept(_known(read.where("broken IS NULL"), options))
             found = count_markers(posts, tagger, markers)
             counts = _tally(read, found)
             if not counts.kept and Reason.OTHER_LANGUAGE not in counts.reasons:
@@ -82,7 +84,7 @@ def _markers(options: ValidateTaggerOptions, group: str) -> list[Marker]:
 
 
 def _known(rows: DataFrame, options: ValidateTaggerOptions) -> DataFrame:
-    """Each distinct `text`, with any `other` version, and whether it is in the tagger's `own` language."""
+    """One copy of each `text`, with any `other` version, and whether it is in the tagger's `own` language."""
     columns = [F.col("text")]
     if options.other:
         columns.append(F.when(trimmed(F.col("other")).isNotNull(), F.col("other")).alias("other"))
@@ -96,7 +98,12 @@ def _known(rows: DataFrame, options: ValidateTaggerOptions) -> DataFrame:
                 f"Its commonest values are {found}."
             )
         columns.append(F.when(F.col("language").isNotNull(), is_own).alias("own"))
-    return rows.where(trimmed(F.col("text")).isNotNull()).select(columns).distinct()
+    posts = rows.where(trimmed(F.col("text")).isNotNull()).select(columns)
+    key = F.coalesce(of_texts(copy_keys, "text"), F.xxhash64("text"))
+    copies = posts.withColumn("copy_key", key).groupBy("copy_key", *posts.columns[1:])
+    # The shortest has no marks of a retweet.
+    shortest = F.min(F.struct(F.length("text"), "text"))["text"]
+    return copies.agg(shortest.alias("text")).select(posts.columns)
 
 
 def _tally(rows: DataFrame, found: pd.DataFrame) -> Tally:
