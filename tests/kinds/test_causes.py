@@ -42,6 +42,15 @@ def test_each_outcome_has_its_words(audited, counted, a, b, why, advice):
     assert advice in claim.advice
 
 
+def test_an_interval_that_leaves_out_zero_is_never_put_down_to_chance(audited, counted):
+    results = audited(counted(a=MOSTLY_X, b={"x": (200, 10), "y": (800, 370)}), adjust_for="site")
+    assert (results.like_for_like["ci_low"][0] > 0, results.like_for_like["verdict"][0]) == (
+        True,
+        "no-evidence",
+    )
+    assert "not yet enough evidence" in gaps_finding(results).claims[0].why
+
+
 def test_a_gap_that_the_mix_hides_is_in_the_headline(audited, counted):
     finding = gaps_finding(audited(counted(a=MOSTLY_X, b={"x": (1000, 120)}), adjust_for="site"))
     assert finding.headline == "No gap was found overall. 2 gaps show only when like is compared with like."

@@ -92,7 +92,8 @@ def why(row: Any, results: Results) -> str:
 
 
 def figures(row: Any) -> str:
-    chance = "which is more than chance" if row.verdict == GAP else "which could be chance"
+    chance = "which is not yet enough evidence of a gap" if _seems_left(row) else "which could be chance"
+    chance = "which is more than chance" if row.verdict == GAP else chance
     rest = f" That is for the {row.overlap:.0%} of {row.group} that can be matched."
     return (
         f"With the same mix in both groups, it is {percent(row.adjusted_rate)} for {row.group} and "
@@ -126,7 +127,7 @@ def advice(row: Any, results: Results) -> str:
         return f"To find out, label more {noun} from {row.group}, and ones like them from {row.reference}."
     if outcome == Outcome.REVERSES:
         return f"{falls} {for_all} A threshold that favours {worse} would widen the gap between like {noun}."
-    if outcome == Outcome.EXPLAINED and row.verdict != GAP:
+    if outcome == Outcome.EXPLAINED and not _seems_left(row):
         return f"{falls} {for_all} A threshold for {worse} alone would leave that weakness as it is."
     if outcome in (Outcome.EXPLAINED, Outcome.PARTLY):
         return f"{falls} {for_all} For what is left, read {worse}'s errors."
@@ -138,6 +139,11 @@ def for_the_group(worse: str, noun: str) -> str:
         f"Read {worse}'s errors, since the cause is something that was not adjusted for. If the model was "
         f"trained on few {noun} from {worse}, label more of them. Otherwise, try a mitigation."
     )
+
+
+def _seems_left(row: Any) -> bool:
+    """The interval may leave out zero although the corrected test still allows chance."""
+    return row.verdict == GAP or row.ci_low * row.ci_high > 0
 
 
 def _examples(row: Any, results: Results) -> str:
