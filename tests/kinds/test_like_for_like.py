@@ -128,6 +128,14 @@ def test_a_group_with_no_positives_keeps_the_plain_reason(audited, posts):
     assert table["reason"][1] == "The group b has no positive examples."
 
 
+@pytest.mark.parametrize("on_spark", [False, pytest.param(True, marks=pytest.mark.jvm)])
+def test_with_nothing_to_match_every_verdict_is_undefined(request, audited, counted, on_spark):
+    apart = counted(a={"x": (30, 3)}, b={"y": (30, 3)})
+    for rows in (apart, apart.query("(group == 'a') == (label == 1)")):
+        rows = request.getfixturevalue("spark").createDataFrame(rows) if on_spark else rows
+        assert audited(rows, adjust_for="site").like_for_like["verdict"].tolist() == ["undefined"] * 2
+
+
 def test_numbers_are_matched_closely_enough_for_a_large_audit(audited, posts):
     rows = posts(100_000, chance=lambda rows: 1 / (1 + np.exp(rows["age"] / 8 - 3))).drop(columns="text")
     table = audited(rows, adjust_for="age").like_for_like

@@ -22,6 +22,7 @@ from fairtrack.stats.kinds.strata import Attribute, Strata, Variable, categories
 from fairtrack.text.traits import NO_TEXT, TRAITS
 
 MAX_STRATA = 500_000
+_NO_FACTORS = pd.DataFrame({"side": [0], "stratum": [-1], "factor": [0.0]})
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,8 @@ def _traits(codes: np.ndarray) -> list[Variable]:
 
 def _evidence(engine: Engine, placed: str, factors: pd.DataFrame, sides: int) -> pd.DataFrame:
     """One more pass over the units, since one author's examples may lie in many strata."""
-    table = engine.add(factors[["side", "stratum", "factor"]])
+    # Spark cannot make a table of no rows. No stratum has this number.
+    table = engine.add(factors[["side", "stratum", "factor"]] if len(factors) else _NO_FACTORS)
     joined = f"(SELECT /*+ BROADCAST(factors) */ * FROM {placed} JOIN {table} AS factors USING (stratum))"
     moments = collect(engine, reweighted_query(joined, "side, label"))
     return evidence_of(moments, pd.DataFrame({"side": range(sides)}), ["side"])
