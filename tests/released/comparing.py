@@ -35,6 +35,11 @@ FREE = [
     "tagger.json: .checksum",
     "tagger.json: .training.validation_loss",
     "tagger.json: .training.best_epoch",
+    # CHANGELOG.md says that these ranges are wider. The changes and their verdicts are compared.
+    "changes: *.change_low",
+    "changes: *.change_high",
+    "report-tables/changes.csv: *.change, low",
+    "report-tables/changes.csv: *.change, high",
 ]
 # What CHANGELOG.md says is given only to those who state a tagger's accuracy.
 WITHDRAWN = ["*true_gap_ranges", "*/true-gap-ranges.*"]

@@ -7,7 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, ClassVar, Literal
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
 from fairtrack.core.options import Option
 from fairtrack.core.outputs import TAGGER_FILES
@@ -57,6 +57,13 @@ def _as_texts(values: object) -> list[str]:
     return [text for text in map(as_text, several) if text is not None]
 
 
+def _a_rate(limit: float) -> float:
+    if not 0 < limit < 1:
+        raise ValueError(f"it is {limit:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
+    return limit
+
+
+Limit = Annotated[float, AfterValidator(_a_rate)]
 Location = Annotated[str, BeforeValidator(as_path)]
 AsTexts = BeforeValidator(_as_texts)
 Values = Annotated[list[str], AsTexts]

@@ -154,7 +154,8 @@ def _against_majority(results: Results) -> Finding:
         )
     if found.empty:
         headline = (
-            f"There is no evidence that raters depart from the majority more for one group of “{attribute}”."
+            f"There is no evidence that raters depart from the majority more for one group of “{attribute}” "
+            "than fair raters would."
         )
         caveat = (
             "That does not show them to be fair: the intervals hold the gaps that the ratings still allow."
@@ -173,7 +174,7 @@ def _against_majority(results: Results) -> Finding:
     claims = [Claim(_gap(row)) for row in order.drop_duplicates(["rank", "group"]).itertuples()]
     caveat = (
         "A gap is not proof of bias. The majority makes mistakes too, so even fair raters seem to miss more "
-        "in a group where positives are rarer, or whose items are harder or have fewer raters."
+        "in a group whose items are harder or have fewer raters."
     )
     headline = f"Agreement with the majority differs by “{attribute}” for {', and for '.join(whose)}."
     return Finding(headline, claims, [caveat])

@@ -2,19 +2,11 @@
 
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator
 
-from fairtrack.commands.options import Options, as_path
+from fairtrack.commands.options import Limit, Options, as_path
 from fairtrack.core.options import Option
 
-
-def _a_rate(limit: float) -> float:
-    if not 0 < limit < 1:
-        raise ValueError(f"it is {limit:g}. Give a rate between 0 and 1, such as 0.05 for 5 points.")
-    return limit
-
-
-Limit = Annotated[float, AfterValidator(_a_rate)]
 Chosen = Annotated[str | None, Option("NAME", "Judge only this one.")]
 
 

@@ -5,8 +5,7 @@ from typing import Annotated, Any
 from pydantic import BeforeValidator, Field, NonNegativeInt, field_validator
 
 from fairtrack.commands.audit.options import PredictionOptions
-from fairtrack.commands.gate.options import Limit
-from fairtrack.commands.options import Values, as_path
+from fairtrack.commands.options import Limit, Values, as_path
 from fairtrack.core.options import Option
 from fairtrack.core.settings import Names
 

@@ -131,7 +131,7 @@ class Design(Settings):
     conditions: Annotated[Names, Field(min_length=1), EachOnce] = ["natural"]
     # Kinds, or names from the study's `mitigations`. By default `none` and all of those names.
     mitigations: Annotated[Names, Field(min_length=1), EachOnce] = ["none"]
-    # Equal texts, and one author's posts, stay on one side of a split.
+    # Copies of a text, and one author's posts, stay on one side of a split.
     keep_together: bool = True
     # The model that the others are tested against. By default the first.
     baseline: str | None = None
