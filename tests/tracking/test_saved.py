@@ -67,6 +67,7 @@ def test_loading_runs_no_pickle(tmp_path):
     ("name", "change", "message"),
     [
         ("sick/weights.npz", lambda content: content[:-9], "is damaged"),
+        ("topic/training.hashes", lambda content: content[:-8], "is damaged"),
         ("sick/card.json", lambda content: content[:50], "is damaged"),
         (
             "sick/card.json",

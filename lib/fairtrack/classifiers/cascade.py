@@ -12,17 +12,19 @@ from fairtrack.classifiers.interface import SKIP, Answers, Classifier
 from fairtrack.classifiers.post_kinds import ANY_KIND, KINDS, kinds_of
 from fairtrack.classifiers.saved import SavedModel, load_models
 from fairtrack.classifiers.tagger.interface import AS_GROUPS, Tagger
+from fairtrack.classifiers.training_hashes import is_among
 from fairtrack.core.manifest import SavedModelNote
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.layout import RAW
 from fairtrack.runtime.session import SparkFrame
+from fairtrack.text.copies import copy_keys
 
 
 @dataclass
 class Cascade(Classifier):
     reads = (*SavedModel.reads, "refusal", SKIP)
     # `outer` is the least score of all the models but the innermost, and `kind` the post's kind.
-    gives = Classifier.gives | {"outer": "double", "kind": "string"}
+    gives = Classifier.gives | {"outer": "double", "kind": "string", "copy_key": "long"}
 
     # The innermost first.
     models: list[SavedModel]
@@ -31,6 +33,8 @@ class Cascade(Classifier):
     by_group: bool = False
     # Whether a post with no group is refused even then.
     only_grouped: bool = False
+    # Whether a post is refused if any of the models was trained on it.
+    only_unseen: bool = False
     name: str = field(init=False)
     classes: list[str] = field(init=False)
 
@@ -140,15 +144,22 @@ class Cascade(Classifier):
         if SKIP in posts.column_names:
             wanted &= ~posts.column(SKIP).to_numpy(False)
         scores, rows = np.full((len(self.models), len(posts)), np.nan), posts.filter(wanted)
-        kinds = np.zeros(len(posts), int)
+        kinds, is_seen = np.zeros(len(posts), int), np.zeros(len(posts), bool)
+        keys = None
         if len(rows):
             examples = self.models[0].examples_of(rows)
             scores[:, wanted] = [each.scores(examples, rows) for each in self.models]
             if self.text_field:
                 kinds[wanted] = kinds_of(examples, self.card["inputs"]["tokenizer"][0])
+                keys = copy_keys(rows.column("raw" if "raw" in rows.column_names else "text"))
+            if self.only_unseen:
+                is_seen[wanted] = is_among(examples, keys, (each.hashes or b"" for each in self.models))
         found = self.models[0].answers_from(scores.min(axis=0))
+        if keys is not None:
+            found["copy_key"] = keys.take(pa.array(wanted.cumsum() - 1, mask=~wanted))
+        seen = pc.if_else(is_seen, Reason.TRAINED_ON, None)
         return found | {
-            "reason": pc.coalesce(refusals, found["reason"]),
+            "reason": pc.coalesce(refusals, seen, found["reason"]),
             "outer": pa.array(scores[1:].min(axis=0, initial=1), from_pandas=True),
             "kind": pa.array(KINDS if self.text_field else [ANY_KIND]).take(kinds),
         }

@@ -33,6 +33,7 @@ from fairtrack.text.tokens import as_token_lists
 FORMAT_VERSION = 1
 MODELS, INDEX, TAGGER = "models", "models.json", "dialect.tagger"
 CARD, CARD_FOR_PEOPLE, WEIGHTS = "card.json", "card.md", "weights.npz"
+HASHES = "training.hashes"
 
 
 @dataclass
@@ -44,6 +45,8 @@ class SavedModel(Classifier):
     card: dict[str, Any]
     # A driver only passes them on.
     weights: bytes
+    # Of what it was trained on. The first release kept none.
+    hashes: bytes | None = None
     name: str = field(init=False)
     classes: list[str] = field(init=False)
 
@@ -151,10 +154,11 @@ def folder_files(folders: dict[str, dict[str, bytes]], tasks: dict[str, str]) ->
     return {f"{MODELS}/{name}": content for name, content in contents.items()}
 
 
-def files_of(card: dict[str, Any], weights: bytes, for_people: str) -> dict[str, bytes]:
+def files_of(card: dict[str, Any], weights: bytes, hashes: bytes, for_people: str) -> dict[str, bytes]:
     card = {"format_version": FORMAT_VERSION, **card, "checksum": hashlib.sha256(weights).hexdigest()}
+    card["hashes_checksum"] = hashlib.sha256(hashes).hexdigest()
     as_json = json.dumps(card, indent=1, allow_nan=False)
-    return {WEIGHTS: weights, CARD_FOR_PEOPLE: for_people.encode(), CARD: as_json.encode()}
+    return {WEIGHTS: weights, HASHES: hashes, CARD_FOR_PEOPLE: for_people.encode(), CARD: as_json.encode()}
 
 
 def models_folder(folder: str) -> str:
@@ -202,10 +206,18 @@ def _read(path: str) -> dict[str, Any]:
     return content
 
 
+def _checked(folder: str, name: str, checksum: str) -> bytes:
+    content = read_bytes(f"{folder}/{name}")
+    if hashlib.sha256(content).hexdigest() != checksum:
+        raise ValueError(f"{name} is not the file that its card describes")
+    return content
+
+
 def _load(folder: str) -> SavedModel:
-    saved = SavedModel(_read(f"{folder}/{CARD}"), read_bytes(f"{folder}/{WEIGHTS}"))
-    if hashlib.sha256(saved.weights).hexdigest() != saved.card["checksum"]:
-        raise ValueError(f"{WEIGHTS} is not the file that its card describes")
+    card = _read(f"{folder}/{CARD}")
+    saved = SavedModel(card, _checked(folder, WEIGHTS, card["checksum"]))
+    if "hashes_checksum" in card:
+        saved.hashes = _checked(folder, HASHES, card["hashes_checksum"])
     name, version = saved.card["inputs"]["tokenizer"]
     if name not in TOKENIZERS or TOKENIZERS[name].version != version:
         raise InputError(f"{folder} needs version {version} of the tokenizer {name!r}. Upgrade fairtrack.")

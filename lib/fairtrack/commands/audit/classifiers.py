@@ -11,9 +11,10 @@ from fairtrack.commands.audit.options import AuditOptions, PredictionOptions
 from fairtrack.commands.audit.table import Table
 from fairtrack.commands.saved_models import as_in_its_study
 from fairtrack.core.errors import InputError, listing, require_extra
+from fairtrack.core.notices import Kind
 from fairtrack.inputs.groups import grouping_of, regrouped
 from fairtrack.inputs.labels import as_list, canonical_labels
-from fairtrack.inputs.rows import Data
+from fairtrack.inputs.rows import Data, has_column
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.runtime import progress
 
@@ -29,13 +30,44 @@ def open_saved(data: Data, options: Options, run: str) -> tuple[Cascade, Options
     usual |= {"task": cascade.card["task"], "text": cascade.text_field}
     if isinstance(options, AuditOptions):
         usual |= _its_labels(cascade, options)
+    if options.author is None:
+        usual["author"] = _its_author(data, cascade)
     if not (options.group or options.tagger):
         usual |= {"tagger": tagger} if cascade.tagger else {"group": [column]}
     options = options.model_copy(update={name: usual[name] for name in usual if not getattr(options, name)})
     cascade.by_group = options.tagger == tagger if cascade.tagger else column in options.group
+    cascade.only_unseen = True
+    _warn_of_unrecognised(data, cascade, options)
     cascade.prepare()
     parts = [part.strip() for name in options.group for part in (name, *name.split("+"))]
     return cascade, as_in_its_study(cascade, options, parts)
+
+
+def _its_author(data: Data, cascade: Cascade) -> str | None:
+    author = cascade.card["inputs"].get("author")
+    if author and not has_column(data, author):
+        progress.warn(
+            f"The study's authors are in the column {author!r}, which this input lacks. Each row counts as "
+            "independent, so the intervals may be too narrow. Name the column with --author COL."
+        )
+        return None
+    return author
+
+
+def _warn_of_unrecognised(data: Data, cascade: Cascade, options: PredictionOptions) -> None:
+    if older := [each.card["task"] for each in cascade.models if each.hashes is None]:
+        progress.warn(
+            f"The model of {listing(older)} was saved by an earlier release, so its training posts cannot be "
+            "recognised. If some are in this input, it looks better than it is. Run its study again.",
+            kind=Kind.FITTING,
+        )
+    has_ids = has_column(data, "id") if options.id is None else options.id
+    if not has_ids and any(each.card.get("hashes_need_ids") for each in cascade.models):
+        progress.warn(
+            "Some people that the model was trained on have the same features as others, and cannot be "
+            "recognised without their ids. If they are in this input, it looks better than it is. Give "
+            "--id COL."
+        )
 
 
 def _its_labels(cascade: Cascade, options: AuditOptions) -> dict[str, Any]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrack.classifiers.saved import HASHES
 from fairtrack.commands.measuring.analysis import Tables
 from fairtrack.commands.run.runs import TaskData
 from fairtrack.commands.study.inputs import Inputs
@@ -44,6 +45,7 @@ def described(inputs: Inputs, run: Run, data: TaskData) -> dict[str, Any]:
         },
         "inputs": {
             "text": study.reads_text,
+            "author": study.posts.author,
             "missing": study.posts.missing,
             "tokenizer": [study.tokenizer, TOKENIZERS[study.tokenizer].version],
             "encoder": inputs.encoders[model.encoder].checksum if model.encoder else None,
@@ -64,6 +66,14 @@ def figures_of(tables: Tables) -> dict[str, Any]:
         "rates": records(tables["rates"], ["group", *RATES]),
         "gaps": records(gaps, [*_GAP_NAMES, *_GAPS]),
     }
+
+
+def _what_hashes_reveal(card: dict[str, Any]) -> str:
+    if card["inputs"]["text"]:
+        return "whoever holds a text can test whether it was one of them"
+    told = "whoever holds a person's features can test whether that person was one of them"
+    by_id = ". Whoever knows an id can also find that person's features, by trying the likely values"
+    return told + by_id if card["hashes_need_ids"] else told
 
 
 def as_markdown(card: dict[str, Any]) -> str:
@@ -104,6 +114,8 @@ def as_markdown(card: dict[str, Any]) -> str:
         "hold for another time, place or topic. Where no gap is found, one may still be there.",
         "The weights hold words of the training posts, or for some kinds people's features. Share them as "
         "you would the data.",
+        f"`{HASHES}` lets an audit leave out the examples that it was trained or validated on. It holds no "
+        f"text and no plain id, but {_what_hashes_reveal(card)}.",
     ]
     if groups["tagger"]:
         limits.append(DIALECT_NOTE)

@@ -15,6 +15,7 @@ from fairtrack.classifiers import saved
 from fairtrack.classifiers.likeness import DIFFERENT, likeness, profile_of
 from fairtrack.classifiers.packing import pack, unpack
 from fairtrack.classifiers.post_kinds import ANY_KIND, KINDS, kinds_of
+from fairtrack.classifiers.training_hashes import TrainingHashes
 from fairtrack.commands.run import cards, fan_out
 from fairtrack.commands.run.finished import Finished, Keys
 from fairtrack.commands.run.fitting import trainer_for, what_was_chosen
@@ -31,6 +32,7 @@ from fairtrack.commands.run.runs import TaskData
 from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import InputError
+from fairtrack.core.notices import Kind
 from fairtrack.core.words import CELL, Run
 from fairtrack.mitigation.recommending import choose
 from fairtrack.models.interface import Examples, Features
@@ -90,7 +92,12 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
                 f"The saved model of {run.task} needs the group, although recommend.use_group is false: the "
                 "study leaves it no other choice."
             )
-        files[folders[run.task]] = saved.files_of(card, fits[run.task].weights, cards.as_markdown(card))
+        split = splits[run.task]
+        hashes = TrainingHashes.of(tasks[run.task].examples, np.union1d(split.train, split.validation))
+        card["hashes_need_ids"] = hashes.need_ids
+        files[folders[run.task]] = saved.files_of(
+            card, fits[run.task].weights, hashes.content, cards.as_markdown(card)
+        )
         cell = {name: getattr(run, name) for name in CELL}
         rates += [
             cell | {"scope": scope} | row for scope, test in card["tests"].items() for row in test["rates"]
@@ -98,7 +105,7 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
         warnings += card["warnings"]
     store.put_files(saved.folder_files(files, folders))
     store.put("deployed", pd.DataFrame(rates))
-    progress.warn(*warnings)
+    progress.warn(*warnings, kind=Kind.FITTING)
     return {"models": folders, "warnings": warnings}
 
 
