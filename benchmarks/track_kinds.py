@@ -3,7 +3,8 @@
 python benchmarks/track_kinds.py [TEST_SETS]
 
 A large group writes half headlines, and the small ones mostly personal posts. Each setting draws the test set
-anew many times, and then weeks of several sizes, mixes and true shares.
+anew many times, and then weeks of several sizes, mixes and true shares. In the last settings, a tenth of each
+week are copies of five texts.
 """
 
 import sys
@@ -54,10 +55,25 @@ def weeks(random, groups, gap):
     return counts[counts["posts"] > 0].assign(region=None, passed=counts["posts"])
 
 
-def one_study(random, small_groups, labelled, gap):
+def with_copies(random, counts, gap):
+    """Each text is like a post drawn from its week, and all its copies share its label and its answer."""
+    counts = counts.assign(squares=counts["posts"].astype(float))
+    for _, week in counts.groupby("period"):
+        copies = round(week["posts"].sum() / 45)
+        for row in week.sample(5, replace=True, weights="posts", random_state=random).itertuples():
+            fpr, fnr = (rates[KINDS.index(row.kind)] for rates in error_rates(row.group, gap))
+            positive = random.random() < row.positives / row.posts
+            flagged = random.random() < (1 - fnr if positive else fpr)
+            added = copies * np.array([1, 1, flagged, positive, copies])
+            counts.loc[row.Index, ["posts", "passed", "flagged", "positives", "squares"]] += added
+    return counts.assign(place_squares=counts["squares"])
+
+
+def one_study(random, small_groups, labelled, gap, copies=False):
     sizes = [2000, *[labelled] * small_groups]
     test_set = pd.concat((tested(random, *each, gap) for each in enumerate(sizes)), ignore_index=True)
     counts = weeks(random, len(sizes), gap)
+    counts = with_copies(random, counts, gap) if copies else counts
     signal, total = signals_of(counts, rates_by_kind(test_set, KINDS, groups_alike=True), 10)
     signal = signal.join(counts.groupby(["period", "group"])["positives"].sum(), ["period", "group"])
     total = total.join(counts.groupby("period")["positives"].sum(), "period")
@@ -78,17 +94,20 @@ def one_study(random, small_groups, labelled, gap):
 def main(test_sets=200):
     random = np.random.default_rng(0)
     found = pd.concat(
-        one_study(random, small_groups, labelled, GAPS[gap]).assign(
-            small_groups=small_groups, labelled=labelled, gap=gap
+        one_study(random, small_groups, labelled, GAPS[gap], copies).assign(
+            small_groups=small_groups, labelled=labelled, gap=gap, copies=copies
         )
-        for (small_groups, labelled), gap in product([(1, 20), (1, 70), (1, 500), (9, 70)], GAPS)
+        for (small_groups, labelled), gap, copies in [
+            *product([(1, 20), (1, 70), (1, 500), (9, 70)], GAPS, [False]),
+            *product([(1, 70), (1, 500)], ["none"], [True]),
+        ]
         for _ in range(int(test_sets))
     )
-    setting = ["line", "small_groups", "labelled", "gap"]
+    setting = ["copies", "line", "small_groups", "labelled", "gap"]
     each = found.groupby([*setting, "period"]).mean()
     table = each.groupby(setting).mean().assign(least=each["covered"].groupby(setting).min())
     print(table.round(3).to_string())
-    print(each["covered"].groupby("line").agg(["mean", "min"]).round(3))
+    print(each["covered"].groupby(["copies", "line"]).agg(["mean", "min"]).round(3))
 
 
 if __name__ == "__main__":

@@ -177,3 +177,65 @@ def test_following_the_advice_passes_a_fair_classifier_and_seldom_one_just_over_
     )
     assert fair.count("pass") == 20
     assert unfair.count("pass") <= 1
+
+
+def test_posts_with_no_answer_are_not_forgotten_by_the_sheet(stream):
+    """The classifier is right wherever it answers, and gives no answer to a fifth of one group."""
+    posts = stream.assign(prediction=stream["label"].astype(str))
+    silent = posts.assign(prediction=posts["prediction"].mask(posts.eval("group == 'b' and index % 5 == 0")))
+    whole, part = (
+        fairtrack.audit(labelled(fairtrack.sample(each, **OPTIONS, size=2000), stream), positive=1)
+        for each in (posts, silent)
+    )
+    lost = silent["prediction"].isna().sum()
+    assert part.unanswered[["group", "n", "weight"]].values.tolist() == [["b", lost, lost]]
+    assert [bool(fairtrack.gate(each, 0.05)) for each in (whole, part)] == [True, False]
+    assert f"{lost} posts had no usable answer" in part.warnings[0]
+
+
+def test_a_stratum_that_was_deleted_or_never_decided_is_refused(stream):
+    sheet = labelled(fairtrack.sample(stream, **OPTIONS, size=400), stream).astype({"label": str})
+    one = sheet["fairtrack_stratum"].str.startswith("s2 ")
+    with pytest.raises(fairtrack.InputError, match="rows were deleted"):
+        fairtrack.audit(sheet[~one], positive=1)
+    with pytest.raises(fairtrack.InputError, match="neither positive nor negative"):
+        fairtrack.audit(sheet.assign(label=sheet["label"].mask(one, "unsure")), positive=1, negative=0)
+
+
+def test_a_spreadsheet_may_round_the_authors_too(stream):
+    posts = stream.assign(writer=(10**18 + stream.index // 50).astype(str))
+    sheet = labelled(fairtrack.sample(posts, **OPTIONS, author="writer", size=800), stream)
+    exact, rounded, apart = (
+        fairtrack.audit(each, positive=1, **options).evidence
+        for each, options in ((sheet, {}), (sheet.assign(writer="1E+18"), {}), (sheet, {"author": ""}))
+    )
+    pd.testing.assert_frame_equal(rounded, exact)
+    assert exact["effective_n"].sum() < apart["effective_n"].sum()
+
+
+def test_a_table_of_people_with_a_weight_is_no_sheet(audited, stream):
+    people = stream.assign(row=stream.index, weight=50 + stream["site"] * 20)
+    assert audited(people).evidence["weight"].sum() == len(people)
+
+
+def test_the_advice_keeps_the_options_of_the_audit(cli, stream, tmp_path):
+    posts = stream.assign(age=stream.index % 60, key=stream["id"]).drop(columns="id")
+    posts.to_csv(path := tmp_path / "posts.csv")
+    options = {"group": ["age", "group"], "bands": {"age": [30]}, "group_map": {"group:b": "c"}, "id": "key"}
+    results = fairtrack.audit(posts[::40], label="label", positive=1, prediction="prediction", **options)
+    places = {"POSTS": path, "sheet.csv": tmp_path / "sheet.csv"}
+    words = shlex.split(fairtrack.gate(results, 0.3).command)[1:]
+    assert cli(*(places.get(word, word) for word in words)).status == 0
+    sheet = labelled(pd.read_csv(places["sheet.csv"], dtype=str), stream).astype({"label": str})
+    assert {*sheet["age"], *sheet["group"]} == {"under 30", "30 and over", "a", "c"}
+
+    sheet.loc[:1, "label"] = ["unsure", None]
+    gate = fairtrack.gate(fairtrack.audit(sheet, positive=1, negative=0), 0.3)
+    assert "--negative 0" in gate.command
+
+
+def test_the_posts_with_a_third_answer_are_counted_in_the_next_round(stream):
+    posts = stream.assign(prediction=stream["prediction"].astype(str).mask(stream.index % 200 == 0, "maybe"))
+    sheet = labelled(fairtrack.sample(posts, **OPTIONS, size=300), stream)
+    strata = fairtrack.audit(sheet, positive=1, negative=0, max_rejects=1).sheet_strata
+    assert strata.groupby("stratum")[["posts", "drawn"]].first().sum().tolist() == [len(posts), 300]

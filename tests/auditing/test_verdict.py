@@ -219,3 +219,54 @@ def test_spark_weighs_copies_and_unanswered_rows_alike(spark, audited):
     for name in ("evidence", "unanswered", "like_for_like"):
         pd.testing.assert_frame_equal(on_spark.tables[name], local.tables[name])
     assert (len(on_spark.rejects), on_spark.warnings) == (21, local.warnings)
+
+
+@pytest.mark.parametrize(
+    ("stand_in", "counts"),
+    [("[deleted]", [0, 0, 0, 600]), ("text withheld by the vendor", [18, 12, 2, 568])],
+)
+def test_a_stand_in_for_missing_texts_is_no_viral_post(audited, rows_of, stand_in, counts):
+    """Nine in ten of its labels and answers agree, but only because positives are rare."""
+    rows = rows_of(a=[45, 30, 5, 1420], b=[45, 200, 5, 1250])
+    rows = pd.concat([rows.assign(text="tuqu " + rows.index.astype(str)), rows_of(b=counts)])
+    results = audited(rows.fillna({"text": stand_in}))
+    assert results.gaps["verdict"][0] == "gap"
+    assert results.evidence["effective_n"].tolist() == results.evidence["n"].tolist()
+
+
+def test_a_text_that_fills_a_rate_is_named_and_no_labels_are_promised(audited, rows_of, capsys):
+    rows = rows_of(a=[2000, 100, 100, 2000], b=[2000, 100, 100, 2000])
+    viral = rows.query("group == 'b' and label == 0 and prediction == 0").index[:700]
+    rows["text"] = ["ryxy pyqu" if place in viral else f"tuqu {place}" for place in rows.index]
+    results = audited(rows)
+    assert results.evidence["effective_n_limit"].dropna().tolist() == [pytest.approx(9)]
+    assert "700 of the 2,100 negative rows of the group 'b'" in results.warnings[0]
+    gate = fairtrack.gate(results, 0.05)
+    assert (gate.outcome, gate.command, gate.gaps["more"].isna().all()) == ("too-little-evidence", None, True)
+    assert fairtrack.gate(audited(rows.drop_duplicates("text")), 0.05)
+    assert fairtrack.gate(audited(rows, text=""), 0.05)
+
+
+def test_a_text_that_nobody_named_cannot_stop_an_audit(audited, rows_of):
+    rows = rows_of(a=PERFECT, b=PERFECT)
+    twice = pd.concat([rows.assign(text="vela"), rows[[]].assign(text="zoka")], axis=1)
+    assert "`text` cannot be read" in audited(twice).warnings[0]
+    assert audited(rows.assign(text="vela \ud83d")).evidence["n"].sum() == 4000
+    with pytest.raises(fairtrack.InputError):
+        audited(twice, text="text")
+
+
+@pytest.mark.parametrize(("instead", "options"), [(None, {}), ("unsure", {"negative": 0})])
+def test_labels_that_one_group_lacks_may_hide_its_errors(audited, rows_of, instead, options):
+    rows = rows_of(a=PERFECT, b=[880, 0, 120, 1000], c=[5, 0, 0, 5]).astype({"label": str})
+
+    def gate(where, rows=rows[rows["group"] != "c"]):
+        lacking = rows.assign(label=rows["label"].mask(rows.eval(where), instead))
+        return fairtrack.gate(audited(lacking, max_rejects=1, **options), 0.05)
+
+    hidden = gate("label == '1' and prediction == 0")
+    assert (hidden.outcome, hidden.gaps["unanswered"].tolist()) == ("too-little-evidence", [120, 120])
+    fair = rows.assign(prediction=rows["label"].astype(int))
+    assert gate("index % 5 == 0", fair[fair["group"] != "c"])
+    whole_group = gate("group == 'c'", fair)
+    assert (bool(whole_group), "the group 'c'" in whole_group.warnings[0]) == (False, True)

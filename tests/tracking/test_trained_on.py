@@ -13,7 +13,11 @@ from fairtrack.core.errors import InputError
 
 TRAINED_ON = "the model was trained on it"
 ANSWERS = {"positive": "yes", "negative": "no"}
-STUDY = {"groups": {"column": "dialect"}, "models": {"svm": {"kind": "svm", "C": 0.1}}, "design": {"splits": 1}}
+STUDY = {
+    "groups": {"column": "dialect"},
+    "models": {"svm": {"kind": "svm", "C": 0.1}},
+    "design": {"splits": 1},
+}
 
 
 def trained_on(results):

@@ -131,6 +131,8 @@ class Gathered(Record):
     tagged: bool = False
     # Those of the latest signal.
     warnings: list[str] = []
+    # The grave ones of the latest audit.
+    audit_warnings: list[str] = []
 
 
 class NothingToRead(Record):

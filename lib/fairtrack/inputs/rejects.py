@@ -126,21 +126,29 @@ def review(counts: Tally, most: float = 1, excused: Collection[str] = ()) -> Non
         progress.warn(describe(counts), *counts.warnings, kind=Kind.LEFT_OUT)
 
 
-def uneven_among(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[str]:
-    """A warning, if one group loses twice the others' share, beyond chance. Each has `name, rows, lost`."""
+def losing_most(groups: Iterable[tuple[str, int, int]]) -> list[tuple[str, int, int, float]]:
+    """Those that lose twice the others' share, beyond chance, the surest first.
+
+    Each has `name, rows, lost`, and gains the others' share.
+    """
     groups = list(groups)
     total, all_lost = sum(size for _, size, _ in groups), sum(lost for *_, lost in groups)
-    suspects = [
-        (bdtrc(lost - 1, all_lost, size / total) * len(groups), name, size, lost)
+    suspects = sorted(
+        (bdtrc(lost - 1, all_lost, size / total) * len(groups), name, size, lost, others)
         for name, size, lost in groups
-        if lost and size < total and lost / size >= _TIMES_THE_OTHERS * (all_lost - lost) / (total - size)
-    ]
+        if lost and size < total
+        if lost / size >= _TIMES_THE_OTHERS * (others := (all_lost - lost) / (total - size))
+    )
+    return [each[1:] for each in suspects if each[0] < _RISK]
+
+
+def uneven_among(groups: Iterable[tuple[str, int, int]], rows: str = "rows") -> list[str]:
+    """A warning of the first of `losing_most`."""
     return [
         f"The {rows} that are left out fall mostly on the group {name!r}: it loses {lost:,} of {size:,} "
-        f"({lost / size:.1%}), and the others {(all_lost - lost) / (total - size):.1%}. That can make or "
-        "hide a gap, so look at them in `rejects`."
-        for chance, name, size, lost in sorted(suspects)[:1]
-        if chance < _RISK
+        f"({lost / size:.1%}), and the others {others:.1%}. That can make or hide a gap, so look at them in "
+        "`rejects`."
+        for name, size, lost, others in losing_most(groups)[:1]
     ]
 
 

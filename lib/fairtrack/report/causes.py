@@ -1,5 +1,6 @@
 """Why a gap is there, in words: what is left of it like for like, and what would help."""
 
+import math
 from enum import Enum, auto
 from typing import Any
 
@@ -36,10 +37,10 @@ def outcome_of(row: Any) -> Outcome:
     differs = not row.ci_low <= row.gap <= row.ci_high
     if found and left < 0:
         return Outcome.REVERSES
-    if differs:
-        return Outcome.GROWS if left > 1 else Outcome.EXPLAINED if left < _LITTLE_LEFT else Outcome.PARTLY
     if left >= _MUCH_LEFT:
-        return Outcome.STAYS
+        return Outcome.GROWS if differs and left > 1 / _MUCH_LEFT else Outcome.STAYS
+    if differs:
+        return Outcome.EXPLAINED if left < _LITTLE_LEFT else Outcome.PARTLY
     return Outcome.PARTLY if found else Outcome.UNCLEAR
 
 
@@ -73,7 +74,7 @@ def why(row: Any, results: Results) -> str:
     outcome, everything = outcome_of(row), joined(adjusted_for(row, results))
     if outcome == Outcome.NO_OVERLAP:
         return (
-            f"It cannot be told how much of that goes with {everything}. Only {row.overlap:.0%} of "
+            f"It cannot be told how much of that goes with {everything}. Only {_at_most(row.overlap)} of "
             f"{row.group}'s {_examples(row, results)} have comparable ones in {row.reference}."
         )
     leading = joined(_leading(row, results))
@@ -118,13 +119,18 @@ def hard_kind(row: Any, results: Results) -> str:
 def advice(row: Any, results: Results) -> str:
     outcome, noun = outcome_of(row), noun_of(row, results)
     worse = row.group if row.gap > 0 else row.reference
-    hard = f"{noun} {row.kind}" if pd.notna(row.kind) else f"the kinds that are commoner in {worse}"
+    hard = f"{noun} {row.kind if pd.notna(row.kind) else f'of the kinds that are commoner in {worse}'}"
     for_all = f"Label more {hard}, from every group, and train on them."
     falls = f"The errors still fall on {worse}, so the gap still needs mending."
     if outcome == Outcome.NO_OVERLAP:
         return f"To find out, label {noun} from {row.reference} that are like {row.group}'s."
     if outcome == Outcome.UNCLEAR:
         return f"To find out, label more {noun} from {row.group}, and ones like them from {row.reference}."
+    if outcome in (Outcome.REVERSES, Outcome.EXPLAINED, Outcome.PARTLY) and _is_unmatched(row, results):
+        return (
+            f"{falls} Read the errors among {row.group}'s {noun} that have no comparable ones, since it "
+            f"cannot be told how the model would treat such {noun} from {row.reference}."
+        )
     if outcome == Outcome.REVERSES:
         return f"{falls} {for_all} A threshold that favours {worse} would widen the gap between like {noun}."
     if outcome == Outcome.EXPLAINED and not _seems_left(row):
@@ -150,10 +156,21 @@ def _examples(row: Any, results: Results) -> str:
     return f"{LABEL_NAMES[LABEL_OF[row.metric]]} {noun_of(row, results)}"
 
 
+def _at_most(share: float) -> str:
+    """Rounded down, so that a share under a limit never reads as the limit."""
+    return f"{math.floor(100 * share + 1e-9)}%"
+
+
+def _is_unmatched(row: Any, results: Results) -> bool:
+    """Whether the examples with no comparable ones do most to part the two gaps."""
+    parts = parts_of(row, results)
+    return bool(parts.drop(NO_MATCH, errors="ignore").abs().sum() < abs(parts.get(NO_MATCH, 0)))
+
+
 def _leading(row: Any, results: Results) -> list[str]:
     """What does most to part the two gaps."""
-    names, parts = adjusted_for(row, results), parts_of(row, results)
-    if (matched := parts.drop(NO_MATCH, errors="ignore")).abs().sum() < abs(parts.get(NO_MATCH, 0)):
+    names, matched = adjusted_for(row, results), parts_of(row, results).drop(NO_MATCH, errors="ignore")
+    if _is_unmatched(row, results):
         return [f"those of {row.group}'s {noun_of(row, results)} that have no comparable ones"]
     sums = matched.groupby(lambda name: name if name in names else _KIND).sum()
     sums *= 1 if matched.sum() > 0 else -1

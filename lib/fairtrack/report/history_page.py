@@ -228,4 +228,5 @@ def _warnings(results: Results, gathered: Gathered) -> list[str]:
             "Neither drawn nor compared, since the posts are dated outside their interval: "
             f"{counted(outside, 'row')} of the signal."
         )
+    said += [f"Of {_when(gathered.audit[-1])}: {warning}" for warning in gathered.audit_warnings]
     return said + [f"Of {_when(gathered.track[-1])}: {warning}" for warning in gathered.warnings]

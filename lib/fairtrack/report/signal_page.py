@@ -27,7 +27,6 @@ _EVERYONE = "all groups together"
 def signal_page(results: Results) -> Page:
     manifest, total = results.record, results.signal_total
     assert manifest.model
-    assert manifest.stages.track
     # A folder of an earlier release lacks some columns.
     signal = conformed(results.signal, "signal")
     settings, measured = manifest.settings, signal.dropna(subset="raw")
@@ -56,7 +55,7 @@ def signal_page(results: Results) -> Page:
         "has_mix": signal["headlines"].notna().any(),
     }
     title = f"Signal: “{settings['task']}” by {period}"
-    return Page("signal.html", title, [], manifest.stages.track.warnings + dialect, sections, summary, facts)
+    return Page("signal.html", title, [], [*results.warnings, *dialect], sections, summary, facts)
 
 
 def _rates(model: SavedModelNote) -> list[Grid]:

@@ -93,10 +93,15 @@ def signal_changes(signal: pd.DataFrame) -> pd.DataFrame:
     different shares of the same posts, so there is no comparison across a change of model.
     """
     shown = signal[signal["raw"].notna() & (signal["outside"] == 0)]
-    shown = shown.assign(flagged=(shown["raw"] * shown["posts"]).round())
+    posts = shown["posts"]
+    # The same texts may be copied in all of an interval's periods, so their parts add up before squaring.
+    copied = np.sqrt((posts**2 / shown.get("effective_posts", posts).fillna(posts) - posts).clip(lower=0))
+    shown = shown.assign(flagged=(shown["raw"] * posts).round(), copied=copied)
     by_interval = shown.groupby(["interval", "model", *SIGNAL_SERIES], dropna=False, sort=False)
-    before, after, risk = _pairs(by_interval[["flagged", "posts"]].sum().reset_index(), SIGNAL_SERIES, False)
+    sums = by_interval[["flagged", "posts", "copied"]].sum().reset_index()
+    sums["effective"] = sums["posts"] ** 2 / (sums["posts"] + sums["copied"] ** 2)
+    before, after, risk = _pairs(sums, SIGNAL_SERIES, False)
     same = before["model"] == after["model"]
     before, after, risk = before[same], after[same], risk[same]
-    was, now = (_exact(rows["flagged"] / rows["posts"], rows["posts"], risk) for rows in (before, after))
+    was, now = (_exact(rows["flagged"] / rows["posts"], rows["effective"], risk) for rows in (before, after))
     return _judged(before, after, was, now).assign(metric=FLAGGED)

@@ -91,14 +91,16 @@ def _steadied(
 
 @np.errstate(divide="ignore", invalid="ignore")
 def corrected_shares(counts: pd.DataFrame, rates: pd.DataFrame) -> pd.DataFrame:
-    """`counts` has `posts, flagged, passed`, and `rates` a card's rates for each of its rows.
+    """`counts` has `posts, flagged, passed, squares`, and `rates` a card's rates for each of its rows.
 
     It gives the `share`, from 0 to 1, and an interval from `low` to `high` around `centre`. Where the model
     is `clear` of chance, those three are not cut to 0 to 1. The interval reaches at least `sampled` for the
     sampling of posts alone. With `no_rates` or `more_outside`, the share is the raw one and may truly be any.
     """
     posts = counts["posts"].to_numpy()
-    flagged, passed = (wilson(counts[name].to_numpy() / posts, posts) for name in ("flagged", "passed"))
+    # Copies of a text share one label and one answer, and so are one heavy post (Kish).
+    effective = posts * (posts / counts["squares"].to_numpy())
+    flagged, passed = (wilson(counts[name].to_numpy() / posts, effective) for name in ("flagged", "passed"))
 
     def best(name: str) -> Estimate:
         return Estimate(*rates.reindex(columns=[name, f"{name}_low", f"{name}_high"]).to_numpy(float).T)

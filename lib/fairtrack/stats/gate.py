@@ -40,6 +40,8 @@ def judged_gaps(
     )
     gaps = gaps.assign(ci_low=low, ci_high=high, worst_low=worst_low, worst_high=worst_high)
     gaps["unanswered"] = (own["lost"] + reference["lost"]).astype(int)
+    limited = [side.reindex(columns=["effective_n_limit"]).notna().iloc[:, 0] for side in (own, reference)]
+    gaps["much_copied"] = limited[0] | limited[1]
     return gaps.assign(outcome=np.select([beyond, within], [FAIL, PASS], OPEN)).join(needs)
 
 
@@ -70,13 +72,21 @@ def _needs(own: pd.Series, reference: pd.Series, max_gap: float, z: float) -> li
     sizes = np.array([own["effective_n"], reference["effective_n"]])
     # A group with no examples yet is taken to have the other's rate, or else the one that needs most.
     rates = pd.Series([own["rate"], reference["rate"]], dtype=float).ffill().bfill().fillna(0.5)
-    _, low, high = difference(
-        *(wilson(rate, np.maximum(size, _SIZES), z) for rate, size in zip(rates, sizes, strict=True))
-    )
+    limits = [side.get("effective_n_limit", np.nan) for side in (own, reference)]
+    reached = (np.maximum(size, np.fmin(_SIZES, limit)) for size, limit in zip(sizes, limits, strict=True))
+    _, low, high = difference(*(wilson(rate, size, z) for rate, size in zip(rates, reached, strict=True)))
     settled = np.logical_or(*_against_limit(low, high, max_gap))
     if not settled.any():
         return [np.nan] * 4
-    more = np.ceil(np.maximum(_SIZES[settled.argmax()] - sizes, 0))
+    wanted = _SIZES[settled.argmax()]
+    more = np.ceil(np.maximum(wanted - sizes, 0))
+    for place, side in enumerate((own, reference)):
+        if wanted >= limits[place]:
+            more[place] = 0
+        elif more[place] and pd.notna(limits[place]):
+            # The copies' part of the variance stays, and only the rest shrinks.
+            now, then = (1 / size - 1 / limits[place] for size in (sizes[place], wanted))
+            more[place] = max(more[place], np.ceil(side["n"] * (now / then - 1)))
     shares = (own["of_label"], reference["of_label"])
     return [
         *more,

@@ -22,6 +22,7 @@ LOOK_DIFFERENT = "the posts look different from the labelled ones"
 RARE_KIND = "many posts are of a kind that was hardly labelled"
 UNCLEAR_KIND = "many posts are of a kind whose error rates are too unsure to correct by"
 IMPOSSIBLE_KIND = "the error rates do not hold for one kind of post"
+COPIED = "many posts are copies of a few texts"
 CUT = "the estimate was cut at 0 or 1"
 PARTLY_SUPPRESSED = "leaves out groups with too few posts to show"
 PARTLY_UNCORRECTED = "counts a group at its raw share"
@@ -29,9 +30,13 @@ PARTLY_UNCORRECTED = "counts a group at its raw share"
 CELL, _PLACE = ["period", "group", "region"], ["period", "region"]
 # Counts of posts that are given as shares.
 MIX = ["headlines", "personal"]
-_COUNTS = ["posts", "flagged", "passed", *MIX]
+# Sums over posts of how many copies each has, itself included, within these. With no copies they are `posts`.
+SQUARES = {"squares": CELL, "place_squares": _PLACE}
+_COUNTS = ["posts", "flagged", "passed", *MIX, "squares"]
 # The share of a row's posts that earns it a caution, and the tested posts under which a kind is rare.
 _MANY, _RARE = 0.1, 10
+# With more copies to a post, on average, intervals are much wider.
+_COPIES_EACH = 2
 # The most examples of other groups that make a group's rates surer.
 _MOST_LENT = 100
 _OF_KINDS = {"rare": RARE_KIND, "unclear": UNCLEAR_KIND, "impossible": IMPOSSIBLE_KIND}
@@ -48,13 +53,15 @@ def signals_of(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """By group, and for everyone.
 
-    `counts` has `posts, flagged, passed` and perhaps the `MIX`, for each `CELL` and `kind`. `rates` are a
-    card's, by `group` and `kind`. With rates by group alone, each cell gets the plain correction.
+    `counts` has `posts, flagged, passed` and perhaps the `MIX` and `SQUARES`, for each `CELL` and `kind`.
+    `rates` are a card's, by `group` and `kind`. With rates by group alone, each cell gets the plain
+    correction.
     """
     by_kind = "kind" in rates
-    counts = counts.reindex(columns=[*CELL, "kind", *_COUNTS])
+    counts = counts.assign(**{name: counts.get(name, counts["posts"]) for name in SQUARES})
+    counts = counts.reindex(columns=[*CELL, "kind", *_COUNTS, "place_squares"])
     if not by_kind:
-        counts = _summed(counts[[*CELL, *_COUNTS]], CELL)
+        counts = _summed(counts.drop(columns="kind"), CELL)
     cells = _summed(_parts(counts, rates, by_kind), CELL)
     posts = cells["posts"]
     reach = {side: np.sqrt(cells[f"variance_{side}"]) + cells[f"unclear_{side}"] for side in _SIDES}
@@ -69,7 +76,12 @@ def signals_of(
         IMPOSSIBLE: (cells["centre"] + reach["up"] < 0) | (cells["centre"] - reach["down"] > posts),
     }
     cells["reason"] = np.select(list(reasons.values()), list(reasons), "")
-    total = _total(cells)
+    in_total = cells
+    if (counts["place_squares"] != counts["squares"]).any():
+        # A text that several groups post errs in all of them at once.
+        tied = _summed(_parts(counts.assign(squares=counts["place_squares"]), rates, by_kind), CELL)
+        in_total = cells.assign(**tied.filter(regex="^(squares|sampled|variance_|unclear_)"))
+    total = _total(in_total)
     remarks = {
         PARTLY_SUPPRESSED: total["suppressed"] > 0,
         PARTLY_UNCORRECTED: (total["uncorrected"] > 0) & (total["reason"] == ""),
@@ -169,11 +181,16 @@ def _shown(
     of_correction = {text: rows[name] > _MANY * posts for name, text in _OF_KINDS.items()}
     of_correction[CUT] = ~rows["centre"].between(0, posts) & rows["corrected"].isin([0, 1])
     cautions = {LOOK_DIFFERENT: rows["period"].isin(different_periods)}
+    cautions[COPIED] = (rows["squares"] > _COPIES_EACH * posts) & (rows["squares"] > (_MANY * posts) ** 2)
     cautions |= {text: applies & corrected for text, applies in of_correction.items()} | remarks
     caution = pd.Series("", rows.index, object)
     for text, applies in cautions.items():
         caution[applies & shown] += f"; {text}"
-    counted = rows[MIX].div(posts, axis=0).assign(posts=posts, raw=rows["flagged"] / posts)
+    counted = (
+        rows[MIX]
+        .div(posts, axis=0)
+        .assign(posts=posts, raw=rows["flagged"] / posts, effective_posts=posts**2 / rows["squares"])
+    )
     figures = [counted[shown], rows.loc[corrected, ["corrected", "ci_low", "ci_high"]]]
     return pd.concat([rows[keys], *figures], axis=1).assign(
         reason=reason.astype(object).where(~corrected, None),

@@ -5,10 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from fairtrack.classifiers.interface import Classifier
 from fairtrack.commands.audit import sheet, weighing
+from fairtrack.commands.audit.copies import with_units
+from fairtrack.commands.audit.left_out import unanswered
 from fairtrack.commands.audit.measuring import cell_of, measure
 from fairtrack.commands.audit.options import AuditOptions
-from fairtrack.commands.audit.rows import check_some_kept, judge_rows, put_rejects, unanswered
+from fairtrack.commands.audit.rows import check_some_kept, judge_rows, put_rejects
 from fairtrack.commands.audit.table import UNNAMED_TEXT, Table, open_table
 from fairtrack.commands.measuring import doubts
 from fairtrack.commands.measuring.columns import adjusted_fields, check_adjustable
@@ -48,7 +51,7 @@ def perform(data: Data, options: AuditOptions) -> Results:
     known = {saved.card["groups"]["attribute"]: saved.groups} if saved and saved.by_group else {}
     _check_adjust_for(options)
     spellings = [*options.reference, *(name for names in known.values() for name in names)]
-    table = open_table(data, options, _columns(data, options, design), saved or pipeline, spellings)
+    table = _open(data, options, _columns(data, options, design), saved or pipeline, spellings)
     table = replace(with_its_groups(table, saved, options) if saved else table, is_sheet=is_sheet)
     inputs |= {"rows": table.rows.fingerprint, "tagger": table.tagger and table.tagger.fingerprint}
     if design:
@@ -64,12 +67,14 @@ def perform(data: Data, options: AuditOptions) -> Results:
         # A third label is left out at the user's word, and a stream or a sheet need not be labelled whole.
         excused = {Reason.UNKNOWN_LABEL: options.negative, Reason.NO_LABEL: saved or is_sheet}
         table.review(engine, judged, counts, options.max_rejects, [why for why in excused if excused[why]])
-        judged = weighing.with_sheet_weights(engine, judged) if design else judged
-        kept = weighing.with_units(engine, engine.view(f"SELECT * FROM {judged} WHERE reason IS NULL"))
+        judged = weighing.with_sheet_weights(engine, judged, design) if design else judged
+        kept = with_units(engine, engine.view(f"SELECT * FROM {judged} WHERE reason IS NULL"))
         groups, cell = _groups(engine, kept, table, options, known), cell_of(options, saved)
         references = _references(groups, options, [saved.card["groups"]["reference"]] if saved else [])
         tables = measure(engine, kept, table, options, groups, references, cell)
-        tables["unanswered"] = unanswered(engine, judged, table, counts, cell)
+        tables["unanswered"] = unanswered(
+            engine, judged, table, counts, cell, design, bool(saved or is_sheet)
+        )
         if design and not options.model:
             tables["sheet_strata"] = weighing.sheet_strata(engine, judged, table)
         for name in TABLES:
@@ -92,6 +97,11 @@ def _as_in_its_sheet(options: AuditOptions, design: sheet.Design | None) -> Audi
     alike = [("prediction", "score", "threshold", "pipeline", "run"), ("group", "tagger")]
     given = options.model_fields_set
     ruled_out = {name for names in alike if given & {*names} - {"threshold"} for name in names}
+    if not (design or "weight" in given):
+        progress.warn(
+            "This is read as a sheet from `sample`, and weighted by its column `weight`. If those are no "
+            "sampling weights, give --weight ''."
+        )
     if design:
         usual |= {
             name: design.audit[name] for name in sheet.FOR_AUDIT if name in design.audit.keys() - ruled_out
@@ -105,13 +115,34 @@ def _columns(data: Data, options: AuditOptions, design: sheet.Design | None) -> 
     columns = {"label": options.label, "model": options.model, "author": options.author}
     columns |= {"weight": options.weight, "reported": options.self_reported}
     columns["id"] = options.id if options.id is not None else "id" if has_column(data, "id") else None
-    if not (options.text or options.tagger) and has_column(data, "text"):
-        columns[UNNAMED_TEXT] = "text"
     if design:
         # Its weights are worked out anew, for the rows that have labels.
         columns |= {"stratum": sheet.STRATUM, "sheet_row": "row"}
         columns["weight"] = None if plain_name(options.weight or "") == "weight" else options.weight
+        if options.author == design.audit.get("author") and has_column(data, sheet.AUTHOR):
+            columns["author"] = sheet.AUTHOR
     return columns | {field: column for column, field in adjusted_fields(options.adjust_for).items()}
+
+
+def _open(
+    data: Data,
+    options: AuditOptions,
+    columns: dict[str, str | None],
+    classifier: Classifier | None,
+    known: list[str],
+) -> Table:
+    """A text that nobody named is read if it can be, and never stops an audit."""
+    try:
+        if options.text is None and not options.tagger and has_column(data, "text"):
+            return open_table(data, options, columns | {UNNAMED_TEXT: "text"}, classifier, known)
+    except (InputError, UnicodeError):
+        table = open_table(data, options, columns, classifier, known)
+        progress.warn(
+            "The column `text` cannot be read, so copies of a text count apart, and there is no comparison "
+            "by kind of post. Name it with --text to learn why."
+        )
+        return table
+    return open_table(data, options, columns, classifier, known)
 
 
 def show(results: Results, options: AuditOptions) -> None:

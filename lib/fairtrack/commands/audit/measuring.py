@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from fairtrack.commands.audit.copies import with_limits
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.table import DIALECT, Table
 from fairtrack.commands.measuring import analysis
@@ -68,6 +69,8 @@ def measure(
         metrics=options.metric,
     )
     tables["fairness"] = with_effective_floors(tables["fairness"], tables["evidence"])
+    if "copy_key" in engine.columns(kept):
+        tables["evidence"] = with_limits(engine, examples, tables["evidence"])
     if options.groups_are_inferred:
         reports = examples if options.self_reported else None
         tables |= analysis.allow_for_inference(engine, reports, tables, attributes[0], options)

@@ -45,7 +45,9 @@ class PredictionOptions(GroupOptions):
     ] = []
     tagger: Annotated[TaggerPlace | None, Option("TAGGER", f"Infer dialects. Give {A_TAGGER}")] = None
     id: Annotated[str | None, Option("COL", "The id column. By default `id`. With '' there is none.")] = None
-    text: Annotated[str | None, Option("COL", "The text column. By default `text`.")] = None
+    text: Annotated[
+        str | None, Option("COL", "The text column. By default `text`. With '' there is none.")
+    ] = None
     run: Annotated[
         Location | None,
         Option(

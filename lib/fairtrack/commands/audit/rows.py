@@ -1,17 +1,13 @@
 """Decides which rows of a table of predictions count, and gives every other a reason."""
 
-import pandas as pd
-
 from fairtrack.commands.audit import values
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.table import Table
-from fairtrack.commands.measuring.sums import collect
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.numbers import LARGEST_IN_SQL
-from fairtrack.inputs.rejects import NO_HIDDEN_ERROR
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.storage.stores import Store
 
@@ -73,33 +69,6 @@ def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) ->
         reason, detail = first.iloc[0]
         shown = f" ({detail!r})" if isinstance(detail, str) else ""
         raise InputError(f"No row can be used. One of them: {reason}{shown}. {rejects.describe(counts)}")
-
-
-def unanswered(
-    engine: Engine, judged: str, table: Table, counts: Tally, cell: dict[str, str]
-) -> pd.DataFrame:
-    """The table of that name: the rows left out, although each may be an error of some group's."""
-    reasons = ", ".join(f"'{reason}'" for reason in counts.reasons if reason not in NO_HIDDEN_ERROR)
-    if not reasons:
-        return pd.DataFrame()
-    # The values of a broken record may be in any column.
-    whole = f"CASE WHEN reason <> '{Reason.BROKEN}'"
-    weight = f"{whole} AND row_weight > 0 THEN row_weight END"
-    found = {
-        attribute: collect(
-            engine,
-            f"""SELECT {whole} THEN model END AS model, {whole} THEN {column} END AS `group`,
-                {whole} THEN actual END AS label, CAST(sum(copies) AS long) AS n,
-                CASE WHEN count({weight}) = count(*) THEN sum(copies * {weight}) END AS weight
-            FROM {judged} WHERE reason IN ({reasons}) AND ({column} IS NOT NULL OR reason = '{Reason.BROKEN}')
-            GROUP BY 1, 2, 3""",
-        )
-        for attribute, column in table.group_columns.items()
-    }
-    rows = pd.concat(found, names=["attribute"]).reset_index("attribute").assign(**cell, condition="audit")
-    if "model" not in table.fields:
-        rows["model"] = cell["only_model"]
-    return rows.sort_values(["attribute", "model", "group", "label"], ignore_index=True)
 
 
 def put_rejects(engine: Engine, judged: str, table: Table, counts: Tally, store: Store) -> None:

@@ -1,4 +1,4 @@
-"""A sheet from `sample`, which says in three columns of its own how it was drawn.
+"""A sheet from `sample`, which says in columns of its own how it was drawn.
 
 They are columns, since nothing else survives a spreadsheet.
 """
@@ -12,11 +12,14 @@ from pydantic import PositiveInt
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.settings import Settings
-from fairtrack.inputs.rows import Data, has_column, open_rows
+from fairtrack.inputs.rows import Data, column_names, has_column, open_rows
+from fairtrack.inputs.source import plain_name
 
 # The key stands for the post's id, which a spreadsheet may round. The stratum reads `s3 of 1200`.
 KEY, STRATUM, DESIGN = "fairtrack_key", "fairtrack_stratum", "fairtrack_design"
-OWN_COLUMNS = ("row", "id", "text", "label", "weight", KEY, STRATUM, DESIGN)
+# A key for the author, likewise.
+AUTHOR = "fairtrack_author"
+OWN_COLUMNS = ("row", "id", "text", "label", "weight", KEY, STRATUM, DESIGN, AUTHOR)
 FOR_AUDIT = ("prediction", "score", "threshold", "group", "author")
 # SQL, of the fields `id` and `stratum`.
 KEY_OF_ID = "'k' || substr(md5(id), 1, 20)"
@@ -32,6 +35,9 @@ class Design(Settings):
     # The options of `sample` that chose the posts, and those that `audit` needs for the sheet.
     sample: dict[str, Any]
     audit: dict[str, Any]
+    strata: PositiveInt
+    # Of the posts that could not be drawn for want of an answer: an attribute, a group or none, and how many.
+    unanswered: list[tuple[str, str | None, int]] = []
 
     @property
     def as_cell(self) -> str:
@@ -74,7 +80,10 @@ def design_of(data: Data) -> Design | None:
 
 
 def is_sheet(data: Data) -> bool:
-    """With or without its design, which may have been deleted."""
-    return has_column(data, DESIGN) or all(
-        has_column(data, name) for name in ("row", "id", "label", "weight")
-    )
+    """The first release wrote no design, and its sheets are known by the order of their columns."""
+    if has_column(data, DESIGN):
+        return True
+    if not all(has_column(data, name) for name in ("row", "id", "label", "weight")):
+        return False
+    names = [name for name in map(plain_name, column_names(data)) if name in OWN_COLUMNS and name != "text"]
+    return names[:4] == ["row", "id", "label", "weight"]

@@ -18,6 +18,8 @@ from fairtrack.storage.files import file_system
 from fairtrack.storage.results import Results
 
 _FIRST_SHEET, _FOR_A_GROUP = 400, 200
+# So small a share of a sheet, once labelled, would hardly narrow an interval.
+_FEW_BLANK = 0.1
 
 
 class Advice(NamedTuple):
@@ -26,6 +28,11 @@ class Advice(NamedTuple):
 
 
 def advice_on(results: Results, open_gaps: pd.DataFrame, max_gap: float) -> Advice:
+    if (open_gaps["much_copied"] & open_gaps["more"].isna()).any():
+        return Advice(
+            "More labels from the same posts would bring more of the same copies. Keep one row of each text, "
+            "and audit those. Read the much-copied posts yourself, to see if the classifier gets them right."
+        )
     if len(results.sheet_strata):
         return _extend(results, max_gap)
     settings, first = results.record.settings, open_gaps.iloc[0]
@@ -36,7 +43,13 @@ def advice_on(results: Results, open_gaps: pd.DataFrame, max_gap: float) -> Advi
     else:
         options = {name: settings[name] for name in ("prediction", "score", "threshold")}
         options = {"prediction": "COL"} if settings.get("pipeline") else options
-        options |= {name: settings[name] for name in ("tagger", "group", "text", "author")}
+        options |= {name: settings[name] for name in ("tagger", "group", "text", "author", "missing")}
+        options |= {"id": settings["id"] or None}
+        options["group-map"] = [f"{value}={group or ''}" for value, group in settings["group_map"].items()]
+        options["bands"] = [
+            f"{column}:{','.join(f'{edge:.15g}' for edge in edges)}".removeprefix(":")
+            for column, edges in settings["bands"].items()
+        ]
     size = max(_FIRST_SHEET, _FOR_A_GROUP * (open_gaps["group"].nunique() + 1))
     return Advice(
         "That is if the rates stay as they are, and each new example is of a new author and a like weight. A "
@@ -51,7 +64,8 @@ def _extend(results: Results, max_gap: float) -> Advice:
     assert record.stages.audit
     outlook = Outlook.of(strata, record.stages.audit.references, results.evidence)
     drawn, posts = int(outlook.drawn.sum()), int(outlook.posts.sum())
-    if blank := record.stages.audit.reasons.get(Reason.NO_LABEL):
+    blank = record.stages.audit.reasons.get(Reason.NO_LABEL, 0)
+    if blank > _FEW_BLANK * drawn or (blank and drawn >= posts):
         return Advice(f"Label the sheet's {blank:,} other rows, and then audit it again.")
     if drawn >= min(posts, MAX_SHEET_ROWS):
         return Advice(
@@ -69,7 +83,11 @@ def _extend(results: Results, max_gap: float) -> Advice:
     source = {name: value for name, value in design["source"].items() if name in Source.model_fields}
     sheet = settings.get("path", ["SHEET.csv"])[-1]
     options = {"extend": sheet, "size": size, "positive": settings["positive"], "max-gap": max_gap}
-    options |= {"reference": settings["reference"], "out": _next_name(sheet, design["round"] + 1)}
+    options |= {
+        "negative": settings["negative"],
+        "reference": settings["reference"],
+        "out": _next_name(sheet, design["round"] + 1),
+    }
     return Advice(text, command("sample", source.pop("path", ["POSTS"]), source | options))
 
 

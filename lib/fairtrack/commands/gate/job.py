@@ -9,7 +9,7 @@ from fairtrack.commands.gate.advice import Advice, advice_on
 from fairtrack.commands.gate.options import GateOptions
 from fairtrack.commands.measuring.doubts import among, doubts_of
 from fairtrack.core.errors import InputError, choices
-from fairtrack.core.notices import GRAVE, Notice
+from fairtrack.core.notices import GRAVE, Kind, Notice
 from fairtrack.core.words import CELL, LABEL_NAMES, LABEL_OF
 from fairtrack.inputs.rejects import NO_HIDDEN_ERROR
 from fairtrack.report import phrases
@@ -31,6 +31,7 @@ class Gate:
     # `worst_low` and `worst_high` widen that by what the `unanswered` rows could do. Where there is too
     # little evidence, `more` and `reference_more` are the further examples of the rate's label that would
     # settle it if the rates stay as they are, and `posts` and `reference_posts` the posts to label for them.
+    # `much_copied` says that some texts have so many copies that they limit what more examples can do.
     gaps: pd.DataFrame = field(repr=False)
     # Of the chosen cells. While there are any, or any grave warning, the gate cannot pass.
     failed_runs: int
@@ -81,6 +82,9 @@ def perform(_: None, options: GateOptions) -> Gate:
     outcome = FAIL if FAIL in outcomes else OPEN if OPEN in outcomes or doubts or len(failures) else PASS
     unsure = gaps[gaps[["ci_low", "ci_high"]].abs().max(axis=1).fillna(1) > max_gap]
     advice = advice_on(results, unsure, max_gap) if outcome == OPEN and len(unsure) else Advice(None)
+    if advice.text and any(each.kind != Kind.NO_ANSWERS for each in doubts):
+        first = "Look into the classifier first: more labels help only if it is truly better than chance."
+        advice = advice._replace(text=f"{first} {advice.text}")
     warnings = [*doubts, *(each for each in results.warnings if each.kind not in GRAVE)]
     return Gate(outcome, gaps, len(failures), warnings, number, *advice)
 
@@ -150,11 +154,12 @@ def _what_is_lacking(row: Any) -> str:
     if row.unanswered and pd.notna(row.gap):
         lost = (
             f" With the {counted(row.unanswered, 'row')} left out, it could be {row.worst_low:+z.3f} to "
-            f"{row.worst_high:+z.3f}: mend those, which are in `rejects`."
+            f"{row.worst_high:+z.3f}: mend those. The warnings say why they were."
         )
     if pd.isna(row.more):
         too_few = f"{MOST_EXAMPLES:,} examples of each group would not settle it"
-        return f"{lost} It is so near the limit that {too_few}."
+        cause = "Copies of a few texts fill so much of it" if row.much_copied else "It is so near the limit"
+        return f"{lost} {cause} that {too_few}."
     kind = f"more labelled {LABEL_NAMES[LABEL_OF[row.metric]]} example"
     sides = ((row.more, row.posts, row.group), (row.reference_more, row.reference_posts, row.reference))
     needs = [

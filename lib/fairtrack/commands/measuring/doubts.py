@@ -47,8 +47,8 @@ def _no_answers(lost: pd.DataFrame, evidence: pd.DataFrame) -> Iterator[Notice]:
     for _, rows in list(absent[~absent["model"].isin(models)].groupby([*CELL, "attribute"]))[:_MOST_NAMED]:
         first = rows.iloc[0]
         yield Notice(
-            f"There is no usable answer{using(first)} for any of the {rows['n'].sum():,} rows of the group "
-            f"{listing(rows['group'].unique())} in {first.attribute!r}. Its gaps are unknown.",
+            f"None of the {rows['n'].sum():,} rows of the group {listing(rows['group'].unique())} in "
+            f"{first.attribute!r} has both a label and a usable answer{using(first)}. Its gaps are unknown.",
             Kind.NO_ANSWERS,
         )
 

@@ -12,6 +12,7 @@ import pandas as pd
 from fairtrack.commands.interval.layout import Interval, intervals_in, spelt
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Gathered, Manifest
+from fairtrack.core.notices import GRAVE
 from fairtrack.core.schemas import conformed
 from fairtrack.core.words import DONE, GROUP, LABEL_OF, MISSING, NOT_RUN, NOTHING, UNFINISHED
 from fairtrack.inputs.zones import zone_of
@@ -52,13 +53,14 @@ def gather_intervals(folder: str) -> tuple[Gathered, dict[str, pd.DataFrame]]:
         for command, done in (("track", tracks), ("audit", audits))
     }
     manifests = [results.record for results in tracks.values()]
-    latest = manifests[-1].stages.track if manifests else None
+    latest = list(audits.values())[-1].warnings if audits else []
     gathered = Gathered(
         track=list(places["track"]),
         audit=list(places["audit"]),
         places=places,
         tagged=any(each.model and each.model.groups["tagger"] for each in manifests),
-        warnings=latest.warnings if latest else [],
+        warnings=list(manifests[-1].notices) if manifests else [],
+        audit_warnings=[each for each in latest if each.kind in GRAVE],
     )
     tables = {
         "intervals": _calendar(steps),

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.commands.audit import sheet, values
+from fairtrack.commands.audit.left_out import undrawn
 from fairtrack.commands.audit.table import Table
 from fairtrack.commands.sample.options import SampleOptions
 from fairtrack.core.errors import InputError
@@ -27,14 +28,15 @@ class Pool:
     groups: dict[str, str]
     # With the name of each as `stratum`, and its numbers of `posts` and of those `earlier` in the sheet.
     strata: pd.DataFrame
+    # As a sheet's design has them.
+    unanswered: list[tuple[str, str | None, int]]
 
     @classmethod
     def of(
         cls, engine: Engine, rows: str, table: Table, options: SampleOptions, earlier: list[str]
     ) -> "Pool":
-        posts = (
-            f"(SELECT *, {sheet.KEY_OF_ID} AS `key` FROM {_usable(engine, rows, table, options)}) AS posts"
-        )
+        usable, unanswered = _usable(engine, rows, table, options)
+        posts = f"(SELECT *, {sheet.KEY_OF_ID} AS `key` FROM {usable}) AS posts"
         in_sheet = engine.add(pd.DataFrame({"earlier_key": [*earlier, ""]}))
         posts = engine.view(
             f"SELECT posts.*, earlier_key IS NOT NULL AS is_earlier "
@@ -46,7 +48,7 @@ class Pool:
             FROM {posts} GROUP BY ALL"""
         ).sort_values(keys, ignore_index=True)
         strata["stratum"] = [sheet.stratum_name(*each) for each in enumerate(strata["posts"])]
-        return cls(engine, posts, table.group_columns, strata)
+        return cls(engine, posts, table.group_columns, strata, unanswered)
 
     @property
     def _keys(self) -> str:
@@ -87,8 +89,10 @@ def equal_shares(pool: Pool, total: int) -> np.ndarray:
     return drawn
 
 
-def _usable(engine: Engine, rows: str, table: Table, options: SampleOptions) -> str:
-    """One row a post, with its `answer` (the prediction, or '' without one) and its hash, `draw`."""
+def _usable(
+    engine: Engine, rows: str, table: Table, options: SampleOptions
+) -> tuple[str, list[tuple[str, str | None, int]]]:
+    """One row a post, with its `answer` (or '') and its hash, `draw`. Also the counts of those with none."""
     answer = "''"
     if options.score:
         values.check_numbers(engine, rows, {"output": f"--score {options.score}"})
@@ -116,4 +120,4 @@ def _usable(engine: Engine, rows: str, table: Table, options: SampleOptions) -> 
     posts = engine.view(f"SELECT * FROM {judged} WHERE {table.any_reason} IS NULL")
     for attribute in table.attributes:
         table.groups_in(engine, posts, attribute)
-    return posts
+    return posts, undrawn(engine, judged, table, counts)

@@ -79,6 +79,8 @@ def allocate(pool: Pool, earlier: Earlier, options: SampleOptions) -> np.ndarray
             "number of rows in all, so there is nothing to add."
         )
     labels = earlier.rows["label"].dropna().map(canonical_label)
+    if options.negative:
+        labels = labels[labels.isin(canonical_labels([*options.positive, *options.negative]))]
     # The two rates are treated alike, so with two labels it is all one which is positive.
     is_positive = labels.isin(canonical_labels(options.positive) or labels.mode()[:1])
     is_flagged = strata["answer"].isin(

@@ -35,7 +35,8 @@ def perform(data: Data, options: SampleOptions) -> pd.DataFrame:
 def show(drawn: pd.DataFrame, options: SampleOptions) -> None:
     audit = sheet.Design.model_validate_json(drawn[sheet.DESIGN][0]).audit
     then = ["fairtrack", "audit", f"{options.out}"]
-    for flag, values in (("--positive", options.positive or ["VALUE"]), ("--reference", options.reference)):
+    flags = {"--positive": options.positive or ["VALUE"], "--negative": options.negative}
+    for flag, values in (flags | {"--reference": options.reference}).items():
         then += [word for value in values for word in (flag, value)]
     also = ""
     if not audit.keys() & {"prediction", "score"}:
@@ -61,7 +62,7 @@ def _draw(data: Data, options: SampleOptions) -> pd.DataFrame:
     with progress.step("Drawing the sample"), table.loaded() as (engine, rows):
         pool = Pool.of(engine, rows, table, options, earlier.keys if earlier else [])
         sizes = extending.allocate(pool, earlier, options) if earlier else equal_shares(pool, options.size)
-        chosen = pool.draw(sizes, list(shown))
+        chosen = pool.draw(sizes, list(dict.fromkeys([*shown, "author"])))
 
     new = chosen[~chosen["is_earlier"]]
     # Left in the order of the hashes, the first rows would all be of the largest strata.
@@ -75,8 +76,12 @@ def _draw(data: Data, options: SampleOptions) -> pd.DataFrame:
         source=data.model_dump(exclude_unset=True) if isinstance(data, Source) else {},
         sample=lasting,
         audit=_for_audit(table, options),
+        strata=len(pool.strata),
+        unanswered=pool.unanswered,
     )
     own = {"weight": chosen["weight"], sheet.KEY: chosen["key"], sheet.STRATUM: chosen["stratum"]}
+    if options.author:
+        own[sheet.AUTHOR] = chosen["author"].map(sheet.key_of, na_action="ignore")
     drawn = earlier.carried_into(drawn) if earlier else drawn
     return drawn.assign(**own, **{sheet.DESIGN: design.as_cell})
 
@@ -88,7 +93,9 @@ def _open(data: Data, options: SampleOptions) -> tuple[Table, SampleOptions]:
         from fairtrack.commands.audit.classifiers import open_saved, with_its_groups
 
         saved, options = open_saved(data, options, options.run)
-    text = options.text or ("text" if options.tagger or has_column(data, "text") else None)
+    text = options.text or (
+        "text" if options.tagger or (options.text is None and has_column(data, "text")) else None
+    )
     columns = {"id": options.id or "id", "text": text, "author": options.author}
     columns |= {f"kept{place}_": column for place, column in enumerate(options.keep)}
     table = open_table(data, options, columns, saved, saved.groups if saved and saved.by_group else ())

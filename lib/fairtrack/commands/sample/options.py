@@ -11,7 +11,7 @@ from fairtrack.core.settings import Names
 
 MAX_SHEET_ROWS = 1_000_000
 # The others say which posts there are to draw from, and a sheet keeps them for its later rounds.
-OF_ONE_ROUND = {"size", "out", "extend", "positive", "max_gap", "reference"}
+OF_ONE_ROUND = {"size", "out", "extend", "positive", "negative", "max_gap", "reference"}
 
 
 class SampleOptions(PredictionOptions):
@@ -37,6 +37,7 @@ class SampleOptions(PredictionOptions):
         Values,
         Option("VALUE", "With --extend: the positive label, if there are more than two.", repeats=True),
     ] = []
+    negative: Annotated[Values, Option("VALUE", "With --extend: as for `audit`.", repeats=True)] = []
     max_gap: Annotated[Limit | None, Option("X", "With --extend: the limit that the gate is to settle.")] = (
         None
     )

@@ -25,6 +25,7 @@ class Drift:
     for_manifest: dict[str, Any]
     # Those that look different, and if the whole does, those that are too small to judge alone.
     doubted_periods: list[str]
+    warnings: list[str]
 
 
 def _sample(kept: SparkFrame, posts: SparkFrame, sizes: pd.Series, model: SavedModel) -> pd.DataFrame:
@@ -69,6 +70,7 @@ def drift_of(kept: SparkFrame, posts: SparkFrame, sizes: pd.Series, cascade: Cas
         )
     otherwise = bool(overall and overall.distance > DIFFERENT)
     return Drift(
-        {"distance": overall and overall.distance, "different_periods": periods, "warnings": warnings},
+        {"distance": overall and overall.distance, "different_periods": periods},
         [period for period in sizes.index if differs.get(period, otherwise)],
+        warnings,
     )

@@ -15,6 +15,7 @@ from fairtrack.commands.track.periods import periods_of
 from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.manifest import Stages, Tracked
+from fairtrack.core.notices import Kind, Notice
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.dates import year_first
@@ -32,6 +33,7 @@ from fairtrack.stats.signals import CELL
 from fairtrack.storage.results import load_results
 
 MAX_CELLS = 1_000_000
+_ANSWERS = ("score", "outer", "kind", "copy_key")
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,7 @@ class Signal:
     # Null unless they were asked for.
     scores: SparkFrame | None
     rejects: SparkFrame
-    warnings: list[str]
+    warnings: list[Notice]
 
 
 def perform(data: Data, options: TrackOptions) -> Signal:
@@ -64,7 +66,8 @@ def perform(data: Data, options: TrackOptions) -> Signal:
             store.put("rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail=detail)))
             counts = rejects.tally(posts.read, int(cells["posts"].sum()), store.get("rejects"))
             if Reason.NO_TIME in counts.reasons and (time := _unread_time(scored)):
-                progress.warn(f"Column {options.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
+                # A value of the input, which no page may show.
+                progress.say(f"Column {options.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
             rejects.check_share(counts, options.max_rejects)
             kept = scored.where("reason IS NULL").selectExpr("*", f"score >= {THRESHOLD} AS prediction")
             if options.scores:
@@ -76,15 +79,16 @@ def perform(data: Data, options: TrackOptions) -> Signal:
         )
         store.put("signal", signal)
         store.put("signal_total", total)
-        entry.warnings += [*cascade.card["warnings"], *_uncorrected(signal)]
+        progress.warn(*drift.warnings, *_uncorrected(signal), kind=Kind.SIGNAL)
+        progress.warn(*cascade.card["warnings"], kind=Kind.FITTING)
         if counts.rejected:
-            entry.warnings += [rejects.describe(counts), *rejects.uneven_in(scored, "posts")]
-        progress.warn(*entry.warnings)
+            progress.warn(rejects.describe(counts), *rejects.uneven_in(scored, "posts"), kind=Kind.LEFT_OUT)
+        entry.warnings = list(progress.warnings())
         inputs = {"posts": rows.fingerprint, "model": cascade.card["checksum"]}
         store.record(inputs=inputs, stages=Stages(track=entry), model=cascade.note)
     scores = store.get("scores") if options.scores else None
     tables = store.get_small("signal"), store.get_small("signal_total")
-    return Signal(*tables, scores, store.get("rejects"), entry.warnings)
+    return Signal(*tables, scores, store.get("rejects"), store.manifest.notices)
 
 
 def show(_: Signal, options: TrackOptions) -> None:
@@ -111,23 +115,21 @@ def _open(data: Data, options: TrackOptions, cascade: Cascade) -> Rows:
 
 
 def _scored(posts: SparkFrame, cascade: Cascade, options: TrackOptions) -> SparkFrame:
-    """With no text, but `group`, `period`, `score`, `outer`, `kind`, and any `reason` to leave it out."""
+    """With no text, but `group`, `period`, the `_ANSWERS`, and any `reason` to leave it out."""
     if cascade.tagger:
         posts = cascade.tagger.over(posts, posts.columns, AS_GROUPS)
     keep = ["id", "source", "time", *CELL]
     scored = cascade.over(
         posts.selectExpr("*", "time AS period"),
         keep,
-        {"score": "score", "outer": "outer", "kind": "kind", "reason": "refusal"},
+        {name: name for name in _ANSWERS} | {"reason": "refusal"},
         {"period": partial(periods_of, period=options.period, timezone=options.timezone)},
     )
     unplaced = [("period IS NULL", Reason.NO_TIME)]
     if options.region:
         unplaced.append(("region IS NULL", Reason.NO_REGION))
     reason = f"coalesce(nullif(refusal, '{Reason.NO_MODEL}'), {rejects.first_fault(*unplaced)}, refusal)"
-    return scored.selectExpr(
-        *(f"`{name}`" for name in (*keep, "score", "outer", "kind")), f"{reason} AS reason"
-    )
+    return scored.selectExpr(*(f"`{name}`" for name in (*keep, *_ANSWERS)), f"{reason} AS reason")
 
 
 def _unread_time(scored: SparkFrame) -> str | None:
@@ -135,12 +137,18 @@ def _unread_time(scored: SparkFrame) -> str | None:
 
 
 def _cells(scored: SparkFrame, name: str, options: TrackOptions) -> pd.DataFrame:
-    """The counts of each cell and kind of post."""
+    """The counts of each cell and kind of post, as `signals_of` takes them."""
+    from pyspark.sql import Window
     from pyspark.sql import functions as F
 
     flagged, passed = (F.count_if(F.col(column) >= THRESHOLD) for column in ("score", "outer"))
     sums = [F.count("*").alias("posts"), flagged.alias("flagged"), passed.alias("passed")]
-    by_kind = scored.where("reason IS NULL").groupBy(*CELL, "kind").agg(*sums)
+    texts = scored.where("reason IS NULL").groupBy(*CELL, "kind", "copy_key").agg(*sums)
+    for name, within in signals.SQUARES.items():
+        copies = F.sum("posts").over(Window.partitionBy(*within, "copy_key"))
+        texts = texts.withColumn(name, F.when(F.isnull("copy_key"), 1).otherwise(copies) * F.col("posts"))
+    counted = ("posts", "flagged", "passed", *signals.SQUARES)
+    by_kind = texts.groupBy(*CELL, "kind").agg(*(F.sum(name).alias(name) for name in counted))
     cells = by_kind.limit(len(KINDS) * MAX_CELLS + 1).toPandas()
     if len(cells.drop_duplicates(CELL)) > MAX_CELLS:
         raise InputError(

@@ -15,7 +15,16 @@ class TrackOptions(GroupOptions):
 
     command = "track"
     needs = SPARK
-    writes = ("signal", "signal_total", "scores", "rejects", "report.html", "signal.csv", "signal_total.csv", "warnings.csv")
+    writes = (
+        "signal",
+        "signal_total",
+        "scores",
+        "rejects",
+        "report.html",
+        "signal.csv",
+        "signal_total.csv",
+        "warnings.csv",
+    )
 
     run: Annotated[Location, Option("RUN_DIR", "The --out folder of `run`, or its `models`.", flag="--from")]
     task: Annotated[str, Option("NAME", "The task whose saved model classifies the posts.")]
