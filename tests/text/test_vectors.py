@@ -79,18 +79,28 @@ def test_a_binary_file_of_several_buffers(tmp_path):
 
 
 def test_a_word_takes_the_nearest_spelling_that_the_file_has(tmp_path):
-    words = ["Flu", "flu", "FLU", "Paris", "PARIS", "dont", "cool", "col", "so", "#own", "own", "10"]
+    words = ["Flu", "flu", "FLU", "Paris", "PARIS", "oclock", "cool", "col", "so", "#own", "own", "10"]
     path = written(tmp_path / "v", glove({word: [float(at), 0.0] for at, word in enumerate(words)}))
-    found = loaded(path, ["flu", "#flu", "paris", "don't", "coool", "sooo", "#own", "1000"])
+    found = loaded(path, ["flu", "#flu", "paris", "o'clock", "coool", "sooo", "#own", "1000"])
     assert {word: words[int(vector[0])] for word, vector in found.items()} == {
         "flu": "flu",
         "#flu": "flu",
         "paris": "Paris",
-        "don't": "dont",
+        "o'clock": "oclock",
         "coool": "cool",
         "sooo": "so",
         "#own": "#own",
     }
+
+
+def test_a_contraction_takes_the_words_that_it_stands_for_and_never_a_look_alike(tmp_path):
+    meant = {"i'll": "i will", "we're": "we are", "she'd": "she would", "won't": "will not", "it's": "it"}
+    meant |= {"can't": "can not", "shouldn't've": "should not have", "i'm": "i'm"}
+    words = sorted({*" ".join(meant.values()).split(), "ill", "were", "shed", "wont", "its", "cant", "hell"})
+    unit = dict(zip(words, np.eye(len(words)).tolist(), strict=True))
+    found = loaded(written(tmp_path / "v", glove(unit)), [*meant, "he'll"])
+    parts = {word: {words[at] for at in np.flatnonzero(vector)} for word, vector in found.items()}
+    assert parts == {word: set(each.split()) for word, each in meant.items()}
 
 
 def test_a_glove_word_with_spaces_is_passed_over(tmp_path):

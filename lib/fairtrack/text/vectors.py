@@ -19,6 +19,9 @@ from fairtrack.storage.files import file_system, opened
 from fairtrack.text.tokens import WordVectors
 
 _FASTTEXT_MODEL = b"\xba\x16\x4f\x2f"
+# What ends a contraction, and the word that it stands for. An "'s" may be "is", "has" or an owner's.
+_ENDINGS = {"n't": "not", "'ll": "will", "'re": "are", "'ve": "have", "'m": "am", "'d": "would", "'s": ""}
+_IRREGULAR = {"can't": "can", "won't": "will", "shan't": "shall", "ain't": ""}
 _FORMATS = "Allowed: GloVe text, word2vec text or binary, or fastText .vec; plain, .gz or .zip."
 
 
@@ -55,7 +58,7 @@ def dimensions_of(path: str) -> int:
 def load_vectors(path: str, words: Iterable[str]) -> WordVectors:
     """The vectors of those `words` that the file has, under one of their spellings or in any case."""
     spellings = {word: _spellings(word) for word in sorted(set(words))}
-    wanted = set(itertools.chain.from_iterable(spellings.values()))
+    wanted = {part for forms in spellings.values() for form in forms for part in form}
     found: dict[str, np.ndarray] = {}
     with _entries(path) as entries:
         for raw_word, raw in entries.pairs:
@@ -65,17 +68,30 @@ def load_vectors(path: str, words: Iterable[str]) -> WordVectors:
             # Files list frequent words first, so the first cased form is the best stand-in.
             if lower in wanted and (word == lower or lower not in found):
                 found[lower] = entries.vector(word, raw)
-    best = {word: next((each for each in forms if each in found), None) for word, forms in spellings.items()}
-    vectors = {word: found[form] for word, form in best.items() if form is not None}
+    best = {
+        word: next((form for form in forms if all(part in found for part in form)), None)
+        for word, forms in spellings.items()
+    }
+    vectors = {word: np.mean([found[part] for part in form], axis=0) for word, form in best.items() if form}
     if not vectors:
         raise InputError(f"{path} has a vector for none of the {len(spellings):,} words in the posts.")
     return WordVectors(list(vectors), np.stack(list(vectors.values())))
 
 
-def _spellings(word: str) -> list[str]:
+def _spellings(word: str) -> list[list[str]]:
+    """The best first. Each is the words whose mean vector stands for this one."""
     bare = word.removeprefix("#")
-    shorter = [re.sub(r"(\D)\1\1", kept, bare) for kept in (r"\1\1", r"\1")]
-    return [word, bare, bare.replace("'", ""), *shorter]
+    shorter = [[re.sub(r"(\D)\1\1", kept, bare)] for kept in (r"\1\1", r"\1")]
+    return [[word], [bare], _written_out(bare), *shorter]
+
+
+def _written_out(word: str) -> list[str]:
+    """Without its apostrophe a contraction is often another word: ill, well, shed, wont."""
+    for ending, meaning in _ENDINGS.items():
+        if word.endswith(ending):
+            stem = _IRREGULAR.get(word, word.removesuffix(ending))
+            return [part for part in (*_written_out(stem), meaning) if part] or [word]
+    return [word.replace("'", "")]
 
 
 def _archive_and_member(path: str) -> tuple[str, str | None]:
