@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from fairtrack.core.schemas import ARROW_TYPES
 from fairtrack.runtime.batches import merged
 from fairtrack.runtime.session import SparkFrame
 from fairtrack.runtime.task_errors import sending_errors
@@ -94,7 +95,7 @@ class Classifier(ABC):
             columns |= {name: change(columns[name]) for name, change in (convert or {}).items()}
             found = classifier.answers(batch)
             for given, name in names.items():
-                columns[name] = found.get(given, pa.nulls(len(batch), classifier.gives[given]))
+                columns[name] = found.get(given, pa.nulls(len(batch), ARROW_TYPES[classifier.gives[given]]))
             yield pa.record_batch(list(columns.values()), list(columns))
 
         read = [name for name in self.reads if name in kinds]

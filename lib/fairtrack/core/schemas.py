@@ -22,14 +22,14 @@ def ddl_of(table: str) -> str:
     return ", ".join(f"`{column['name']}` {column['type']}" for column in schema_of(table)["columns"])
 
 
-_TYPES = {"string": pa.string(), "integer": pa.int32(), "long": pa.int64(), "double": pa.float64()}
+ARROW_TYPES = {"string": pa.string(), "integer": pa.int32(), "long": pa.int64(), "double": pa.float64()}
 
 
 def as_arrow(frame: pd.DataFrame, table: str) -> pa.Table:
     """The table's columns, in its order and types, with NaN as null. A nullable one may be lacking."""
     columns = {}
     for column in schema_of(table)["columns"]:
-        name, kind = column["name"], _TYPES[column["type"]]
+        name, kind = column["name"], ARROW_TYPES[column["type"]]
         lacking = frame.empty or (column["nullable"] and name not in frame)
         columns[name] = (
             pa.nulls(len(frame), kind) if lacking else pa.Array.from_pandas(frame[name]).cast(kind)
