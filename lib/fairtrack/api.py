@@ -161,7 +161,10 @@ def load_results(folder: Path) -> Results:
     return classifier_results(absolute(folder), "load_results")
 
 
-def write_report(folder: Path, *, examples: bool = False) -> str:
-    """Write the report of `folder` again, and return its path. `examples` adds masked posts."""
-    _perform("report", None, folder=folder, examples=examples)
+def write_report(folder: Path, *, examples: bool = False, posts: SparkFrame | None = None) -> str:
+    """Write the report of `folder` again, and return its path.
+
+    `examples` adds masked posts. If `run` was given `posts`, give them here too.
+    """
+    _perform("report", posts, folder=folder, examples=examples)
     return f"{absolute(folder)}/report.html"

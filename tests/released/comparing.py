@@ -26,6 +26,7 @@ LOOSE = {
 FREE = [
     "*.json: .versions",
     "*manifest.json: .inputs.*.modified_ms",
+    "models/*.json: .format_version",
     "manifest.json: .stages.*.key",
     "runs: *.started",
     "runs: *.seconds",

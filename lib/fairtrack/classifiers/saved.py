@@ -30,7 +30,7 @@ from fairtrack.text.encoder import open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS, Tokenizer
 from fairtrack.text.tokens import as_token_lists
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MODELS, INDEX, TAGGER = "models", "models.json", "dialect.tagger"
 CARD, CARD_FOR_PEOPLE, WEIGHTS = "card.json", "card.md", "weights.npz"
 HASHES = "training.hashes"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.privacy import cells
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import MISSING_WORDS
 from fairtrack.inputs.numbers import as_numbers
@@ -45,7 +46,7 @@ class Grouping:
         """The group of each value that is not its own. `values` has the commonest first."""
         if len(values) > MAX_VALUES and (self.mapping or self.edges):
             raise InputError(
-                f"{self.column!r} has over {MAX_VALUES:,} values, such as {listing(values[:3])}. "
+                f"{self.column!r} has over {MAX_VALUES:,} values. "
                 "Is it the right column? If they are numbers, round them."
             )
         mapped = {canonical_label(value): group for value, group in self.mapping.items()} | dict(self.mapping)
@@ -150,7 +151,7 @@ def regrouped_view(engine: Engine, rows: str, groupings: Mapping[str, Grouping],
 def check_count(column: str, groups: Collection[str]) -> None:
     if len(groups) > MAX_GROUPS:
         raise InputError(
-            f"{column!r} has over {MAX_GROUPS:,} groups, such as {listing(list(groups)[:3])}. Is it the "
+            f"{column!r} has over {MAX_GROUPS:,} groups. Is it the "
             "right column? Put its values in fewer groups, with --group-map or --bands (in a study, `map` or "
             "`bands`)."
         )
@@ -179,7 +180,7 @@ def group_warnings(
         )
         found.append(
             f"{len(tiny):,} of the {len(sizes):,} groups of {column!r} have under {_TINY_ROWS} rows: "
-            f"{listing(tiny, 8)}. {cure}."
+            f"{cells(tiny, 8)}. {cure}."
         )
     return found
 

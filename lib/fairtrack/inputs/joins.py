@@ -5,6 +5,7 @@ import re
 from pyspark.sql import DataFrame
 
 from fairtrack.core.errors import listing
+from fairtrack.core.privacy import shown_id
 
 _SHOWN = 3
 _LOOKED_AT = 20
@@ -21,7 +22,8 @@ def mismatch(labels: DataFrame, posts: DataFrame, noun: str = "labels") -> list[
         return []
     unlabelled = posts.join(labels, "id", "left_anti")
     ours, theirs = (
-        [row.id[:80] for row in side.orderBy("id").take(_LOOKED_AT)] for side in (lone, unlabelled)
+        [row[0][:80] for row in side.orderBy("id").selectExpr(shown_id("id")).take(_LOOKED_AT)]
+        for side in (lone, unlabelled)
     )
     matched = f"Only {total - unmatched:,}" if unmatched < total else "None"
     sentence = (

@@ -7,6 +7,7 @@ from scipy.special import bdtrc
 from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.core.manifest import Tally
 from fairtrack.core.notices import Kind
+from fairtrack.core.privacy import shown_id
 from fairtrack.core.reasons import Reason
 from fairtrack.core.schemas import conform
 from fairtrack.runtime import progress
@@ -48,10 +49,17 @@ def first_fault(*faults: Fault) -> str:
 UNUSABLE = first_fault(*BROKEN, ("id IS NULL", Reason.NO_ID))
 
 
+def id_in_rejects(reason: str) -> str:
+    """SQL. What a broken record has in the place of its id may be the end of a post."""
+    is_fragment = f"{reason} = '{Reason.BROKEN}' AND (id LIKE '% %' OR regexp_extract(id, '[0-9]', 0) = '')"
+    return f"CASE WHEN {is_fragment} THEN NULL ELSE {shown_id('id')} END"
+
+
 def rejected(rows: SparkFrame, stage: str, reason: str = "reason", detail: str = "NULL") -> SparkFrame:
     """The rows that have a `reason`, as rows of `rejects`. That and `detail` are SQL."""
     shown = f"substr(CAST({detail} AS string), 1, {DETAIL_LENGTH}) AS detail"
-    known = [name for name in ("source", "id", "task") if name in rows.columns]
+    given = {"source": "source", "id": f"{id_in_rejects(f'({reason})')} AS id", "task": "task"}
+    known = [value for name, value in given.items() if name in rows.columns]
     rows = rows.selectExpr(*known, f"{reason} AS reason", f"'{stage}' AS stage", shown)
     return conform(rows.where("reason IS NOT NULL"), "rejects")
 

@@ -19,6 +19,7 @@ from fairtrack.inputs.decoding import UNPACKERS, InputFile
 from fairtrack.inputs.formats import FORMATS
 from fairtrack.inputs.layout import RAW, Layout
 from fairtrack.inputs.source import Fields, MissingColumn, Source, check_size, find_files, format_of
+from fairtrack.inputs.text_ids import is_named_by_text, with_hashed_ids
 from fairtrack.inputs.tidying import tidy
 from fairtrack.inputs.typed import pandas_rows
 from fairtrack.inputs.workbooks import SeveralSheets
@@ -66,6 +67,11 @@ def open_rows(data: Data, fields: Fields, missing: Sequence[str] = (), counted: 
 
     If `counted`, `scan` gives equal rows once, with their number as `copies`, and so tidies far fewer.
     """
+    rows = _open(data, fields, missing, counted)
+    return with_hashed_ids(rows) if is_named_by_text(fields) else rows
+
+
+def _open(data: Data, fields: Fields, missing: Sequence[str], counted: bool) -> Rows:
     if isinstance(data, Source):
         return _open_files(data, fields, CHECKED_CHARACTERS, missing, counted)
     if isinstance(data, pd.DataFrame):

@@ -1,8 +1,11 @@
 """Posts as the TF-IDF of their words and pairs of words, and if asked of runs of characters.
 
-The figures are those of scikit-learn's TfidfVectorizer, which takes several times as long.
+The figures are those of scikit-learn's TfidfVectorizer, which takes several times as long. A term is known by
+a hash, since posts could be read from a saved list of their pairs of words.
 """
 
+from collections.abc import Iterable
+from hashlib import blake2b
 from typing import Any, Self
 
 import numpy as np
@@ -19,18 +22,34 @@ def _runs(token: str) -> list[str]:
     return [f"\t{word[start : start + size]}" for size in (3, 4, 5) for start in range(len(word) - size + 1)]
 
 
-def _uses(posts: pa.ListArray, characters: bool) -> tuple[pa.Array, np.ndarray, np.ndarray]:
-    """Terms, of which a few may repeat, and for each use of one its post and its place among them."""
+def _keys(words: Iterable[str]) -> np.ndarray:
+    return np.frombuffer(b"".join(blake2b(word.encode(), digest_size=8).digest() for word in words), "<u8")
+
+
+def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return first * np.uint64(0x9E3779B97F4A7C15) + second
+
+
+def keys_of(terms: list[str]) -> np.ndarray:
+    """Of words, runs and pairs with a space between, as version 1 of a saved model lists them."""
+    parts = [(term, "", "") if term.startswith("\t") else term.partition(" ") for term in terms]
+    first, second = (_keys(each[side] for each in parts) for side in (0, 2))
+    return np.where([bool(each[1]) for each in parts], _pair_keys(first, second), first)
+
+
+def _uses(posts: pa.ListArray, characters: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Keys of terms, of which a few may repeat, and for each use of one its post and its place."""
     tokens = posts.flatten().cast(pa.string()).dictionary_encode()
     words, numbers = tokens.dictionary, tokens.indices.to_numpy().astype(np.int64)
     rows = np.repeat(np.arange(len(posts)), np.diff(offsets_of(posts)))
     in_one_post = rows[1:] == rows[:-1]
     pairs = pa.array((numbers[:-1] * len(words) + numbers[1:])[in_one_post]).dictionary_encode()
     first, second = np.divmod(pairs.dictionary.to_numpy(), len(words) or 1)
+    keys = _keys(words.to_pylist())
     parts = [
-        (words, rows, numbers),
+        (keys, rows, numbers),
         (
-            pc.binary_join_element_wise(words.take(first), words.take(second), " "),
+            _pair_keys(keys[first], keys[second]),
             rows[1:][in_one_post],
             len(words) + pairs.indices.to_numpy(),
         ),
@@ -40,15 +59,17 @@ def _uses(posts: pa.ListArray, characters: bool) -> tuple[pa.Array, np.ndarray, 
         distinct = runs.flatten().dictionary_encode()
         used = pa.ListArray.from_arrays(runs.offsets, distinct.indices).take(numbers)
         places = len(words) + len(first) + used.flatten().to_numpy()
-        parts.append((distinct.dictionary, np.repeat(rows, np.diff(offsets_of(used))), places))
+        parts.append(
+            (_keys(distinct.dictionary.to_pylist()), np.repeat(rows, np.diff(offsets_of(used))), places)
+        )
     terms, users, all_places = zip(*parts, strict=True)
-    return pa.concat_arrays(terms), np.concatenate(users), np.concatenate(all_places)
+    return np.concatenate(terms), np.concatenate(users), np.concatenate(all_places)
 
 
 def _counts(
-    posts: int, known: pa.Array, terms: pa.Array, rows: np.ndarray, places: np.ndarray
+    posts: int, known: pa.Array, terms: np.ndarray, rows: np.ndarray, places: np.ndarray
 ) -> sparse.csr_matrix:
-    columns = pc.index_in(terms, known).fill_null(-1).to_numpy()[places]
+    columns = pc.index_in(pa.array(terms), known).fill_null(-1).to_numpy()[places]
     rows, columns = rows[columns >= 0], columns[columns >= 0]
     return sparse.csr_matrix((np.ones(len(rows)), (rows, columns)), (posts, len(known)))
 
@@ -60,7 +81,7 @@ class Tfidf:
     @classmethod
     def learn(cls, posts: pa.ListArray, characters: bool) -> tuple[Self, sparse.csr_matrix]:
         uses = _uses(posts, characters)
-        if not len(terms := uses[0].unique().sort()):
+        if not len(terms := pa.array(np.unique(uses[0]))):
             raise ValueError("No post to train on has a word.")
         counts = _counts(len(posts), terms, *uses)
         tfidf = cls(characters, terms, np.log((1 + len(posts)) / (1 + np.bincount(counts.indices))) + 1)
@@ -68,10 +89,11 @@ class Tfidf:
 
     @classmethod
     def restore(cls, state: dict[str, Any]) -> Self:
-        return cls(state["characters"], pa.array(state["terms"], pa.string()), state["idf"])
+        keys = keys_of(state["terms"]) if "terms" in state else state["keys"]
+        return cls(state["characters"], pa.array(keys, pa.uint64()), state["idf"])
 
     def state(self) -> dict[str, Any]:
-        return {"characters": self._characters, "terms": self._terms.to_pylist(), "idf": self._idf}
+        return {"characters": self._characters, "keys": self._terms.to_numpy(), "idf": self._idf}
 
     def __call__(self, posts: pa.ListArray) -> sparse.csr_matrix:
         return self._weighted(_counts(len(posts), self._terms, *_uses(posts, self._characters)))

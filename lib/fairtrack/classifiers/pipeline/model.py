@@ -17,6 +17,7 @@ from fairtrack.classifiers.pipeline.inputs import Input, inputs_of, stages_of
 from fairtrack.classifiers.pipeline.outputs import Output, output_of
 from fairtrack.classifiers.pipeline.request import Request
 from fairtrack.core.errors import InputError, choices, listing
+from fairtrack.core.privacy import cells
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.layout import RAW
@@ -148,7 +149,7 @@ class Pipeline(Classifier):
         others = set(map(canonical_label, labels)) - {positive}
         if positive not in known or (others and not others & known):
             raise InputError(
-                f"--label {request.label} holds {listing(labels, 10)}, and --positive is "
+                f"--label {request.label} holds {cells(labels, 10)}, and --positive is "
                 f"{request.positive!r}, but the pipeline's classes are {listing(classes)}. "
                 f"{GIVE_CLASSES}"
             )

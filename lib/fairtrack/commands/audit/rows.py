@@ -5,6 +5,7 @@ from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.table import Table
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
+from fairtrack.core.privacy import shown_cell
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.numbers import LARGEST_IN_SQL
@@ -14,7 +15,6 @@ from fairtrack.storage.stores import Store
 COPIES_AT_ONCE = 100_000
 # The column that holds the value at fault.
 _DETAILS = {
-    Reason.BROKEN: "broken",
     Reason.UNKNOWN_LABEL: "label",
     Reason.UNKNOWN_PREDICTION: "prediction",
     Reason.NO_SCORE: "output",
@@ -58,7 +58,8 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
 def _detail(table: Table) -> str:
     cases = " ".join(f"WHEN fault = '{reason}' THEN {column}" for reason, column in _DETAILS.items())
     refused = "WHEN fault = refusal THEN refused" if table.classifier else ""
-    return f"substr(CASE {cases} {refused} END, 1, {rejects.DETAIL_LENGTH})"
+    value = shown_cell(f"CASE {cases} {refused} END")
+    return f"CASE WHEN fault = '{Reason.BROKEN}' THEN broken ELSE {value} END"
 
 
 def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) -> None:
@@ -73,7 +74,8 @@ def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) ->
 
 def put_rejects(engine: Engine, judged: str, table: Table, counts: Tally, store: Store) -> None:
     left_out = f"""
-        SELECT source, id, {table.any_reason} AS reason, {_detail(table)} AS detail, copies
+        SELECT source, {rejects.id_in_rejects("fault")} AS id, {table.any_reason} AS reason,
+            {_detail(table)} AS detail, copies
         FROM {judged} WHERE {f"{table.any_reason} IS NOT NULL" if counts.rejected else "false"}"""
     if isinstance(engine, LocalEngine) and not table.rows.load and counts.rejected > COPIES_AT_ONCE:
         # The driver has only their counts, and may have no room for the rows.

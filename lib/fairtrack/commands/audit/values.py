@@ -7,6 +7,7 @@ import pandas as pd
 
 from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.core.errors import EmptyInput, InputError, listing
+from fairtrack.core.privacy import cells
 from fairtrack.inputs.groups import MOST_LISTED, values_in
 from fairtrack.inputs.labels import as_list, canonical_label, canonical_labels
 from fairtrack.inputs.numbers import MARKS, check_marks
@@ -20,7 +21,7 @@ _USE_SCORE = "If these are scores, give --score {} --threshold T in the place of
 def check_not_scores(column: str, values: list[str]) -> None:
     fractions = [value for value in values if _FRACTION.fullmatch(canonical_label(value))]
     if fractions or len(values) > MOST_LISTED:
-        shown = listing((fractions or values)[:5])
+        shown = cells((fractions or values)[:5])
         raise InputError(f"--prediction {column} holds {shown}. {_USE_SCORE.format(column)}")
 
 
@@ -53,7 +54,7 @@ def binary_values(engine: Engine, rows: str, options: AuditOptions) -> pd.DataFr
     positive, negative = (
         _named(each, in_labels | in_predictions) for each in (options.positive, options.negative)
     )
-    holds = f"--label {options.label} holds {listing(labels, 10)}"
+    holds = f"--label {options.label} holds {cells(labels, 10)}"
     positives, negatives = listing(as_list(options.positive)), listing(as_list(options.negative))
     if len(labels) > MOST_LISTED:
         raise InputError(f"{holds}. Is it the right column? Labels are positive or negative.")
@@ -68,7 +69,7 @@ def binary_values(engine: Engine, rows: str, options: AuditOptions) -> pd.DataFr
         raise InputError(f"--positive is {positives}, but {holds}.")
     if options.prediction:
         check_not_scores(options.prediction, [each for each in predictions if each not in labels])
-        holds += f", and --prediction {options.prediction} holds {listing(predictions, 10)}"
+        holds += f", and --prediction {options.prediction} holds {cells(predictions, 10)}"
     columns = (in_labels - positive, in_predictions - positive)
     others = columns[0] | columns[1]
     if negative and not negative & others:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from fairtrack.core.errors import InputError
+from fairtrack.core.privacy import form_of
 from fairtrack.feature_extraction.settings import LANGUAGE_NAMES, FeatureSettings
 from fairtrack.feature_extraction.social import ALLOWED_COUNTS
 from fairtrack.inputs.times import ALLOWED_TIMES
@@ -53,7 +54,9 @@ class Notes:
         for field, (option, allowed) in _parsed_columns(self.settings).items():
             example = self.examples.get(f"{field} unreadable")
             if example and self.counts[f"{field} unreadable"] + self.counts[f"{field} absent"] == self.posts:
-                raise InputError(f"{option}: no value in {place} can be read. One is {example!r}. {allowed}")
+                raise InputError(
+                    f"{option}: no value in {place} can be read. One is like {form_of(example)}. {allowed}"
+                )
             # To misread or skip just the large counts would pull every mean down.
             if (grouped := self.examples.get(f"{field} thousands")) and not self.counts[f"{field} decimals"]:
                 raise InputError(
@@ -87,7 +90,7 @@ class Notes:
             if example := self.examples.get(f"{field} unreadable"):
                 yield (
                     f"{option}: {self._share(f'{field} unreadable')} have a value that cannot be read, "
-                    f"such as {example!r}. Its features leave them out. {allowed}"
+                    f"such as one like {form_of(example)}. Its features leave them out. {allowed}"
                 )
             if self.counts[f"{field} absent"] and field != "zone":
                 yield f"{option}: {self._share(f'{field} absent')} have no value for its features."

@@ -127,7 +127,7 @@ def _posts(table: Table, guesses: Guesses, source: Source, folder: Path) -> Iter
     if guesses.ids:
         yield _choice("id", guesses.ids)
     elif guesses.texts:
-        yield "  # CHECK: No column is an id. The text stands in, so the tables will hold it. Add ids."
+        yield "  # CHECK: No column is an id. A hash of the text stands in, so equal texts count once."
         yield _choice("id", guesses.texts[:1])
     else:
         yield "  # FILL IN: No column is an id. Add one that numbers the rows, and name it."

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 import pandas as pd
 
 from fairtrack.commands.measuring import sums
-from fairtrack.core.errors import InputError, listing
+from fairtrack.core.errors import InputError
+from fairtrack.core.privacy import cells
 from fairtrack.core.values import TaggerAccuracy
 from fairtrack.core.words import CELL, GROUP, LOOSER, SUREST, USUAL
 from fairtrack.inputs.missing import missing_words
@@ -98,12 +99,12 @@ def tag_sensitivity(
 def check_reported(values: list[str], reference: str, place: str) -> None:
     if unknown := missing_words([value for value in values if value != reference]):
         raise InputError(
-            f"{place} holds {listing(unknown)}, which would count as a group. Leave it empty, or name it as "
+            f"{place} holds {cells(unknown)}, which would count as a group. Leave it empty, or name it as "
             "missing."
         )
     if reference not in values or not 2 <= len(values) <= MAX_REPORTED_GROUPS:
         raise InputError(
-            f"{place} holds {listing(sorted(values))}. Self-reported groups must include the reference, "
+            f"{place} holds {cells(sorted(values))}. Self-reported groups must include the reference, "
             f"{reference!r}, and from 1 to {MAX_REPORTED_GROUPS - 1} more. Leave the unknown ones empty."
         )
 

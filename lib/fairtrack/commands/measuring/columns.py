@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from fairtrack.core.errors import InputError, listing
+from fairtrack.core.errors import InputError
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import MISSING_WORDS
 from fairtrack.inputs.numbers import check_marks, number
@@ -63,8 +63,8 @@ def levelled(engine: Engine, rows: str, field: str, column: str, copies: str, ce
     numbers, words = seen[seen["number"].notna()], seen[seen["number"].isna()]
     if len(words) > MAX_CATEGORIES:
         raise InputError(
-            f"{column!r} has over {MAX_CATEGORIES:,} values that are no numbers, such as "
-            f"{listing(words['value'][:3])}. That is too many to adjust for. Is it the right column?"
+            f"{column!r} has over {MAX_CATEGORIES:,} values that are no numbers. "
+            "That is too many to adjust for. Is it the right column?"
         )
     sizes = numbers.groupby("number")["size"].sum()
     below = (sizes.cumsum() - sizes) / sizes.sum()

@@ -25,10 +25,11 @@ def perform(posts: SparkFrame | None, options: PlanOptions) -> Plan:
     study = inputs.study
     check_label_values(inputs)
     check_group_values(inputs)
-    for name in ("read", "groups", "examples"):
-        review(study, name, perform_stage(name, inputs, store), warns=True)
-    with progress.step("Drawing the splits"):
-        tasks, reference = split_examples(inputs, store)
+    with inputs.texts:
+        for name in ("read", "groups", "examples"):
+            review(study, name, perform_stage(name, inputs, store), warns=True)
+        with progress.step("Drawing the splits"):
+            tasks, reference = split_examples(inputs, store)
     jobs, context = study_seconds(study, tasks), spark_session().sparkContext
     cores = max(context.defaultParallelism // int(context.getConf().get("spark.task.cpus", "1")), 1)
     return Plan(

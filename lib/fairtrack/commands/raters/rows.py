@@ -7,6 +7,7 @@ from fairtrack.commands.raters.scale import Scale
 from fairtrack.commands.raters.spellings import Spellings
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
+from fairtrack.core.privacy import shown_cell, shown_id
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.groups import values_in
@@ -121,8 +122,9 @@ def collect(engine: Engine, judged: str) -> pd.DataFrame:
 
 
 def rejects_query(judged: str) -> str:
-    parts = ", ".join(f"'{name} ' || substr({name}, 1, 60)" for name in ("item", "rater", "rating"))
+    shown = {"item": shown_id, "rater": shown_id, "rating": shown_cell}
+    parts = ", ".join(f"'{name} ' || {show(name)}" for name, show in shown.items())
     return f"""
-        SELECT source, id, reason, 'raters' AS stage,
+        SELECT source, {rejects.id_in_rejects("reason")} AS id, reason, 'raters' AS stage,
             substr(coalesce(broken, concat_ws(', ', {parts})), 1, {rejects.DETAIL_LENGTH}) AS detail
         FROM {judged} WHERE reason IS NOT NULL"""

@@ -8,6 +8,7 @@ import pandas as pd
 
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.core.errors import InputError, listing
+from fairtrack.core.privacy import cells
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import missing_words
 from fairtrack.inputs.numbers import check_marks, with_point
@@ -46,12 +47,12 @@ class Scale:
         return codes.astype(float if len(self.values) == 2 else "category")
 
     def positive_codes(self, settings: RatersOptions) -> list[int]:
-        holds = f"--rating {settings.rating} holds {listing(map(name_of, self.values), 10)}"
+        holds = f"--rating {settings.rating} holds {cells(map(name_of, self.values), 10)}"
         if settings.threshold is not None:
             if self.words:
                 raise InputError(
                     f"--threshold needs numbers, but --rating {settings.rating} holds "
-                    f"{listing(self.words, 5)}. Give --positive, or leave those out with --missing."
+                    f"{cells(self.words, 5)}. Give --positive, or leave those out with --missing."
                 )
             chosen = [code for code, value in enumerate(self.values) if float(value) >= settings.threshold]
         else:

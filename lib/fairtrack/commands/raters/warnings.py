@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.commands.raters.scale import Scale, name_of
 from fairtrack.core.errors import listing
+from fairtrack.core.privacy import cells
 from fairtrack.inputs.missing import missing_words
 
 MOST_CATEGORIES = 20
@@ -21,11 +22,11 @@ def _of_scale(scale: Scale, positive: list[int]) -> Iterator[str]:
     negative = [name_of(value) for code, value in enumerate(scale.values) if code not in positive]
     if 0 < len(scale.words) < len(scale.values):
         yield (
-            f"The ratings mix numbers with {listing(scale.words, 5)}, so all count as unordered categories. "
+            f"The ratings mix numbers with {cells(scale.words, 5)}, so all count as unordered categories. "
             f"{_NAME_IT}"
         )
     elif positive and scale.words and len(negative) > 1:
-        yield f"All of {listing(negative, 10)} count as negative. {_NAME_IT}"
+        yield f"All of {cells(negative, 10)} count as negative. {_NAME_IT}"
     elif placeholders := _placeholders(scale):
         yield f"{listing(placeholders)} counts as a rating. {_NAME_IT}"
     if not scale.words and len(scale.values) > MOST_CATEGORIES:

@@ -112,8 +112,8 @@ def as_markdown(card: dict[str, Any]) -> str:
     limits = [
         "These rates are of this very model, on labelled examples that it was not trained on. They may not "
         "hold for another time, place or topic. Where no gap is found, one may still be there.",
-        "The weights hold words of the training posts, or for some kinds people's features. Share them as "
-        "you would the data.",
+        "The weights hold single words of the training posts, hashes that can confirm a guess at their "
+        "phrases, or people's features. Share them as you would the data.",
         f"`{HASHES}` lets an audit leave out the examples that it was trained or validated on. It holds no "
         f"text and no plain id, but {_what_hashes_reveal(card)}.",
     ]

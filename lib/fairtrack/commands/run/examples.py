@@ -12,19 +12,20 @@ from fairtrack.commands.study.model import Study
 from fairtrack.core.errors import errors_at
 from fairtrack.core.manifest import ExamplesStage, ReadStage, Stage, TaskTally
 from fairtrack.core.mistakes import Mistake, Mistakes
+from fairtrack.core.privacy import shown_cell
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import joins, rejects
 from fairtrack.inputs.groups import MAX_GROUPS, check_count, group_warnings
-from fairtrack.inputs.posts import judge_repeats, read_posts
+from fairtrack.inputs.posts import judge_repeats
 from fairtrack.inputs.spark_columns import binary_label, trimmed
 from fairtrack.runtime.engines import SparkEngine
 from fairtrack.storage.stores import Store
 
 
 def read_input(inputs: Inputs, store: Store) -> Stage:
-    with read_posts(inputs.posts, inputs.study.max_rejects) as posts:
-        store.put("work/posts", posts.kept)
-        store.put("work/read/rejects", posts.rejects)
+    posts = inputs.texts.posts
+    store.put("work/posts", posts.kept.drop("text", "author", "features"))
+    store.put("work/read/rejects", posts.rejects)
     counts = rejects.tally(posts.read, store.get("work/posts").count(), store.get("work/read/rejects"))
     if (
         inputs.study.groups.column
@@ -45,7 +46,7 @@ def _grouped(study: Study, tags: DataFrame) -> DataFrame:
 
 
 def find_groups(inputs: Inputs, store: Store) -> Stage:
-    study, posts, warnings = inputs.study, store.get("work/posts"), []
+    study, posts, warnings = inputs.study, inputs.texts.posts.kept, []
     with SparkEngine() as engine:
         if inputs.tagger:
             found = AS_TAGS | SURENESS | {"reason": "reason"}
@@ -63,10 +64,10 @@ def find_groups(inputs: Inputs, store: Store) -> Stage:
             judged = judged.withColumn(
                 "reason", F.when(is_other, Reason.GROUP_NOT_KEPT).otherwise(F.col("reason"))
             )
-        detail = f"CASE WHEN reason = '{Reason.GROUP_NOT_KEPT}' THEN `group` END"
+        detail = f"CASE WHEN reason = '{Reason.GROUP_NOT_KEPT}' THEN {shown_cell('`group`')} END"
         store.put("work/groups/rejects", rejects.rejected(judged, "groups", detail=detail))
     kept = _grouped(study, store.get("tags")).count()
-    counts = rejects.tally(posts.count(), kept, store.get("work/groups/rejects"))
+    counts = rejects.tally(store.get("work/posts").count(), kept, store.get("work/groups/rejects"))
     counts.warnings = warnings
     return Stage(**dict(counts))
 
@@ -179,6 +180,12 @@ def _judge_labels(study: Study, stated: DataFrame, posts: DataFrame, grouped: Da
         .join(grouped.select("id", "group"), "id", "left")
         .withColumn("reason", F.coalesce("reason", unjoined))
         .select(
-            "task", "id", "label", "group", "reason", "source", F.coalesce("broken", "value").alias("detail")
+            "task",
+            "id",
+            "label",
+            "group",
+            "reason",
+            "source",
+            F.expr(f"coalesce(broken, {shown_cell('value')}) AS detail"),
         )
     )

@@ -19,7 +19,7 @@ from fairtrack.commands.run.runs import TaskData, split_task
 from fairtrack.commands.study.inputs import Inputs
 from fairtrack.commands.study.model import Study
 from fairtrack.core.mistakes import Mistakes
-from fairtrack.core.schemas import ddl_of
+from fairtrack.core.schemas import conform, ddl_of
 from fairtrack.core.words import RUN, Run
 from fairtrack.models.interface import THRESHOLD
 from fairtrack.runtime.scheduling import Job
@@ -37,9 +37,9 @@ _PER_EXAMPLE = ("id", "group", "label", "score", "unit")
 Work = Callable[[Run, Study, TaskData, WordVectors | None], Callable[[Run], pd.DataFrame]]
 
 
-def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, out: str) -> DataFrame:
+def embed(inputs: Inputs, examples: DataFrame, out: str) -> DataFrame:
     """The `embeddings` table. Each encoder's rows are kept, for when another is added."""
-    labelled = posts.select("id", "text").join(examples, "id", "left_semi")
+    labelled = inputs.texts.of(examples).select("id", "text")
     texts = labelled.agg(F.count("*"), F.sum(F.xxhash64("id", "text").cast("decimal(38)"))).collect()[0]
     labelled = labelled.repartition(spark_session().sparkContext.defaultParallelism)
     frames = []
@@ -56,9 +56,7 @@ def embed(inputs: Inputs, examples: DataFrame, posts: DataFrame, out: str) -> Da
 def collect_tasks(inputs: Inputs, store: Store, reference: str) -> dict[str, TaskData]:
     """Tokenize the labelled posts once for the whole study, bring them to the driver, and split them."""
     study, examples = inputs.study, store.get("examples")
-    posts = (
-        store.get("work/posts").select("id", "text", "author", "features").join(examples, "id", "left_semi")
-    )
+    posts = conform(inputs.texts.of(examples), "posts").select("id", "text", "author", "features")
     posts = posts.join(store.get("tags").select("id", F.col("score").alias("tag_score")), "id", "inner")
     posts = posts.withColumn("raw", F.col("text"))
     if study.reads_text:

@@ -47,10 +47,10 @@ def perform(posts: SparkFrame | None, options: RunOptions) -> Results | None:
         progress.say(f"{STAGES[only].title}: not part of this study")
         return None
     wanted = order[: order.index(only) + 1] if only else order
-    # A stopped study leaves posts in what it wrote aside, so that is within `work`, which nobody shares.
     with replacing(f"{options.out}", options.command, WRITES, in_part=True, aside=f"work/{ASIDE}") as folder:
         had_results = folder.manifest.stages.fairness is not None
-        _run_stages(inputs, folder, order, wanted, only)
+        with inputs.texts:
+            _run_stages(inputs, folder, order, wanted, only)
         _gather(folder)
         results = results_in(folder) if "fairness" in wanted and folder.manifest.stages.fairness else None
         if results:

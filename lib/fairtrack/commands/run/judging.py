@@ -61,7 +61,7 @@ def judge_study(inputs: Inputs, store: Store, reference: str) -> analysis.Tables
             both = joined_with(margins, predictions), joined_with(margins)
             tables["tag_sensitivity"] = analysis.tag_sensitivity(engine, *both, tables["gaps"], reference)
         if study.reads_text:
-            posts = labelled(store.get("work/posts").select("id", "text"))
+            posts = inputs.texts.of(store.get("examples")).select("id", "text")
             tokenized = TOKENIZERS[study.tokenizer].with_tokens(posts)
             tables["error_words"] = error_words(engine, joined_with(tokenized))
             kinded = joined_with(posts.select("id", of_texts(traits_of, "text").alias("traits")), kinded)

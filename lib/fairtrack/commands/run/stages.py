@@ -78,7 +78,7 @@ def _all_kept(tasks: dict[str, TaskData]) -> dict[str, Any]:
 
 def _embed(inputs: Inputs, store: Folder) -> Stage:
     examples = store.get("examples")
-    store.put("work/embeddings", fan_out.embed(inputs, examples, store.get("work/posts"), store.path))
+    store.put("work/embeddings", fan_out.embed(inputs, examples, store.path))
     wanted = examples.select("id").distinct().count() * len(inputs.encoders)
     return Stage(**dict(rejects.account(wanted, store.get("work/embeddings").count(), {})))
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import cached_property
 from typing import Any
 
 import pandas as pd
@@ -18,8 +19,10 @@ from fairtrack.commands.study.model import Groups, Study
 from fairtrack.commands.study.outline import Outline
 from fairtrack.commands.study.sources import POSTS, SELF_REPORTS, SURVEY, Table, tables_of
 from fairtrack.commands.study.survey import read_survey
+from fairtrack.commands.study.texts import Texts
 from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.mistakes import Mistake, Mistakes
+from fairtrack.core.privacy import cells
 from fairtrack.core.reasons import Reason
 from fairtrack.feature_extraction.families import families_of
 from fairtrack.inputs.groups import regrouped
@@ -27,6 +30,7 @@ from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.posts import judge_repeats
 from fairtrack.inputs.rows import Rows, open_rows, open_with_features
 from fairtrack.inputs.spark_columns import is_one_of
+from fairtrack.inputs.text_ids import is_named_by_text, with_hashed_ids
 from fairtrack.runtime import progress
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
@@ -50,6 +54,10 @@ class Inputs:
     encoders: dict[str, Encoder]
     # Rows with `id` and the columns to adjust for. They are read apart, so that a new one needs no new fit.
     adjusted: Rows | None = None
+
+    @cached_property
+    def texts(self) -> Texts:
+        return Texts(self.posts, self.study.max_rejects)
 
     @property
     def fingerprints(self) -> dict[str, Any]:
@@ -121,6 +129,9 @@ def open_inputs(study: Study, frame: DataFrame | None = None) -> Inputs:
                 vector_files[model.vectors_path] = asdict(check_vectors(model.vectors_path))
     mistakes.raise_any()
     assert posts is not None
+    if is_named_by_text(tables[POSTS].columns):
+        labels = {name: with_hashed_ids(rows) for name, rows in labels.items()}
+        self_reports, adjusted = (rows and with_hashed_ids(rows) for rows in (self_reports, adjusted))
     return Inputs(
         study, posts, labels, tagger, vector_files, self_reports, features, survey, encoders, adjusted
     )
@@ -184,6 +195,6 @@ def check_label_values(inputs: Inputs) -> None:
                     raise InputError(
                         f"`{key}` is {listing(values)}, but column {task.label!r} of "
                         f"{inputs.labels[name].name} never is. Its commonest values: "
-                        f"{listing(row.label for row in commonest)}."
+                        f"{cells(row.label for row in commonest)}."
                     )
     mistakes.raise_any()

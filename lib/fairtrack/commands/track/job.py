@@ -16,6 +16,7 @@ from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, listing
 from fairtrack.core.manifest import Stages, Tracked
 from fairtrack.core.notices import Kind, Notice
+from fairtrack.core.privacy import form_of, shown_cell
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.dates import year_first
@@ -62,12 +63,11 @@ def perform(data: Data, options: TrackOptions) -> Signal:
             if cascade.text_field:
                 for column, kind in NAMED_KINDS.items():
                     cells[column] = cells["posts"] * (cells["kind"] == kind)
-            detail = f"CASE WHEN reason = '{Reason.NO_TIME}' THEN time END"
+            detail = f"CASE WHEN reason = '{Reason.NO_TIME}' THEN {shown_cell('time')} END"
             store.put("rejects", posts.rejects.unionByName(rejects.rejected(scored, "track", detail=detail)))
             counts = rejects.tally(posts.read, int(cells["posts"].sum()), store.get("rejects"))
             if Reason.NO_TIME in counts.reasons and (time := _unread_time(scored)):
-                # A value of the input, which no page may show.
-                progress.say(f"Column {options.time!r} holds {time[:40]!r}. {ALLOWED_TIMES}")
+                progress.warn(f"Column {options.time!r} holds a value like {form_of(time)}. {ALLOWED_TIMES}")
             rejects.check_share(counts, options.max_rejects)
             kept = scored.where("reason IS NULL").selectExpr("*", f"score >= {THRESHOLD} AS prediction")
             if options.scores:

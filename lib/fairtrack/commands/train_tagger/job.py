@@ -23,6 +23,7 @@ from fairtrack.commands.train_tagger.recipes import FROM_A_TEACHER, FROM_LABELS,
 from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, errors_at, listing
 from fairtrack.core.manifest import ReadStage, Stages
+from fairtrack.core.privacy import cells
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.groups import Grouping, regrouped
@@ -154,7 +155,7 @@ def _select(usable: DataFrame, kind: str, options: TrainTaggerOptions) -> tuple[
     if not 2 <= len(counts) <= MAX_CLASSES:
         where = f"--label {options.label}" if options.label else f"The {kind}"
         raise InputError(
-            f"{where} gives {'too many' if len(counts) > 2 else 'too few'} classes: {listing(counts, 5)}. "
+            f"{where} gives {'too many' if len(counts) > 2 else 'too few'} classes: {cells(counts, 5)}. "
             f"A tagger needs from 2 to {MAX_CLASSES}."
         )
     if kind == "release":

@@ -21,6 +21,7 @@ from fairtrack.commands.validate_tagger.options import ValidateTaggerOptions
 from fairtrack.commands.writing import writing
 from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.core.manifest import Stages, Tally
+from fairtrack.core.privacy import cells
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.rows import Data, open_rows
@@ -92,7 +93,7 @@ def _known(rows: DataFrame, options: ValidateTaggerOptions) -> DataFrame:
         is_own = is_one_of(F.col("language"), options.own_language)
         if rows.where(is_own).isEmpty():
             values = rows.groupBy("language").count().dropna().orderBy(F.desc("count"), "language")
-            found = listing(row.language for row in values.take(_MOST_LANGUAGES_SHOWN))
+            found = cells(row.language for row in values.take(_MOST_LANGUAGES_SHOWN))
             raise InputError(
                 f"--own-language is {listing(options.own_language)}, which {options.language!r} never holds. "
                 f"Its commonest values are {found}."
