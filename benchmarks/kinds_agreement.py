@@ -14,12 +14,17 @@ import pyarrow as pa
 import statsmodels.api as sm
 
 import fairtrack
+from fairtrack.commands.study.outline import Outline
+from fairtrack.commands.study.sources import POSTS, tables_of
 from fairtrack.core.words import CELL, LABEL_OF
+from fairtrack.inputs.posts import read_posts
 from fairtrack.text.traits import TRAITS, traits_of
 
 
 def compared(folder: str) -> pd.DataFrame:
-    results, posts = fairtrack.load_results(folder), pd.read_parquet(f"{folder}/work/posts")
+    results = fairtrack.load_results(folder)
+    with read_posts(tables_of(Outline(results.record.study))[POSTS].open()) as read:
+        posts = read.kept.toPandas()
     codes = traits_of(pa.array(posts["text"]))
     traits = pd.DataFrame({trait.name: codes >> bit & 1 for bit, trait in enumerate(TRAITS)}, posts["id"])
     traits = sm.add_constant(traits.assign(both=traits["link"] * traits["first person"]))

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 import fairtrack
 from fairtrack.commands.demo.corpus import synthetic_posts
+from fairtrack.commands.study.file import load_study
+from fairtrack.commands.study.inputs import open_inputs
 
 # Each id's copies, as `text, author, group`.
 COPIES = {
@@ -64,7 +66,9 @@ def test_in_a_study_and_its_signal_and_in_features(spark, posts, tmp_path):
     }
     fairtrack.run(study, tmp_path / "run", posts=spark.createDataFrame(posts.astype("string")))
     assert left_out(tmp_path / "run") == LEFT_OUT
-    kept = pd.read_parquet(tmp_path / "run/work/posts").set_index("id")[["text", "author", "group"]]
+    inputs = open_inputs(load_study(study, [], True), spark.createDataFrame(posts.astype("string")))
+    with inputs.texts as texts:
+        kept = texts.posts.kept.toPandas().set_index("id")[["text", "author", "group"]]
     assert tuple(kept.loc["no-group"]) == ("whole text", "ann", "Oshka")
     assert tuple(kept.loc["no-author"]) == ("whole text", "bo", "Velm")
 

@@ -203,7 +203,11 @@ def test_every_row_is_counted_or_has_a_reason(audit, table, tmp_path):
     [
         ({}, ["--label", "lable"], "Did you mean 'label'?"),
         ({}, ["--reference", "z"], "--reference 'z' is no group"),
-        ({}, ["--score", "prediction"], "not both"),
+        (
+            {},
+            ["--score", "prediction", "--threshold", 2],
+            "In 6 rows, --prediction is not what --score gives",
+        ),
         ({}, ["--prediction", "label"], "both the column"),
         ({}, ["--tagger-recall", "2"], "--tagger-recall"),
         ({"label": [0, 1, 2, 1] * 3}, [], "--negative"),
@@ -258,3 +262,17 @@ def test_a_file_is_audited_on_spark_too(audit, table, rows_of, tmp_path, name):
     rows.to_parquet(tmp_path / "rows.parquet")
     assert audit(tmp_path / name, "--master", "local[2]").status == 0
     assert table("confusion")[["tp", "fp", "fn", "tn"]].values.tolist() == [[4, 3, 2, 1], [1, 2, 3, 4]]
+
+
+def test_beside_predictions_a_score_gives_only_the_auc(rows_of, audited):
+    rows = rows_of(a=[40, 10, 10, 40], b=[20, 20, 15, 30])
+    rows["p"] = (np.random.default_rng(0).random(len(rows)) + rows["label"] / 2).mask(rows.index % 10 == 0)
+    both = audited(rows, prediction="prediction", score="p")
+    pd.testing.assert_frame_equal(both.gaps, audited(rows).gaps)
+    aucs = {name: roc_auc_score(own["label"], own["p"]) for name, own in rows.dropna().groupby("group")}
+    assert both.rates.set_index("group")["auc"].to_dict() == pytest.approx(aucs)
+    assert any("19 of 185 rows have no number" in str(each) for each in both.warnings)
+    sheet = fairtrack.sample(
+        rows.reset_index(names="id"), size=185, group="group", prediction="prediction", score="p"
+    )
+    assert sheet["p"].count() == 166

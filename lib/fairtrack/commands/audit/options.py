@@ -38,7 +38,9 @@ class PredictionOptions(GroupOptions):
     """Where an input has its predictions and its groups."""
 
     prediction: Annotated[str | None, Option("COL", "The classifier's answers.")] = None
-    score: Annotated[str | None, Option("COL", "Its scores, in the place of --prediction.")] = None
+    score: Annotated[str | None, Option("COL", "Its scores. Beside --prediction they give only the AUC.")] = (
+        None
+    )
     threshold: Annotated[float | None, Option("T", "A score at or above this is positive.")] = None
     group: Annotated[
         Names, Option("COL", "A column of groups; sex+age is the intersection.", repeats=True)
@@ -68,9 +70,7 @@ class PredictionOptions(GroupOptions):
             return
         if self.task is not None:
             raise InputError("--task goes with --from.")
-        if self.prediction and self.score:
-            raise InputError("Give --prediction or --score, and not both.")
-        if (self.score is None) != (self.threshold is None):
+        if (self.score is None) != (self.threshold is None) and not (self.prediction and self.score):
             raise InputError("--score and --threshold go together. A score at or above it is positive.")
         if not (self.group or self.tagger):
             raise InputError("Give the groups: --group COL, or --tagger twitteraae to infer dialects.")
@@ -148,10 +148,12 @@ class AuditOptions(PredictionOptions, TaggerAccuracy):
             )
         if self.classes and not self.pipeline:
             raise InputError("--classes goes with --pipeline.")
+        if self.pipeline and self.prediction and self.score:
+            raise InputError("With --pipeline, give --prediction or --score, and not both.")
         if self.pipeline and self.model:
             raise InputError("--pipeline is one model. Leave out --model.")
-        answers = (self.prediction or self.score or "").strip().casefold()
-        if self.label.strip().casefold() == answers and not self.pipeline:
+        answers = [column.strip().casefold() for column in (self.prediction, self.score) if column]
+        if self.label.strip().casefold() in answers and not self.pipeline:
             raise InputError(f"The labels and the predictions are both the column {self.label!r}.")
         if self.pipeline and not isinstance(self.positive, str):
             raise InputError("With --pipeline, give one --positive: the label of its positive class.")

@@ -9,6 +9,7 @@ from fairtrack.core.privacy import shown_cell
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.numbers import LARGEST_IN_SQL
+from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.storage.stores import Store
 
@@ -31,17 +32,19 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
         rows,
         {field: f"{flag} {table.fields[field]}" for field, flag in numeric.items() if field in table.fields},
     )
-    predicted = f"CAST(score >= {options.threshold:.17e} AS int)" if options.score else "p.code"
+    by_score = options.score and not options.prediction
+    predicted = _by_threshold(options) if by_score else "p.code"
     typed = engine.view(
         f"""SELECT r.*, l.code AS actual, {predicted} AS predicted
         FROM {rows} AS r
         LEFT JOIN {codes} AS l ON r.label = l.value LEFT JOIN {codes} AS p ON r.prediction = p.value"""
     )
+    if options.score and options.prediction:
+        _check_scores_beside(engine, typed, options)
     of_labels = [("label IS NULL", Reason.NO_LABEL), ("actual IS NULL", Reason.UNKNOWN_LABEL)]
     of_answers = [
-        ("coalesce(prediction, output) IS NULL", Reason.NO_PREDICTION),
-        ("predicted IS NULL AND output IS NULL", Reason.UNKNOWN_PREDICTION),
-        ("predicted IS NULL", Reason.NO_SCORE),
+        (f"{'output' if by_score else 'prediction'} IS NULL", Reason.NO_PREDICTION),
+        ("predicted IS NULL", Reason.NO_SCORE if by_score else Reason.UNKNOWN_PREDICTION),
         (f"coalesce(row_weight, 0) <= 0 OR row_weight >= {LARGEST_IN_SQL}", Reason.NO_WEIGHT),
     ]
     if options.model:
@@ -53,6 +56,30 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
     # A classifier that is run here may answer a cut copy otherwise, and that is no conflict.
     answers = ["inputs"] if table.classifier else ["predicted", "score"]
     return table.judged(engine, faulted, ["actual", "row_weight", "author", "reported", *answers])
+
+
+def _by_threshold(options: AuditOptions) -> str:
+    return f"CAST(score >= {options.threshold:.17e} AS int)"
+
+
+def _check_scores_beside(engine: Engine, typed: str, options: AuditOptions) -> None:
+    """The predictions give the rates, and the scores only the AUC."""
+    differs = "false" if options.threshold is None else f"predicted <> {_by_threshold(options)}"
+    answered, scored, differing = engine.collect(
+        f"""SELECT count(*) AS answered, count(score) AS scored,
+            count(CASE WHEN {differs} THEN 1 END) AS differing
+        FROM {typed} WHERE broken IS NULL AND predicted IS NOT NULL"""
+    ).iloc[0]
+    if differing:
+        raise InputError(
+            f"In {differing:,} rows, --prediction is not what --score gives at --threshold "
+            f"{options.threshold:g}. Leave out --prediction or --threshold, whichever is not to count."
+        )
+    if scored < answered:
+        progress.warn(
+            f"{answered - scored:,} of {answered:,} rows have no number in --score {options.score}. They "
+            "count in the error rates, and not in the AUC."
+        )
 
 
 def _detail(table: Table) -> str:

@@ -67,7 +67,7 @@ def _no_skill(cell: Any, results: Results) -> Notice:
     hint = ""
     if (cell.fpr, cell.fnr) in ((1, 0), (0, 1)):
         rates = f"Every prediction is {'positive' if cell.fpr else 'negative'}."
-        if settings.get("score") and not settings.get("run"):
+        if settings.get("score") and not (settings.get("run") or settings.get("prediction")):
             hint = f" Is --threshold {settings['threshold']:g} on the scale of the scores?"
     elif cell.worse:
         what, hint = f"{where}, the classifier does worse than chance", " Are its two answers swapped?"

@@ -86,7 +86,7 @@ def auc_of(engine: Engine, predictions: str, confusion: pd.DataFrame) -> pd.Data
         SELECT /*+ BROADCAST(places) */ place, floor(1000 * asinh(score)) AS band, score,
             sum(weight * label) AS positive, sum(weight * (1 - label)) AS negative
         FROM {predictions} JOIN {engine.add(places)} AS places USING ({names(_RUN_GROUP)})
-        GROUP BY place, score"""
+        WHERE score IS NOT NULL GROUP BY place, score"""
     ranked = f"""
         SELECT *, sum(negative) OVER (PARTITION BY place, band ORDER BY score ROWS UNBOUNDED PRECEDING)
             - negative / 2 AS beaten

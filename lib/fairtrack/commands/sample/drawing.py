@@ -96,6 +96,7 @@ def _usable(
     answer = "''"
     if options.score:
         values.check_numbers(engine, rows, {"output": f"--score {options.score}"})
+    if options.score and not options.prediction:
         answer = f"CAST(score >= {options.threshold:.17e} AS string)"
     elif options.prediction:
         found = values_in(engine, rows, "prediction")
