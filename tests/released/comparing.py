@@ -3,6 +3,7 @@
 import csv
 import json
 import math
+import re
 from fnmatch import fnmatch
 
 import pyarrow as pa
@@ -42,6 +43,15 @@ FREE = [
     "report-tables/changes.csv: *.change, low",
     "report-tables/changes.csv: *.change, high",
 ]
+# CHANGELOG.md says that copies of a text are one piece of evidence. These outputs' inputs have a few.
+WITH_COPIES = ["audit", "audit-tagger", "audit-from-study", "intervals", "signal*"]
+# There, what rests on the effective counts may move by this much. Rates, gaps and verdicts may not.
+OF_EVIDENCE = {
+    "*effective_n": 3,
+    "*ratio*": 0.5,
+    **dict.fromkeys(("*low", "*high", "*floor", "*noise"), 0.03),
+    **dict.fromkeys(("*.p_*", "* p"), 0.2),
+}
 # What CHANGELOG.md says is given only to those who state a tagger's accuracy.
 WITHDRAWN = ["*true_gap_ranges", "*/true-gap-ranges.*"]
 
@@ -76,7 +86,15 @@ def differences(released, today, root):
         elif name.endswith(".json"):
             contents = (json.loads((folder / name).read_bytes()) for folder in (released, today))
             found += _value_differences(f"{name}: ", next(contents), _without(root, next(contents)))
+    if any(fnmatch(released.name, pattern) for pattern in WITH_COPIES):
+        return [each for each in found if not _is_of_evidence(each)]
     return found
+
+
+def _is_of_evidence(difference):
+    place, was, now = re.fullmatch(r"(.*) was (\S+), is (\S+)|.*", difference, re.S).groups()
+    allowed = next((each for pattern, each in OF_EVIDENCE.items() if fnmatch(place or "", pattern)), None)
+    return allowed is not None and "None" not in (was, now) and abs(float(was) - float(now)) <= allowed
 
 
 def table_differences(name, released, today, root):
@@ -109,7 +127,7 @@ def _row_differences(name, released, today, root):
     if missing := [column for column in released if column not in today]:
         return [f"{name}: {column} is missing" for column in missing]
     before, now = (_sorted_rows(columns, list(released)) for columns in (released, _without(root, today)))
-    return list(_value_differences(f"{name}: ", before, now))[:5]
+    return list(_value_differences(f"{name}: ", before, now))
 
 
 def _sorted_rows(columns, names):

@@ -23,7 +23,7 @@ class Workplace:
 
     def assert_as_released(self, name, folder):
         found = differences(HERE / "outputs" / name, self.root / folder, self.root)
-        assert not found, "\n".join([f"{name} is not as it was released:", *found])
+        assert not found, "\n".join([f"{name} is not as it was released:", *found[:30]])
 
     def untouched(self, name):
         """The released results that no command has written again, and which so compare equal for nothing."""

@@ -26,9 +26,10 @@ class TrainingHashes:
     need_ids: bool = False
 
     @classmethod
-    def of(cls, examples: Examples, rows: np.ndarray) -> "TrainingHashes":
+    def of(cls, examples: Examples, rows: np.ndarray, reads_text: bool) -> "TrainingHashes":
         """`examples` are all of a task's, and `rows` those that the model has seen."""
-        if examples.texts is not None:
+        if reads_text:
+            assert examples.texts is not None
             texts = pa.array(examples.texts[rows], pa.large_string())
             return cls(_packed(np.concatenate([of(texts).drop_null() for of in (copy_keys, start_keys)])))
         alone, with_id = _of_features(examples)

@@ -93,7 +93,8 @@ def deploy_study(inputs: Inputs, tasks: dict[str, TaskData], store: Folder) -> d
                 "study leaves it no other choice."
             )
         split = splits[run.task]
-        hashes = TrainingHashes.of(tasks[run.task].examples, np.union1d(split.train, split.validation))
+        seen = np.union1d(split.train, split.validation)
+        hashes = TrainingHashes.of(tasks[run.task].examples, seen, study.reads_text)
         card["hashes_need_ids"] = hashes.need_ids
         files[folders[run.task]] = saved.files_of(
             card, fits[run.task].weights, hashes.content, cards.as_markdown(card)
