@@ -92,6 +92,9 @@ def differences(released, today, root):
 
 
 def _is_of_evidence(difference):
+    if ".reason was 'This could be chance" in difference and ", is 'This could be chance" in difference:
+        # It quotes the interval.
+        return True
     place, was, now = re.fullmatch(r"(.*) was (\S+), is (\S+)|.*", difference, re.S).groups()
     allowed = next((each for pattern, each in OF_EVIDENCE.items() if fnmatch(place or "", pattern)), None)
     return allowed is not None and "None" not in (was, now) and abs(float(was) - float(now)) <= allowed
