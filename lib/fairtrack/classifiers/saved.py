@@ -106,7 +106,8 @@ class SavedModel(Classifier):
         features = None
         if names := self.card["inputs"]["features"]:
             values = pd.DataFrame(posts.column("features").to_pylist(), columns=names)
-            features = Features.of(names, as_numbers(values, [f"id {each!r}" for each in ids]), [], groups)
+            numbers = as_numbers(values, [f"id {each!r}" for each in ids], is_part=True)
+            features = Features.of(names, numbers, [], groups)
         texts, tag_scores = (
             next((posts.column(name).to_numpy(False) for name in names if name in posts.column_names), None)
             for names in (("raw", "text"), ("tag_score",))

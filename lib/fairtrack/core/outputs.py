@@ -8,4 +8,6 @@ TABLES = (
     *("tag_sensitivity", "true_gap_ranges", "corrected_gaps", "error_words", "hard_examples"),
 )
 TAGGER_FILES = ("tagger.json", "vocabulary.json", "weights.npz")
+# All that a command may write in --out and is no folder.
+LOOSE_FILES = (*TAGGER_FILES, "learnt.json", "report.html", "signal.csv", "signal_total.csv", "warnings.csv")
 RATER_TABLES = ("agreement", "raters", "rater_rates", "rater_gaps")

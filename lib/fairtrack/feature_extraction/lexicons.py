@@ -13,7 +13,7 @@ from fairtrack.core.errors import InputError, choices, listing
 from fairtrack.feature_extraction.families import FAMILIES, OTHER, family_of
 from fairtrack.feature_extraction.settings import LANGUAGE_NAMES, Language
 from fairtrack.inputs.decoding import InputFile
-from fairtrack.inputs.numbers import NUMBER, with_point
+from fairtrack.inputs.numbers import NUMBER, plain_number
 from fairtrack.runtime import progress
 from fairtrack.storage.files import absolute, file_system, read_bytes
 
@@ -170,7 +170,7 @@ def _liwc(lines: dict[int, str], path: str) -> tuple[Iterable[str], Pairs]:
 
 
 def _is_number(cell: str) -> bool:
-    return re.match(NUMBER, with_point(cell)) is not None
+    return re.match(NUMBER, plain_number(cell)) is not None
 
 
 @lru_cache(maxsize=64)

@@ -5,10 +5,10 @@ import pyarrow.compute as pc
 from scipy import sparse
 
 from fairtrack.feature_extraction.measure import MILLIONTHS, Batch, Feature, Measure, ratio, side_by_side
-from fairtrack.inputs.numbers import GROUPED, flags, parse_numbers
+from fairtrack.inputs.numbers import IN_DOUBT, flags, parse_numbers, plain_numbers
 from fairtrack.text.tokens import URL, USER
 
-ALLOWED_COUNTS = "Allowed: a number from 0 to 10^12 with no thousands separator, such as 1200 or 0.5."
+ALLOWED_COUNTS = "Allowed: a number from 0 to 10^12, such as 1200 or 0.5."
 _LARGEST = 10**12
 
 
@@ -48,14 +48,15 @@ class MeanCount(Measure):
 
     def sums(self, batch: Batch) -> sparse.csr_array:
         values = batch.columns[self._field]
-        numbers = parse_numbers(values)
+        numbers = parse_numbers(plain_numbers(values))
         is_read = (numbers >= 0) & (numbers <= _LARGEST)
         batch.note_faults(self._field, is_read)
-        # Only the rest of the column can tell whether 1.200 is a fraction.
-        is_grouped = flags(pc.match_substring_regex(values, GROUPED))
-        batch.note_values(f"{self._field} thousands", values.filter(is_grouped))
-        has_point = is_read & flags(pc.match_substring(values, "."))
-        batch.notes[f"{self._field} decimals"] = int((has_point & ~is_grouped).sum())
+        # Only the rest of the column can tell whether 1.200 or 1,200 is a fraction.
+        for mark, pattern in IN_DOUBT.items():
+            in_doubt = flags(pc.match_substring_regex(values, f"^{pattern}$"))
+            batch.note_values(f"{self._field} thousands {mark}", values.filter(in_doubt))
+            is_decimal = flags(pc.match_substring_regex(values, f"^[^{mark}]*[{mark}][0-9]+$")) & is_read
+            batch.notes[f"{self._field} decimals {mark}"] = int((is_decimal & ~in_doubt).sum())
         whole, fraction = np.divmod(np.where(is_read, numbers, 0), 1)
         return side_by_side([whole, np.rint(fraction * MILLIONTHS), is_read])
 

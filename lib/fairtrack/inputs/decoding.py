@@ -35,6 +35,7 @@ UNPACKERS: dict[str, Callable[..., Any]] = {
 }
 # Hadoop tells them by these very letters, and has zstd only where a native library is installed.
 _UNPACKED_BY_SPARK = (".gz", ".bz2")
+_BLOCK_CHARACTERS = 1 << 18
 _UNDECODED = re.compile("[\udc80-\udcff]")
 
 
@@ -49,6 +50,8 @@ class InputFile:
     name: str = ""
     # Its bytes, where they were fetched by other means.
     content: bytes | None = None
+    # Or where they lie on this machine, unpacked.
+    copy: str | None = None
     # So many lines at its start are taken for empty.
     lines_above: int = 0
     # Whether the last pass over it stopped short of its end.
@@ -62,9 +65,9 @@ class InputFile:
     @contextmanager
     def binary(self) -> Iterator[IO[bytes]]:
         unpack = UNPACKERS.get(os.path.splitext(self.path)[1].lower(), nullcontext)
-        with opened(self.path) if self.content is None else io.BytesIO(self.content) as raw:
+        with opened(self.copy or self.path) if self.content is None else io.BytesIO(self.content) as raw:
             try:
-                with unpack(raw) as stream:
+                with nullcontext(raw) if self.copy else unpack(raw) as stream:
                     yield stream
             except EOFError:
                 raise InputError(f"{self.path} cannot be read: its packed data is cut short.") from None
@@ -78,7 +81,7 @@ class InputFile:
             try:
                 yield io.TextIOWrapper(stream, self.encoding, "surrogateescape", newline="")
             except UnicodeError:
-                raise self._undecodable(None) from None
+                raise undecodable(self.path, self.encoding) from None
 
     def lines(self) -> Iterator[str]:
         self.cut_short, seen = False, 0
@@ -93,13 +96,31 @@ class InputFile:
                     self.cut_short = True
                     return
 
+    def blocks(self) -> Iterator[str]:
+        """As `lines`, but many at a time."""
+        self.cut_short, seen, number = False, 0, self.lines_above + 1
+        with self.text() as text:
+            for _ in range(self.lines_above):
+                line = text.readline()
+                yield line[len(line.rstrip("\r\n")) :]
+            while start := text.read(int(min(_BLOCK_CHARACTERS, self.characters + 1))):
+                block = start + text.readline(MAX_RECORD_CHARACTERS + 2)
+                whole_lines = max(start.rfind("\n"), start.rfind("\r")) + 1
+                if len(block[whole_lines:].rstrip("\r\n")) > MAX_RECORD_CHARACTERS:
+                    raise self.too_long(number + count_lines(block[:whole_lines]))
+                yield self.check_decoded(block, number)
+                number += count_lines(block)
+                if (seen := seen + len(block)) > self.characters:
+                    self.cut_short = bool(text.read(1))
+                    return
+
     def check_decoded(self, text: str, line: int) -> str:
         """`text`, which starts on that line, without a byte-order mark."""
-        if found := _UNDECODED.search(text):
-            line += text.count("\n", 0, found.start())
+        if found := not _is_unicode(text) and _UNDECODED.search(text):
+            line += count_lines(text[: found.start()])
         # UTF-16 with no byte-order mark decodes as UTF-8, but full of NULs.
         if found or (line == 1 and "\0" in text.partition("\n")[0]):
-            raise self._undecodable(line)
+            raise undecodable(self.path, self.encoding, line)
         return text.removeprefix("\ufeff") if line == 1 else text
 
     def too_long(self, line: int) -> InputError:
@@ -108,17 +129,32 @@ class InputFile:
             "is the limit. Check the file's format and line ends, or take that record out."
         )
 
-    def _undecodable(self, line: int | None) -> InputError:
-        place = f"{self.path}, line {line:,}," if line else self.path
-        hint = (
-            " If it is a workbook or packed, end its name in .xlsx, .gz, .bz2 or .zst." if line == 1 else ""
-        )
-        return InputError(
-            f"{place} is not {self.encoding} text. Name its encoding with --encoding (`encoding` in a "
-            f"study), such as windows-1252 or utf-16.{hint}"
-        )
-
 
 def whole_characters(text: str) -> str:
-    """A tweet cut short in the middle of an emoji ends in half of a surrogate pair."""
-    return text if text.isascii() else text.encode(errors="replace").decode()
+    """A tweet cut short in the middle of an emoji ends in half of a surrogate pair. Two halves make one."""
+    if _is_unicode(text):
+        return text
+    paired = text.encode("utf-16", "surrogatepass").decode("utf-16", "surrogatepass")
+    return paired.encode(errors="replace").decode()
+
+
+def _is_unicode(text: str) -> bool:
+    """Far quicker than a search for surrogates."""
+    try:
+        return text.isascii() or bool(text.encode())
+    except UnicodeEncodeError:
+        return False
+
+
+def count_lines(text: str) -> int:
+    """Its line ends, of any kind."""
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+
+
+def undecodable(path: str, encoding: str, line: int | None = None) -> InputError:
+    place = f"{path}, line {line:,}," if line else path
+    hint = " If it is a workbook or packed, end its name in .xlsx, .gz, .bz2 or .zst." if line == 1 else ""
+    return InputError(
+        f"{place} is not {encoding} text. Name its encoding with --encoding (`encoding` in a study), such as "
+        f"windows-1252 or utf-16.{hint}"
+    )

@@ -2,51 +2,93 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain, dropwhile, islice
 
-from fairtrack.inputs import quoting
+from fairtrack.inputs import thousands
 from fairtrack.inputs.decoding import InputFile
-from fairtrack.inputs.header import ROWS_THAT_TELL, Table, header_place, is_blank, names_among, read_header
+from fairtrack.inputs.header import (
+    ROWS_THAT_TELL,
+    Table,
+    below,
+    header_in,
+    header_place,
+    names_among,
+    read_header,
+)
+from fairtrack.inputs.kinds import Kind, Record, is_blank, kinds_of
 from fairtrack.inputs.layout import Layout, Row
-from fairtrack.inputs.source import Fields, Source
+from fairtrack.inputs.numbers import Mark
+from fairtrack.inputs.quoting import Dialect, OpenQuote
+from fairtrack.inputs.ragged import Ragged
+from fairtrack.inputs.source import Fields, Source, plain_name
+from fairtrack.inputs.survey import Survey, survey
 
 DELIMITERS = ",;\t"
+# The fields that hold a post's text.
+_TEXTS = ("text", "post")
 # Excel takes its delimiter from such a first line.
 _SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\s*', re.IGNORECASE)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Delimited(Table):
-    delimiter: str
-    quoted: bool = False
-    escape: str = '"'
-    # None leaves it to Spark, which keeps to the file's first line end.
-    line_end: str | None = None
-    # Whether a space follows each delimiter.
-    spaced: bool = False
+    by_lines = True
+
+    dialect: Dialect
     lines_above: int = 0
+    # None if every record is a row as it stands.
+    ragged: Ragged | None = None
+    # The mark that parts thousands in a field, where its own values might not show that.
+    thousands: tuple[tuple[str, Mark], ...] = ()
 
     def rows(self, file: InputFile) -> Iterator[Row]:
-        file = replace(file, lines_above=self.lines_above)
-        lines = (
-            quoting.in_standard_form(file, self.delimiter, self.escape, self.spaced)
-            if self.quoted
-            else file.lines()
+        rows = self._rows(replace(file, lines_above=self.lines_above))
+        if not self.thousands:
+            return rows
+        marks = [*map(dict(self.thousands).get, self.positions), None]
+        return (
+            [
+                thousands.without_thousands(value, mark) if mark else value
+                for value, mark in zip(row, marks, strict=True)
+            ]
+            for row in rows
         )
-        reader = quoting.reader_of(lines, self.delimiter, self.quoted, self.spaced)
-        try:
-            yield from self.rows_of((record for record in reader if not is_blank(record)), self.delimiter)
-        except csv.Error:
-            raise file.too_long(reader.line_num) from None
+
+    def _rows(self, file: InputFile) -> Iterator[Row]:
+        piece, reader = None, None
+
+        def records() -> Iterator[list[str]]:
+            nonlocal piece, reader
+            for piece in self.dialect.pieces(file):
+                reader = self.dialect.records_in(piece)
+                yield from reader
+
+        def where() -> str:
+            return f"line {piece.line + reader.line_num - 1:,}" if piece and reader else ""
+
+        is_standard = not self.ragged and self.dialect.escape == '"'
+        from_header = dropwhile(is_blank, self.dialect.reader(file.lines()) if is_standard else records())
+        data = islice(from_header, self.has_header, None)
+        if self.ragged:
+            return self.rows_of(data, self.dialect.delimiter, where)
+        positions = list(self.positions.values())
+        rows = ([*(each[at] or None for at in positions), None] for each in data if not is_blank(each))
+        return chain((self.broken_row(self.dialect.delimiter.join(each)) for each in self.strays), rows)
+
+    def whole_rows(
+        self, records: Iterable[list[str]], kinds: Sequence[Kind]
+    ) -> Iterator[tuple[list[str], bool]]:
+        return (self.ragged or Ragged()).rows(records, kinds)
 
 
 def head_of(
     lines: Iterable[str], delimiter: str, quoted: bool = True, spaced: bool = True
 ) -> list[tuple[list[str], int]]:
     """The records that are not blank, each with the number of lines above it."""
-    reader, head, above = quoting.reader_of(lines, delimiter, quoted, spaced), [], 0
+    reader, head, above = Dialect(delimiter, quoted, spaced=spaced).reader(lines), [], 0
     # A value past the limit is refused once the delimiter is known.
     with suppress(csv.Error):
         for record in reader:
@@ -54,18 +96,6 @@ def head_of(
                 head.append((record, above))
             above = reader.line_num
     return head
-
-
-def _turns_from_crlf_to_lf(file: InputFile) -> bool:
-    """As when a script appends to a spreadsheet's file. Spark would run the new rows together."""
-    inside_quotes, crlf_seen = False, False
-    for line in file.lines():
-        inside_quotes ^= line.count('"') % 2 == 1
-        if line.endswith("\r\n"):
-            crlf_seen = True
-        elif line.endswith("\n") and not inside_quotes:
-            return crlf_seen
-    return False
 
 
 def _delimiter(lines: list[str], source: Source, fields: Fields) -> str:
@@ -95,7 +125,7 @@ def _first_lines(file: InputFile) -> list[str]:
 def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | None = None) -> Layout | None:
     lines = _first_lines(file)
     if stated := lines and _SEP_LINE.fullmatch(lines[0]):
-        delimiter, lines[0] = stated[1], "\n"
+        delimiter, lines[0] = stated[1], lines[0][len(lines[0].rstrip("\r\n")) :]
     delimiter = delimiter or _delimiter(lines, source, fields)
     if not (head := head_of(lines, delimiter)):
         if any(line.strip(' "\r\n' + DELIMITERS) for line in lines):
@@ -106,26 +136,113 @@ def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | No
     spaced = delimiter != "\t" and 0 < first_line.count(delimiter) == first_line.count(f"{delimiter} ")
     # In a line of data, the spaces may be a text's own.
     spaced &= not source.columns or f'{delimiter} "' in "".join(lines)
-    quoted, escape = True, '"'
-    if delimiter != "\t":
-        escape = quoting.csv_escape(below_title, delimiter, spaced)
-    else:
-        quoted = quoting.tsv_is_quoted(below_title, len(source.columns or first_line.split("\t")))
-    head = head_of(lines, delimiter, quoted, spaced)
-    place = sum(line < above for _, line in head)
-    table = read_header([record for record, _ in head], source, fields, file.path, place)
+    start = _Start(below_title, lines, source, fields)
+    found = start.of_tsv() if delimiter == "\t" else start.of_csv(Dialect(delimiter, spaced=spaced))
+    head = head_of(lines, delimiter, found.dialect.quoted, spaced)
+    records, place = [record for record, _ in head], sum(line < above for _, line in head)
+    table = read_header(records, source, fields, file.path, place)
+    sample = below(table.header if table.has_header else None, records[place:])
+    ragged = Ragged(
+        breaks_lines=not found.has_quoting,
+        is_dump=not found.dialect.quoted,
+        trails=_trails(sample, table.width),
+        is_cut=found.ends_short and found.short_rows == 1,
+    )
     # Spark passes over empty lines, and takes the first other one for the header.
     starts_at_once = not stated and not "".join(lines[:above]).strip("\r\n")
-    table = replace(table, native=starts_at_once and file.spark_unpacks)
-    return Delimited(
-        **vars(table),
-        delimiter=delimiter,
-        quoted=quoted,
-        escape=escape,
-        line_end="\n" if quoted and _turns_from_crlf_to_lf(file) else None,
-        spaced=spaced,
+    is_plain = found.is_plain and not table.has_twins
+    layout = Delimited(
+        **vars(replace(table, kinds=tuple(found.kinds), provisional=below_title.cut_short)),
+        dialect=found.dialect,
+        ragged=None if is_plain else ragged,
         lines_above=0 if starts_at_once else above,
     )
+    if found.has_numbers_in_doubt and not layout.provisional:
+        marks = thousands.thousands_marks(layout.rows(file), fields, sample, delimiter, file.path)
+        layout = replace(layout, thousands=tuple(marks.items()))
+    return replace(layout, native=is_plain and starts_at_once and file.spark_unpacks and not layout.thousands)
+
+
+def _trails(sample: Sequence[Record], width: int) -> bool:
+    return 2 * sum(len(record) > width and is_blank(record[width:]) for record in sample) > len(sample)
+
+
+@dataclass(frozen=True)
+class _Start:
+    """A file and its first lines, from which to try each way of quoting on all of it."""
+
+    file: InputFile
+    lines: list[str]
+    source: Source
+    fields: Fields
+
+    def of_csv(self, dialect: Dialect) -> Survey:
+        try:
+            found = self._survey(dialect)
+        except OpenQuote as fault:
+            with suppress(OpenQuote):
+                return self._survey(replace(dialect, escape="\\"))
+            raise fault from None
+        if found.has_mended:
+            with suppress(OpenQuote):
+                return self._survey(replace(dialect, escape="\\"))
+        return found
+
+    def of_tsv(self) -> Survey:
+        """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas do quote."""
+        literal = Dialect("\t", quoted=False)
+        with suppress(OpenQuote):
+            found = self._survey(Dialect("\t"))
+            found.has_quoting |= self._has_a_quoted_column()
+            if found.has_quoting:
+                return found
+            if found.is_plain and not found.may_swallow:
+                return replace(found, dialect=literal)
+        return self._survey(literal)
+
+    def _has_a_quoted_column(self) -> bool:
+        rows = [
+            line.rstrip("\r\n").split("\t") for line in self.lines[self.file.lines_above :] if line.strip()
+        ]
+        return any(
+            all(cell[:1] == cell[-1:] == '"' for cell in column) for column in zip(*rows, strict=False)
+        )
+
+    def _survey(self, dialect: Dialect) -> Survey:
+        lines, delimiter = self.lines[self.file.lines_above :], dialect.delimiter
+        records = [record for record, _ in head_of(lines, delimiter, dialect.quoted, dialect.spaced)]
+        if not records:
+            raise self.file.too_long(self.file.lines_above + 1)
+        header = header_in(records[0], self.source, self.fields)
+        names = list(map(plain_name, self.source.columns or records[0]))
+        # Line by line, since a stray quote may have swallowed the very rows that would show it.
+        by_line = [line.rstrip("\r\n") for line in lines]
+        cells = [
+            next(dialect.reader([line])) if line.count('"') % 2 == 0 else line.split(delimiter)
+            for line in by_line
+            if line
+        ]
+        sample = below(header, [each for each in cells if not is_blank(each)])
+        if _trails(sample, len(names)):
+            sample = [each[: len(names)] for each in sample]
+        texts = {plain_name(self.fields[name]) for name in _TEXTS if name in self.fields}
+        kinds = [
+            Kind(is_prose=True) if name in texts else kind
+            for name, kind in zip(names, kinds_of(sample, len(names)), strict=True)
+        ]
+        numeric = {
+            plain_name(each).partition("#")[0] for each in thousands.numeric_fields(self.fields).values()
+        }
+        in_doubt = {
+            at: thousands.marks_in_doubt(sample, at, kinds[at], delimiter)
+            for at, name in enumerate(names)
+            if name.partition("#")[0] in numeric
+        }
+        # Spark keeps to the file's first line end.
+        line_end = self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n"
+        found = survey(self.file, dialect, header, kinds, in_doubt, line_end)
+        found.check_none_swallowed(self.file)
+        return found
 
 
 def inspect_tsv(file: InputFile, source: Source, fields: Fields) -> Layout | None:

@@ -16,7 +16,9 @@ FORMATS = {
     "json": Format("fairtrack.inputs.json_files:inspect", (".json",)),
     "csv": Format("fairtrack.inputs.delimited:inspect", (".csv",)),
     "tsv": Format("fairtrack.inputs.delimited:inspect_tsv", (".tsv", ".tab")),
-    "xlsx": Format("fairtrack.inputs.workbooks:inspect", (".xlsx", ".xlsm"), packed=True),
+    "xlsx": Format(
+        "fairtrack.inputs.workbooks:inspect", (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"), packed=True
+    ),
     "text": Format("fairtrack.inputs.text_lines:inspect", (".txt",)),
     "parquet": Format("fairtrack.inputs.typed:inspect_parquet", (".parquet", ".pq"), packed=True),
     "twitteraae": Format("fairtrack.inputs.twitteraae:inspect"),

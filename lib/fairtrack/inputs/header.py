@@ -1,24 +1,32 @@
-"""Finds the header of a table, which may stand under a title, and the wanted columns in it."""
+"""Finds a table's header, which may stand under a title or again further down, and the columns in it."""
 
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import takewhile
 
-from fairtrack.core.errors import InputError
+from fairtrack.core.errors import InputError, listing
+from fairtrack.inputs.kinds import Kind, Record, is_blank
 from fairtrack.inputs.layout import Layout, Row
-from fairtrack.inputs.source import Fields, MissingColumn, Source, find_positions, plain_name
+from fairtrack.inputs.source import (
+    INVISIBLE,
+    Fields,
+    MissingColumn,
+    Source,
+    find_places,
+    plain_name,
+    unlike_columns,
+)
 
-Record = Sequence[str]
 MOST_ROWS_ABOVE = 30
 # Enough to tell names from values, wherever the header stands.
 ROWS_THAT_TELL = MOST_ROWS_ABOVE + 100
+# So many of a wide table's names are enough to know its header again.
+_NAMES_THAT_TELL = 40
+_AROUND_A_NAME = f' \t\u00a0"{INVISIBLE}'
 _NO_NAME = re.compile(r"[-+\d.,:/%\s]*")
-
-
-def is_blank(record: Record) -> bool:
-    return not "".join(record).strip()
 
 
 def names_among(record: Record, wanted: Collection[str]) -> int:
@@ -45,25 +53,143 @@ def header_place(records: Sequence[Record], source: Source, fields: Fields) -> i
     return max(range(min(len(records), MOST_ROWS_ABOVE + 1)), key=likeness)
 
 
+@dataclass(frozen=True)
+class Header:
+    """Knows a header again, as when exports are joined, whatever the order of its columns."""
+
+    names: tuple[str, ...]
+    # The id column's name.
+    id: str | None = None
+
+    @cached_property
+    def _spellings(self) -> set[str]:
+        names = [*self.names[:_NAMES_THAT_TELL], self.id or ""]
+        spellings = {form for name in names for form in (name.strip().lower(), plain_name(name))}
+        return {each for each in spellings if not _NO_NAME.fullmatch(each)}
+
+    @cached_property
+    def _has_numbers(self) -> bool:
+        return any(name.strip().isdigit() for name in self.names)
+
+    def unlike(self, delimiter: str) -> str:
+        """A pattern that takes no characters, and fails at the start of any line that may be a header."""
+        names = "|".join(map(re.escape, sorted(self._spellings))) or "(?!)"
+        around = f"[{_AROUND_A_NAME.replace(delimiter, '')}]*+"
+        cells = rf"(?:[^{delimiter}\r\n]*+[{delimiter}])*?"
+        no_name = rf"(?!{cells}{around}(?i:{names}){around}(?![^{delimiter}\r\n]))"
+        return no_name if self._has_numbers else rf'(?>(?="?[0-9]++["{delimiter}])|{no_name})'
+
+    def is_repeated_in(self, record: Record) -> bool:
+        if not record or (record[0].isdigit() and not self._has_numbers):
+            return False
+        if self._spellings.isdisjoint([cell.strip(_AROUND_A_NAME).lower() for cell in record]):
+            return False
+        known = set(map(plain_name, self.names)) - {""}
+        cells = [name for cell in record if (name := plain_name(cell.strip(_AROUND_A_NAME)))]
+        others = [cell for cell in cells if cell not in known]
+        if any(map(_NO_NAME.fullmatch, others)):
+            return False
+        # No row has the id column's name for its id.
+        if self.id is not None and plain_name(self.id) in cells and len(cells) >= min(len(known), 3):
+            return len(others) < len(cells) - 1 or record[self.names.index(self.id) :][:1] == [self.id]
+        alike = len(known.intersection(cells))
+        is_no_row = len(set(cells)) >= len(cells) - (len(self.names) - len(known))
+        return is_no_row and alike >= min(len(known), 2) and 2 * alike > min(len(known), len(cells))
+
+
 @dataclass(frozen=True, kw_only=True)
 class Table(Layout):
     width: int
     # False where `columns` names them, and the first record is data.
     has_header: bool = False
-    # The id column's name. A row that has it for its id is the header again, as `cat` leaves it.
-    header_id: str | None = None
+    header: Header = field(default=Header(()), compare=False)
+    # The wanted columns by field, and what to call the table in a message.
+    fields: Fields = field(default_factory=dict, compare=False)
+    place: str = field(default="", compare=False)
+    kinds: tuple[Kind, ...] = field(default=(), compare=False)
     # What stands above the header and is as full as a row, which may be data and must not vanish.
     strays: tuple[Record, ...] = ()
 
-    def rows_of(self, records: Iterable[Record], delimiter: str, any_width: bool = False) -> Iterator[Row]:
-        """`records` start with the header, if there is one."""
+    def whole_rows(
+        self, records: Iterable[list[str]], kinds: Sequence[Kind]
+    ) -> Iterator[tuple[list[str], bool]]:
+        """Of the records under one header, each with whether it is whole."""
+        return ((record, True) for record in records if not is_blank(record))
+
+    def rows_of(
+        self, records: Iterator[list[str]], delimiter: str, where: Callable[[], str]
+    ) -> Iterator[Row]:
+        """`records` are those below the header. `where` names the line or row that was last taken."""
         yield from (self.broken_row(delimiter.join(stray)) for stray in self.strays)
-        positions, id_at = list(self.positions.values()), self.positions.get("id", 0)
-        for record in islice(records, self.has_header, None):
-            values = [record[at] or None if at < len(record) else None for at in positions]
-            is_header = id_at < len(record) and record[id_at].removeprefix("\ufeff") == self.header_id
-            is_whole = (any_width or len(record) == self.width) and not is_header
-            yield [*values, None if is_whole else delimiter.join(record)]
+        headers: list[Record] = [self.header.names]
+        kinds = dict(zip(map(plain_name, self.header.names), self.kinds, strict=False))
+
+        def up_to_a_header() -> Iterator[list[str]]:
+            for record in records:
+                if self.has_header and self.header.is_repeated_in(record):
+                    headers.append([cell.strip(_AROUND_A_NAME) for cell in record])
+                    return
+                yield record
+
+        for number, names in enumerate(headers):
+            if number:
+                yield self.broken_row(delimiter.join(names))
+            places = self._places_under(names, where() if number else "")
+            positions = [each[0] for each in places.values()]
+            twins = {self.fields[name]: each for name, each in places.items() if len(each) > 1}
+            own = [kinds.get(plain_name(name), Kind()) for name in names] if number else self.kinds
+            for record, is_whole in self.whole_rows(up_to_a_header(), own):
+                if twins and is_whole:
+                    _check_alike(twins, [record], self.place)
+                values = [record[at] or None if at < len(record) else None for at in positions]
+                yield [*values, None if is_whole else delimiter.join(record)]
+
+    def _places_under(self, names: Record, where: str) -> dict[str, list[int]]:
+        try:
+            return {name: find_places(column, names, self.place) for name, column in self.fields.items()}
+        except MissingColumn:
+            lacking = [column for column in self.fields.values() if not names_among(names, [column])]
+            raise InputError(
+                f"{self.place.rstrip(',')}, {where}, has another header, with no column {listing(lacking, 3)}. "
+                "Give the columns the same names in every part, or save each part as a file of its own."
+            ) from None
+
+    @property
+    def has_twins(self) -> bool:
+        """Whether a wanted column stands twice, so that each row must be compared."""
+        return any(len(each) > 1 for each in self._places_under(self.header.names, "").values())
+
+
+def _are_alike(places: list[int], records: Iterable[Record]) -> bool:
+    return all(len({each[at].strip() if at < len(each) else "" for at in places}) == 1 for each in records)
+
+
+def _check_alike(twins: Mapping[str, list[int]], records: Sequence[Record], place: str) -> None:
+    for column, places in twins.items():
+        if not _are_alike(places, records):
+            raise unlike_columns(place, column, len(places))
+
+
+def _distinct_names(names: Record, rows: Sequence[Record]) -> tuple[str, ...]:
+    """Columns of one name stand once if their values are the same, and otherwise under their numbers."""
+    places = defaultdict(list)
+    for at, name in enumerate(names):
+        places[plain_name(name)].append(at)
+    counts, distinct = Counter(names), []
+    for at, name in enumerate(names):
+        alike = places[plain_name(name)]
+        is_unlike = counts[name] > 1 and name.strip() and not _are_alike(alike, rows)
+        distinct.append(f"{name}#{alike.index(at) + 1}" if is_unlike else name)
+    return tuple(dict.fromkeys(distinct))
+
+
+def header_in(first: Record, source: Source, fields: Fields) -> Header | None:
+    """None if `columns` names the columns, and the first record is data."""
+    names = tuple(source.columns or first)
+    if list(map(plain_name, first)) != list(map(plain_name, names)):
+        return None
+    wanted = plain_name(fields.get("id", ""))
+    return Header(names, next((name for name in names if wanted and plain_name(name) == wanted), None))
 
 
 def read_header(records: Sequence[Record], source: Source, fields: Fields, path: str, place: int) -> Table:
@@ -75,21 +201,32 @@ def read_header(records: Sequence[Record], source: Source, fields: Fields, path:
             f"{', '.join(names)}."
         )
     try:
-        positions = find_positions(fields, names, path)
+        places = {name: find_places(column, names, path) for name, column in fields.items()}
     except MissingColumn as missing:
         hint = " If it has no header, name the columns with --columns (`columns` in a study)."
         if len(names) == 1:
             hint += " If it has several columns, part them with commas, semicolons or tabs."
         raise MissingColumn(f"{missing}{'' if source.columns else hint}") from None
-    has_header = list(map(plain_name, first)) == list(map(plain_name, names))
+    header = header_in(first, source, fields)
+    rows = [each for each in below(header, records[place:]) if len(each) == len(names)]
+    _check_alike({fields[name]: each for name, each in places.items() if len(each) > 1}, rows, path)
     return Table(
-        positions=positions,
-        columns=tuple(names),
+        positions={name: each[0] for name, each in places.items()},
+        columns=_distinct_names(names, rows),
         width=len(names),
-        has_header=has_header,
-        header_id=first[positions["id"]] if has_header and "id" in positions else None,
+        has_header=header is not None,
+        header=header or Header(tuple(names)),
+        fields=dict(fields),
+        place=path,
         strays=tuple(tuple(each) for each in records[:place] if _filled(each) >= max(_filled(first), 2)),
     )
+
+
+def below(header: Header | None, records: Sequence[Record]) -> list[Record]:
+    """Of records that start with the header if there is one, the rows up to any other."""
+    if header is None:
+        return list(records)
+    return list(takewhile(lambda record: not header.is_repeated_in(record), records[1:]))
 
 
 def _filled(record: Record) -> int:

@@ -25,6 +25,8 @@ class Layout:
 
     # Whether a second read costs so little that keeping the rows would not pay.
     cheap_to_reread = False
+    # Whether Python needs no more than its lines, so that Spark can hand over a remote file of any size.
+    by_lines = False
 
     # Where each field stands in a record: its number, or its keys.
     positions: Mapping[str, Any] = field(hash=False)
@@ -32,6 +34,8 @@ class Layout:
     columns: tuple[str, ...] = field(compare=False)
     # Whether one of Spark's own readers takes it. If not, Python reads it, wherever the job runs.
     native: bool = False
+    # Whether only the file's start was seen, and the rest may change how it must be read.
+    provisional: bool = field(default=False, compare=False)
     # The fields not seen in this file, each with the message to give if no other file has it.
     absent: Mapping[str, str] = field(default_factory=dict, compare=False)
     # Where the file says how many rows it has.

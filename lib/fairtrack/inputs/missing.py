@@ -1,10 +1,12 @@
 """Which values stand for none, beside the empty one."""
 
+import re
 from collections.abc import Sequence
 
 from fairtrack.inputs.source import Fields, for_column
 
 ID_FIELDS = ("id", "author", "rater")
+_GROUPED = re.compile("-?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _SPELLINGS = ("NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
 # What other programs write for a missing value, in lower case. Among numbers such a word is missing.
 # Among labels and groups it is a value until the user says otherwise, since NA may be Namibia.
@@ -26,5 +28,7 @@ def declared_missing(fields: Fields, missing: Sequence[str]) -> dict[str, list[s
         values = [for_column(entry, column, fields.values()) for entry in missing]
         spared = missing if field in ("text", *ID_FIELDS) else ()
         if own := [value.strip().lower() for value in values if value is not None and value not in spared]:
+            # The reader may have taken the thousands separator out of 9.999.
+            own += [re.sub("[.,]", "", value) for value in own if _GROUPED.fullmatch(value)]
             words[field] = [value + zeros for value in own for zeros in ("", ".0", ",0", ".00", ",00")]
     return words

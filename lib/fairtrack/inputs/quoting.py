@@ -1,115 +1,129 @@
-"""How a CSV or TSV file quotes its values."""
+"""How a CSV or TSV file quotes its values, and so where its records end."""
 
 import csv
 import io
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, InputFile
+from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, InputFile, count_lines
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_RECORD_CHARACTERS))
 
-
-def reader_of(lines: Iterable[str], delimiter: str, quoted: bool, spaced: bool) -> Any:
-    if quoted:
-        return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced)
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=spaced, quoting=csv.QUOTE_NONE)
+LINE_END = r"(?:\r\n|\r|\n|\Z)"
+_LINE = re.compile(rf"[^\r\n]*+{LINE_END}")
 
 
-def in_standard_form(file: InputFile, delimiter: str, escape: str, spaced: bool) -> Iterable[str]:
-    """The lines of a quoted file, as Python's reader takes them."""
-    if escape != '"':
-        return io.StringIO(_with_doubled_quotes("".join(file.lines()), delimiter), newline="")
-    stray = {span.start for record, span in _records(file, delimiter, spaced=spaced) if record is None}
-    return (
-        _requoted(line, delimiter) or line if n in stray else line for n, line in enumerate(file.lines(), 1)
-    )
+class OpenQuote(InputError):
+    pass
 
 
-def _with_doubled_quotes(text: str, delimiter: str) -> str:
-    """Python's `escapechar` would also take the backslashes out of values that have no quotes."""
+class Piece(NamedTuple):
+    """A run of usual records, or one other record."""
 
-    def unescape(value: re.Match[str]) -> str:
-        return re.sub(r'\\([\\"])', lambda pair: '""' if pair[1] == '"' else pair[1], value[0])
-
-    return re.sub(rf'(?<![^\r\n{delimiter}])"(?:[^"\\]|\\.)*"', unescape, text, flags=re.DOTALL)
-
-
-def _records(
-    file: InputFile, delimiter: str, escape: str = '"', spaced: bool = False
-) -> Iterator[tuple[list[str] | None, range]]:
-    """Each record with the numbers of its lines. A record that breaks the rules of quoting is None."""
-    lines: Iterable[str] = file.lines()
-    if escape != '"':
-        lines = (re.sub(r'\\[\\"]', "_", line) for line in lines)
-    reader = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=spaced)
-    while True:
-        start, record = reader.line_num + 1, None
-        try:
-            record = next(reader)
-        except StopIteration:
-            return
-        except csv.Error:
-            if file.cut_short:
-                return
-        if record != []:
-            yield record, range(start, reader.line_num + 1)
+    text: str
+    line: int
+    is_usual: bool
+    # Whether its quotes had to be put right.
+    is_mended: bool = False
 
 
-def _requoted(line: str, delimiter: str) -> str | None:
-    """The line in proper CSV, if its only fault is a value that starts with a quoted word: "Flu" again."""
-    word = rf'"[^"{delimiter}]+"\s*+[^"{delimiter}\r\n]++'
-    value = rf'({word})|"(?:[^"]|"")*+"|[^"{delimiter}][^{delimiter}]*+'
-    if not re.fullmatch(rf"(?>{value})?(?:{delimiter}(?>{value})?)*+[\r\n]*", line):
-        return None
-    return re.sub(
-        value, lambda found: '"{}"'.format(found[1].replace('"', '""')) if found[1] else found[0], line
-    )
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str
+    quoted: bool = True
+    # What stands before a quote inside a value: another quote, or a backslash as Spark writes it.
+    escape: str = '"'
+    # Whether a space follows each delimiter.
+    spaced: bool = False
 
+    def reader(self, lines: Iterable[str]) -> Any:
+        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.spaced, quoting=quoting)
 
-def csv_escape(file: InputFile, delimiter: str, spaced: bool) -> str:
-    """What stands before a quote inside a value: another quote, or a backslash as Spark writes it."""
-    faults = [lines for record, lines in _records(file, delimiter, spaced=spaced) if record is None]
-    if faults and all(record is not None for record, _ in _records(file, delimiter, "\\", spaced)):
-        return "\\"
-    # A stray quote can swallow the rows after it, and no two parsers agree on how many.
-    starts = {lines.start for lines in faults}
-    mended = {
-        n
-        for n, line in enumerate(file.lines() if faults else (), 1)
-        if n in starts and _requoted(line, delimiter)
-    }
-    if faults := [lines for lines in faults if lines.start not in mended]:
-        raise InputError(
-            f"{file.path}, line {faults[0].start:,}: a quote opens and is not closed where the value "
-            f"ends, or within the limit of {MAX_RECORD_CHARACTERS:,} characters, so the rows after it cannot "
-            'be told apart. Close it, and double any " inside a value.'
+    def records_in(self, piece: Piece) -> Any:
+        text = piece.text if self.escape == '"' else self._with_doubled_quotes(piece.text)
+        return self.reader(io.StringIO(text, newline=""))
+
+    def _with_doubled_quotes(self, text: str) -> str:
+        """Python's `escapechar` would also take the backslashes out of values that have no quotes."""
+
+        def unescape(value: re.Match[str]) -> str:
+            return re.sub(r'\\([\\"])', lambda pair: '""' if pair[1] == '"' else pair[1], value[0])
+
+        start = rf"(?<![^\r\n{self.delimiter}]){' *' if self.spaced else ''}"
+        return re.sub(rf'{start}"(?:[^"\\]|\\.)*"', unescape, text, flags=re.DOTALL)
+
+    def _opened(self, unless_before: str | None = None) -> str:
+        """The pattern of a quoted value, less its closing quote."""
+        stops, inner = ('"', '""') if self.escape == '"' else (r'"\\', r'""|\\(?s:.)')
+        if unless_before:
+            stops, inner = rf"{stops}\r\n", rf"{inner}|[\r\n](?!{unless_before})"
+        return rf'"[^{stops}]*+(?>(?:(?:{inner})[^{stops}]*+)*)'
+
+    def value(self, unless_before: str | None = None) -> str:
+        """Its pattern. It takes no value with a line break after which `unless_before` matches."""
+        bare = rf"[^{self.delimiter}\r\n]*+"
+        value = f'(?>{self._opened(unless_before)}"|(?!"){bare})' if self.quoted else bare
+        return f" *+{value}" if self.spaced else value
+
+    @cached_property
+    def record(self) -> re.Pattern[str]:
+        return re.compile(f"{self.value()}(?>(?:[{self.delimiter}]{self.value()})*){LINE_END}")
+
+    @cached_property
+    def _unclosed(self) -> re.Pattern[str]:
+        return re.compile(rf"(?>(?:{self.value()}[{self.delimiter}])*) *+{self._opened()}\Z")
+
+    def _requoted(self, line: str) -> str | None:
+        """The line in proper CSV, if its only fault is a value that starts with a quoted word: "Flu" again."""
+        delimiter, space = self.delimiter, " *+" if self.spaced else ""
+        word = rf'"[^"{delimiter}]+"\s*+[^"{delimiter}\r\n]++'
+        value = rf'{space}(?:({word})|"(?:[^"]|"")*+"|[^"{delimiter}][^{delimiter}]*+)'
+        if not re.fullmatch(rf"(?>{value})?(?:[{delimiter}](?>{value})?)*+[\r\n]*", line):
+            return None
+        return re.sub(
+            value, lambda found: '"{}"'.format(found[1].replace('"', '""')) if found[1] else found[0], line
         )
-    return '"'
 
+    def pieces(self, file: InputFile, usual: str | None = None) -> Iterator[Piece]:
+        """All of the file, where `usual` is the pattern of a usual record. One match takes thousands."""
+        run = re.compile(f"(?>{usual or self.record.pattern})*")
+        blocks, line = file.blocks(), 1
+        for text in blocks:
+            at = 0
+            while at < len(text):
+                found = run.match(text, at)
+                if not (is_usual := bool(found and found.end() > at)):
+                    while not (found := self.record.match(text, at)) and self._unclosed.match(text, at):
+                        if len(text) - at > MAX_RECORD_CHARACTERS or not (more := next(blocks, "")):
+                            if file.cut_short:
+                                return
+                            break
+                        text, at = text[at:] + more, 0
+                if found and (is_usual or found.end() - at <= MAX_RECORD_CHARACTERS):
+                    piece, at = Piece(found[0], line, is_usual), found.end()
+                else:
+                    found = _LINE.match(text, at)
+                    assert found
+                    piece, at = Piece(self._mended(found[0], file.path, line), line, False, True), found.end()
+                yield piece
+                line += count_lines(piece.text)
 
-def tsv_is_quoted(file: InputFile, width: int) -> bool:
-    """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas do quote."""
-    lines, uneven, signs_of_quoting, always_quoted = 0, 0, False, set(range(width))
-    for line in filter(None, (line.rstrip("\r\n") for line in file.lines())):
-        lines += 1
-        uneven += line.count("\t") != width - 1
-        if '"' in line:
-            pattern = r'^"[^"\t]*"(\t|$)' if lines == 1 else r'(^|\t)"[^\t]*""[^\t]*"(\t|$)'
-            signs_of_quoting |= re.search(pattern, line) is not None
-        if always_quoted:
-            always_quoted &= {
-                at for at, value in enumerate(line.split("\t")) if value[:1] == value[-1:] == '"'
-            }
-    signs_of_quoting |= bool(always_quoted)
-    if not (uneven or signs_of_quoting):
-        return False
-    records, uneven_records = 0, 0
-    for record, _ in _records(file, "\t"):
-        if record is None:
-            return False
-        records += 1
-        uneven_records += len(record) != width
-    return uneven_records < uneven or (signs_of_quoting and records == lines)
+    def _mended(self, line: str, path: str, number: int) -> str:
+        # In a TSV file such a value shows that nothing is quoted.
+        if (
+            self.escape == '"'
+            and self.delimiter != "\t"
+            and (mended := self._requoted(line)) not in (None, line)
+        ):
+            return f"{mended}"
+        # A stray quote can swallow the rows after it, and no two parsers agree on how many.
+        raise OpenQuote(
+            f"{path}, line {number:,}: a quote opens and is not closed where the value ends, or within the "
+            f"limit of {MAX_RECORD_CHARACTERS:,} characters, so the rows after it cannot be told apart. "
+            'Close it, and double any " inside a value.'
+        )

@@ -7,7 +7,7 @@ import posixpath
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import cache
+from functools import cache, partial
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, TypeAlias, Union
 
@@ -30,7 +30,7 @@ from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# Characters that the driver checks, over all of an input's files, and in each at the least.
+# Characters that the driver checks before a job starts, over all of an input's files, and in each at the least.
 CHECKED_CHARACTERS = 64_000_000
 _CHECKED_IN_EACH_FILE = 100_000
 # Up to this many bytes, local files can be read on the driver. A packed byte counts as several.
@@ -133,16 +133,25 @@ def _is_small(files: list[File]) -> bool:
     return size <= SMALL_BYTES and not any(is_uri(file.path) for file in files)
 
 
+def _inspect(
+    source: Source, fields: Fields, names: dict[str, str], path: str, file: InputFile
+) -> Layout | None:
+    return resolve_name(format_of(path, source).inspect)(replace(file, name=names[path]), source, fields)
+
+
+def _names(files: list[File]) -> dict[str, str]:
+    folder = posixpath.commonprefix([file.path for file in files]).rpartition("/")[0]
+    return {file.path: file.path[len(folder) + 1 :] if len(files) > 1 else "" for file in files}
+
+
 def _layouts(source: Source, files: list[File], fields: Fields, checked_characters: int) -> dict[str, Layout]:
     budget = max(checked_characters // len(files), _CHECKED_IN_EACH_FILE)
-    folder = posixpath.commonprefix([file.path for file in files]).rpartition("/")[0]
-    layouts = {}
+    layouts, inspect = {}, partial(_inspect, source, fields, _names(files))
     for file in files:
-        name = file.path[len(folder) + 1 :] if len(files) > 1 else ""
-        inspect = resolve_name(format_of(file.path, source).inspect)
-        if layout := inspect(InputFile(file.path, source.encoding, budget, name), source, fields):
+        start = InputFile(file.path, source.encoding, budget)
+        if layout := inspect(file.path, start):
             layouts[file.path] = layout
-            if not layout.native:
+            if not (layout.native or (layout.by_lines and start.spark_unpacks)):
                 check_size(file)
     if not layouts:
         raise EmptyInput(f"{', '.join(source.path)} is empty.")
@@ -167,7 +176,14 @@ def _open_files(
     launch.small_inputs.add(loadable)
     name, columns = ", ".join(source.path), [*fields, "source", "broken"]
 
+    inspect = partial(_inspect, source, fields, _names(files))
+
+    def provisional() -> dict[str, Layout]:
+        return {path: layout for path, layout in layouts.items() if layout.provisional}
+
     def load() -> pa.Table:
+        for path in provisional():
+            layouts[path] = inspect(path, InputFile(path, source.encoding)) or layouts[path]
         tables = (
             table.select(columns)
             for path, layout in layouts.items()
@@ -188,6 +204,7 @@ def _open_files(
 
         if (table := only_on_driver()) is not None:
             return spark_readers.read_table(table, counted)
+        layouts.update(spark_readers.inspect_whole(provisional(), source.encoding, inspect))
         rows = spark_readers.read_files(layouts, source.encoding, columns, counted)
         return spark_columns.tidy(rows, fields, missing)
 

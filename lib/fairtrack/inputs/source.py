@@ -2,6 +2,7 @@
 
 import codecs
 import os
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Literal
@@ -13,13 +14,13 @@ from fairtrack.core.options import Option
 from fairtrack.core.settings import Names, Settings
 from fairtrack.inputs.decoding import UNPACKERS
 from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
+from fairtrack.inputs.own_results import results_within
 from fairtrack.storage.file import File
 from fairtrack.storage.files import absolute, file_system, is_uri
 
 # fairtrack's name for a value -> the user's name for its column.
 Fields = Mapping[str, str]
 
-_OTHER_WORKBOOKS = (".xls", ".xlsb", ".ods", ".numbers")
 # Only the JVM reaches other file systems, and it hands a file over to Python in one piece.
 MAX_REMOTE_BYTES = 250_000_000
 # Pasting brings these along: characters of no width, and marks of the direction of writing.
@@ -65,13 +66,14 @@ def find_files(source: Source) -> list[File]:
     files: dict[str, File] = {}
     for pattern in source.path:
         system, named = file_system(pattern), set(absolute(pattern).split("/"))
+        is_result = results_within(pattern)
         try:
             matches = system.matches(pattern)
             found = [
                 file
                 for match in matches
                 for file in system.files_under(match)
-                if not _is_bookkeeping(file.path, named)
+                if not _is_bookkeeping(file.path, named) and not is_result(file.path)
             ]
         except OSError as error:
             raise InputError(f"{pattern} cannot be read: {error}.") from None
@@ -90,13 +92,13 @@ def find_files(source: Source) -> list[File]:
 
 
 def _is_bookkeeping(path: str, named: set[str]) -> bool:
-    """_SUCCESS, checksums, .DS_Store, _temporary and the like. `_x.csv` is data, and must not vanish."""
+    """_SUCCESS, .DS_Store, _temporary, a study and the like. `_x.csv` is data, and must not vanish."""
     # What the user spelt out is wanted, whatever it is called.
     *folders, name = ("" if part in named else part for part in absolute(path).split("/"))
     if any(folder.startswith(("_", ".")) and "=" not in folder for folder in folders):
         return True
     # Excel keeps ~$NAME beside a workbook while that is open.
-    if name.startswith((".", "~$")) or name == "_table.json":
+    if name.startswith((".", "~$")) or name == "_table.json" or name.endswith((".yaml", ".yml")):
         return True
     return name[:1] == "_" and _ending_of(name) not in BY_ENDING
 
@@ -111,8 +113,11 @@ def format_of(path: str, source: Source) -> Format:
     if source.format:
         return FORMATS[source.format]
     ending = _ending_of(path)
-    if ending in _OTHER_WORKBOOKS:
+    if ending == ".numbers":
         raise InputError(f"{path}: fairtrack does not read {ending} workbooks. Save it as .xlsx or as CSV.")
+    # Pushshift's dumps are JSON Lines, under names such as RC_2020-01.zst.
+    if not ending.strip(".-_0123456789") and os.path.splitext(path)[1].lower() in UNPACKERS:
+        return FORMATS["jsonl"]
     if ending not in BY_ENDING:
         raise InputError(
             f"{path}: its name does not tell its format. Allowed: {', '.join(BY_ENDING)}, or those with .gz, "
@@ -148,16 +153,31 @@ def for_column(entry: str, column: str, columns: Iterable[str]) -> str | None:
     return value.strip() if plain_name(name) == plain_name(column) else None
 
 
-def find_column(wanted: str, names: Iterable[str], place: str) -> str:
-    """The name as the file spells it. An exact match wins; the rest go by `plain_name`."""
-    names = list(names)
-    found = [name for name in names if name == wanted]
-    found = found or [name for name in names if plain_name(name) == plain_name(wanted)]
-    if len(found) > 1:
-        raise InputError(f"{place} has {len(found)} columns named {wanted!r}. Rename all but one.")
+def find_places(wanted: str, names: Sequence[str], place: str) -> list[int]:
+    """Of the columns with that name. An exact match wins, and `visits#2` is the second `visits`."""
+    found = [at for at, name in enumerate(names) if name == wanted]
+    found = found or [at for at, name in enumerate(names) if plain_name(name) == plain_name(wanted)]
+    if not found and (numbered := re.fullmatch("(.+)#([1-9][0-9]{0,3})", wanted)):
+        alike = [at for at, name in enumerate(names) if plain_name(name) == plain_name(numbered[1])]
+        found = alike[int(numbered[2]) - 1 :][:1] if len(alike) > 1 else []
     if not found:
         raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, names, 'Its columns')}")
-    return found[0]
+    return found
+
+
+def unlike_columns(place: str, name: str, count: int) -> InputError:
+    return InputError(
+        f"{place} has {count} columns named {name!r}, and their values differ. Choose one by its number, as "
+        f"{name + '#1'!r} or {name + '#2'!r}, or rename all but one."
+    )
+
+
+def find_column(wanted: str, names: Iterable[str], place: str) -> str:
+    """The name as the file spells it, where only names tell columns apart."""
+    names = list(names)
+    if len(found := find_places(wanted, names, place)) > 1:
+        raise InputError(f"{place} has {len(found)} columns named {wanted!r}. Rename all but one.")
+    return names[found[0]]
 
 
 def find_positions(fields: Fields, names: Sequence[str], place: str) -> dict[str, int]:

@@ -3,8 +3,9 @@
 Every frame has a string column for each field, `source` and `broken`, as `Layout.tables` gives them.
 """
 
+import pickle
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 
 import pyarrow as pa
@@ -17,18 +18,18 @@ from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import collectors, twitteraae
-from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.decoding import InputFile, undecodable
 from fairtrack.inputs.delimited import Delimited
+from fairtrack.inputs.file_tasks import over_files, source_path
 from fairtrack.inputs.json_files import Json
 from fairtrack.inputs.layout import Keys, Layout, Row, table_of
 from fairtrack.inputs.missing import ID_FIELDS
-from fairtrack.inputs.source import Fields, is_remote
+from fairtrack.inputs.source import Fields
 from fairtrack.inputs.spark_columns import as_text, nested
 from fairtrack.inputs.typed import Parquet
 from fairtrack.runtime.session import spark_session
-from fairtrack.runtime.task_errors import sending_errors
+from fairtrack.runtime.task_errors import sending_errors, sent_from_sql
 from fairtrack.storage.files import literal_uri
-from fairtrack.storage.shared_disk import on_disk
 
 FOR_MANY_PASSES = StorageLevel.DISK_ONLY
 _CORRUPT, _PATH, _COPIES = "_fairtrack_corrupt", "_fairtrack_path", "_fairtrack_copies"
@@ -76,18 +77,6 @@ def _select(
     return frame.select(*(value.cast("string").alias(name) for name, value in columns.items()), *more)
 
 
-def _source(column: str = "_metadata.file_path") -> Column:
-    path = F.col(column)
-    decoded = F.regexp_replace(F.url_decode(F.regexp_replace(path, r"\+", "%2B")), "^file:/+", "/")
-    # Spark does this for every row, where a pattern costs more than all the rest of reading.
-    return (
-        F.when(path.contains("%"), decoded)
-        .when(~path.startswith("file:"), path)
-        .when(path.startswith("file:///"), F.substr(path, F.lit(len("file:///"))))
-        .otherwise(F.substr(path, F.lit(len("file:/"))))
-    )
-
-
 def _strings(names: Iterable[str]) -> str:
     return ", ".join(f"`{name}` string" for name in names)
 
@@ -100,29 +89,24 @@ def _java_charset(encoding: str) -> str:
     raise InputError(f"Spark cannot read the encoding {encoding!r}. Save the file as UTF-8.")
 
 
+def inspect_whole(
+    layouts: Mapping[str, Layout], encoding: str, inspect: Callable[[str, InputFile], Layout | None]
+) -> dict[str, Layout]:
+    """Spark's reader would pass over what is wrong further on, so the executors first look at all of it."""
+
+    def look(path: str, file: InputFile) -> Iterator[pa.RecordBatch]:
+        yield pa.record_batch({"path": [path], "layout": [pickle.dumps(inspect(path, file))]})
+
+    frames = over_files(layouts, encoding, look, "path string, layout binary")
+    return {row.path: pickle.loads(row.layout) for frame in frames for row in frame.collect()}
+
+
 def _read_in_python(layouts: Mapping[str, Layout], encoding: str, names: list[str]) -> Iterator[DataFrame]:
-    """A task takes a file."""
-    if not layouts:
-        return
-    paths = sorted(layouts, key=is_remote)
+    def read(path: str, file: InputFile) -> Iterator[pa.RecordBatch]:
+        for table in layouts[path].tables(file):
+            yield from table.select(names).to_batches()
 
-    @sending_errors
-    def read(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for task in (task for batch in batches for task in batch.to_pylist()):
-            path = paths[task["id"]]
-            file = InputFile(
-                on_disk(path) if path.startswith("file:") else path, encoding, content=task["content"]
-            )
-            for table in layouts[path].tables(file):
-                yield from table.select(names).to_batches()
-
-    spark = spark_session()
-    if local := sum(not is_remote(path) for path in paths):
-        tasks = spark.range(local, numPartitions=local).withColumn("content", F.lit(None).cast("binary"))
-        yield tasks.mapInArrow(read, _strings(names))
-    for number, path in enumerate(paths[local:], local):
-        whole = spark.read.format("binaryFile").load(literal_uri(path))
-        yield whole.select(F.lit(number).alias("id"), "content").mapInArrow(read, _strings(names))
+    return over_files(layouts, encoding, read, _strings(names))
 
 
 def _read_parquet(layout: Parquet, uris: list[str], counted: bool) -> DataFrame:
@@ -131,57 +115,51 @@ def _read_parquet(layout: Parquet, uris: list[str], counted: bool) -> DataFrame:
     values, broken = as_text(schema, {name: ".".join(keys) for name, keys in layout.positions.items()})
     values |= {name: F.lit(value) for name, value in layout.partitions}
     if not counted:
-        return _select(stored, values, _source(), broken)
+        return _select(stored, values, source_path(), broken)
     # Numbers are counted far faster than their texts.
     keys = [*(nested([name]) for name in stored.columns), F.col("_metadata.file_path").alias(_PATH)]
     counts = stored.groupBy(*keys).agg(F.count("*").alias(_COPIES))
-    return _select(counts, values, _source(_PATH), broken, F.col(_COPIES).alias("copies"))
+    return _select(counts, values, source_path(_PATH), broken, F.col(_COPIES).alias("copies"))
 
 
 def _read_delimited(layout: Delimited, uris: list[str], encoding: str) -> DataFrame:
-    cells = [f"c{position}" for position in range(layout.width)]
+    cells, dialect = [f"c{position}" for position in range(layout.width)], layout.dialect
     frame = spark_session().read.csv(
         uris,
         schema=_strings([*cells, _CORRUPT]),
-        sep=layout.delimiter,
+        sep=dialect.delimiter,
         header=layout.has_header,
         encoding=_java_charset(encoding),
-        quote='"' if layout.quoted else "",
-        escape=layout.escape,
+        quote='"' if dialect.quoted else "",
+        escape=dialect.escape,
         # Cutting at line ends, which lets tasks share a file, is safe only without quotes.
-        multiLine=layout.quoted or encoding.startswith(("utf-16", "utf-32")),
-        ignoreLeadingWhiteSpace=layout.spaced,
-        lineSep=layout.line_end,
+        multiLine=dialect.quoted or encoding.startswith(("utf-16", "utf-32")),
+        ignoreLeadingWhiteSpace=dialect.spaced,
         columnNameOfCorruptRecord=_CORRUPT,
     )
     # A spreadsheet saves an empty row as its delimiters.
     starts_blank = F.coalesce(F.ascii("c0"), F.lit(32)).isin(9, 13, 32, 160)
-    content = F.coalesce(F.translate(_CORRUPT, f'"{layout.delimiter}', ""), F.concat_ws("", *cells))
+    content = F.coalesce(F.translate(_CORRUPT, f'"{dialect.delimiter}', ""), F.concat_ws("", *cells))
     frame = frame.where(~(starts_blank & content.rlike(r"(?U)^\s*$")))
 
     values = {name: _cell(layout, position) for name, position in layout.positions.items()}
     is_broken = F.col(_CORRUPT).isNotNull()
-    if layout.header_id is not None:
-        is_broken |= values["id"] == layout.header_id
     if isinstance(layout, twitteraae.TwitterAae):
         shares = [F.expr(f"try_cast({cell} as double)") for cell in cells[twitteraae.TEXT + 1 :]]
         is_broken |= F.greatest(*(value.isNull() for value in [_cell(layout, twitteraae.TEXT), *shares]))
     # Using every cell stops Spark from pruning columns, which would hide a row of the wrong width.
-    record = F.coalesce(F.btrim(_CORRUPT, F.lit("\r\n")), F.concat_ws(layout.delimiter, *cells))
-    return _select(frame, values, _source(), F.when(is_broken, record))
+    record = F.coalesce(F.btrim(_CORRUPT, F.lit("\r\n")), F.concat_ws(dialect.delimiter, *cells))
+    return _select(frame, values, source_path(), F.when(is_broken, record))
 
 
 def _cell(layout: Delimited, position: int) -> Column:
     value = F.col(f"c{position}")
     if isinstance(layout, twitteraae.TwitterAae) and position == twitteraae.TEXT:
         return F.from_json(F.concat(F.lit('{"text":'), value, F.lit("}")), "text string").getField("text")
-    if layout.quoted and position == layout.width - 1:
-        # Where rows are cut at LF, a CRLF leaves its CR behind.
-        value = F.regexp_replace(value, r"\r\z", "")
     if position:
         return value
     # Without a header, the byte-order mark lands in the first value, and hides its quotes from Spark.
-    if layout.quoted:
+    if layout.dialect.quoted:
         value = F.regexp_replace(value, '^\ufeff"(.*)"$', "$1")
     return F.regexp_replace(value, "^\ufeff", "")
 
@@ -198,12 +176,24 @@ def _read_json(layout: Json, uris: list[str], encoding: str) -> DataFrame:
         # Python writes NaN for a missing value, and Spark reads that as these five characters.
         value = F.nullif(_usual_value(keys) if isinstance(keys, str) else nested(keys), F.lit('"NaN"'))
         values[name] = _whole_id(value) if name in ID_FIELDS else value
-    # Replacing decodes the record, so that bytes that are not UTF-8 do not reach a table.
-    broken = F.regexp_replace(_CORRUPT, "\0", "")
+    broken = F.when(_is_undecoded(values.values(), encoding), _refusal(encoding)).otherwise(
+        F.regexp_replace(_CORRUPT, "\0", "")
+    )
     if layout.collected:
         is_notice = F.coalesce(*values.values()).isNull() & F.coalesce(*collectors.NOTICES).isNotNull()
         broken = F.coalesce(broken, F.when(is_notice, Reason.NOTICE))
-    return _select(reader.json(uris), values, _source(), broken)
+    return _select(reader.json(uris), values, source_path(), broken)
+
+
+def _is_undecoded(values: Iterable[Column], encoding: str) -> Column:
+    """Bytes that are not UTF-8 make a corrupt record. Other encodings leave U+FFFD, which they cannot hold."""
+    if encoding == "utf-8":
+        return F.decode(F.col(_CORRUPT).cast("binary"), "utf-8") != F.col(_CORRUPT)
+    return F.concat_ws("", *values).contains("\ufffd")
+
+
+def _refusal(encoding: str) -> Column:
+    return sent_from_sql(source_path(), str(undecodable("", encoding)))
 
 
 def _json_schema(layout: Json) -> StructType:
@@ -251,18 +241,18 @@ def _parse_in_python(layout: Json, lines: DataFrame) -> DataFrame:
     """Spark shares out the lines."""
     names = [*layout.positions, "broken", "source"]
 
-    def rows_on(line: bytes) -> list[Row]:
+    def rows_on(line: bytes, source: str) -> list[Row]:
         try:
             return layout.rows_on(line.decode())
         except UnicodeError:
-            return [layout.broken_row(line.decode(errors="replace"))]
+            raise undecodable(source, "utf-8") from None
 
     @sending_errors
     def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             pairs = ((line.as_py(), source.as_py()) for line, source in zip(*batch.columns, strict=True))
-            rows = ([*row, source] for line, source in pairs for row in rows_on(line))
+            rows = ([*row, source] for line, source in pairs for row in rows_on(line, source))
             yield from table_of(names, rows).to_batches()
 
-    lines = lines.select(F.col("value").cast("binary"), _source().alias("source"))
+    lines = lines.select(F.col("value").cast("binary"), source_path().alias("source"))
     return lines.mapInArrow(parse, _strings(names))

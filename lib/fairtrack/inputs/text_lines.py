@@ -18,6 +18,8 @@ _EVEN_SHARE = 0.8
 
 @dataclass(frozen=True, kw_only=True)
 class TextLines(Layout):
+    by_lines = True
+
     id_prefix: str
 
     def rows(self, file: InputFile) -> Iterator[Row]:

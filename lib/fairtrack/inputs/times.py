@@ -14,12 +14,13 @@ from fairtrack.inputs.zones import offset_of
 
 ALLOWED_TIMES = (
     "Allowed, from 1990 to 2099: ISO 8601 (2020-01-31T23:59:00Z), Twitter's (Fri Jan 31 23:59:00 +0000 "
-    "2020), 31 Jan 2020 11:59 PM, time since 1970, and with --date-order 31/01/2020. Format a spreadsheet's "
-    "serial numbers as dates."
+    "2020), 31 Jan 2020 11:59 PM, time since 1970, a spreadsheet's serial number, and with --date-order "
+    "31/01/2020."
 )
 DAY = 86_400
 # The years 1990 to 2099. Outside them lie placeholders, such as 1970-01-01, and numbers that are no times.
 EARLIEST, LATEST = 7305 * DAY, 47_482 * DAY
+_SERIAL_OF_1970 = 25_569
 
 _ISO = (
     r"(?i)^(?P<date>\d{4}[-/]\d\d[-/]\d\d)(?:[T ](?P<clock>\d\d:\d\d)(?P<seconds>:[0-5]\d)?(?:[.,]\d+)?"
@@ -87,8 +88,13 @@ def _written_as_iso(value: str) -> str | None:
     return f"{date} {hour:02}{found['rest']}{found['offset'] or ''}"
 
 
-def _epoch_seconds(values: pa.Array) -> np.ndarray:
-    numbers = parse_numbers(values)
+def _serial_seconds(numbers: np.ndarray) -> np.ndarray:
+    """A spreadsheet counts days, and a time of day is their fraction."""
+    days = numbers - _SERIAL_OF_1970
+    return np.rint(np.where((days >= EARLIEST // DAY) & (days < LATEST // DAY), days, np.nan) * DAY)
+
+
+def _epoch_seconds(numbers: np.ndarray) -> np.ndarray:
     seconds = np.full(len(numbers), np.nan)
     for per_second in (1, 10**3, 10**6, 10**9):
         fits = (numbers >= float(EARLIEST * per_second)) & (numbers < float(LATEST * per_second))
@@ -107,9 +113,11 @@ def _parts(values: pa.Array, wanted: np.ndarray) -> pa.StructArray:
 
 
 def read_times(values: pa.Array) -> Times:
-    epoch = _epoch_seconds(values)
-    is_epoch = ~np.isnan(epoch)
-    date, clock, seconds, offset = _parts(_twitter_as_iso(values), ~is_epoch).flatten()
+    # With five digits before it, a comma parts no thousands.
+    numbers = parse_numbers(pc.replace_substring_regex(values, "^([0-9]{5,}),", r"\1."))
+    epoch, serial = _epoch_seconds(numbers), _serial_seconds(numbers)
+    is_epoch, is_serial = ~np.isnan(epoch), ~np.isnan(serial)
+    date, clock, seconds, offset = _parts(_twitter_as_iso(values), ~(is_epoch | is_serial)).flatten()
     date = pc.replace_substring(date, "/", "-")
     has_hour = flags(pc.not_equal(clock, ""))
     plain = pc.binary_join_element_wise(
@@ -125,7 +133,8 @@ def read_times(values: pa.Array) -> Times:
     impossible_offset = np.isnan(east) & flags(pc.not_equal(offset, ""))
     shown[impossible_offset | (shown < EARLIEST) | (shown >= LATEST)] = np.nan
 
-    return Times(np.where(is_epoch, epoch, shown), np.where(is_epoch, 0, east), has_hour | is_epoch)
+    shown = np.select([is_epoch, is_serial], [epoch, serial], shown)
+    return Times(shown, np.where(is_epoch, 0, east), has_hour | is_epoch | (serial % DAY > 0))
 
 
 def on_the_clock_of(zone: tzinfo, utc: np.ndarray) -> np.ndarray:

@@ -7,6 +7,7 @@ from fairtrack.core.errors import InputError
 from fairtrack.inputs.decoding import InputFile, whole_characters
 from fairtrack.inputs.delimited import Delimited
 from fairtrack.inputs.layout import Layout, Row
+from fairtrack.inputs.quoting import Dialect
 from fairtrack.inputs.source import Fields, Source, find_positions
 
 COLUMNS = (
@@ -30,7 +31,11 @@ class TwitterAae(Delimited):
 
 
 def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
-    widths = {line.count("\t") + 1 for line in file.lines() if line.strip()}
+    widths = set[int]()
+    # The rest is read only to check its encoding.
+    for block in file.blocks():
+        if len(COLUMNS) not in widths:
+            widths |= {line.count("\t") + 1 for line in block.splitlines() if line.strip()}
     if not widths:
         return None
     if len(COLUMNS) not in widths:
@@ -40,5 +45,10 @@ def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
         )
     positions = find_positions(fields, COLUMNS, file.path)
     return TwitterAae(
-        positions=positions, columns=COLUMNS, native=file.spark_unpacks, width=len(COLUMNS), delimiter="\t"
+        positions=positions,
+        columns=COLUMNS,
+        native=file.spark_unpacks,
+        provisional=file.cut_short,
+        width=len(COLUMNS),
+        dialect=Dialect("\t", quoted=False),
     )

@@ -13,9 +13,9 @@ import pyarrow.parquet as pq
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.decoding import InputFile, whole_characters
 from fairtrack.inputs.layout import Keys, Layout
-from fairtrack.inputs.source import Fields, Source, find_column
+from fairtrack.inputs.source import Fields, Source, find_column, find_places, unlike_columns
 from fairtrack.storage.files import opened
 
 # Beyond these, a floating-point number cannot hold every whole number.
@@ -58,14 +58,15 @@ def _rows(columns: Mapping[str, pa.Array], source: str) -> pa.Table:
 
 
 def _as_arrow(column: pd.Series) -> pa.Array:
-    with suppress(pa.ArrowException, OverflowError):
+    with suppress(pa.ArrowException, OverflowError, UnicodeEncodeError):
         values = pa.table({"values": pa.array(column, from_pandas=True)})["values"].combine_chunks()
         if pa.types.is_dictionary(values.type):
             values = values.dictionary_decode()
         if not isinstance(values.type, pa.BaseExtensionType) and not pa.types.is_nested(values.type):
             return values
     # Values of several types, or of one that only Python can print, such as the bands of `pd.cut`.
-    return pa.array(column.astype(object).map(str).to_numpy(), pa.string(), mask=column.isna().to_numpy())
+    texts = [whole_characters(str(value)) for value in column.astype(object)]
+    return pa.array(texts, pa.string(), mask=column.isna().to_numpy())
 
 
 def pandas_rows(frame: pd.DataFrame, fields: Fields) -> pa.Table:
@@ -74,11 +75,14 @@ def pandas_rows(frame: pd.DataFrame, fields: Fields) -> pa.Table:
     for name in frame.index.names:
         if name is not None and name not in frame:
             columns.append((str(name), frame.index.get_level_values(name).to_series()))
-    found = {
-        field: find_column(name, [name for name, _ in columns], "The DataFrame")
-        for field, name in fields.items()
-    }
-    return _rows({field: _as_arrow(dict(columns)[name]) for field, name in found.items()}, "DataFrame")
+    names = [name for name, _ in columns]
+    values = {}
+    for field, wanted in fields.items():
+        first, *others = (_as_arrow(columns[at][1]) for at in find_places(wanted, names, "The DataFrame"))
+        if any(_as_text(other) != _as_text(first) for other in others):
+            raise unlike_columns("The DataFrame", wanted, 1 + len(others))
+        values[field] = first
+    return _rows(values, "DataFrame")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 from urllib.parse import quote, unquote
 
 from fairtrack.core.errors import InputError
@@ -28,6 +28,15 @@ def sending_errors(task: Callable[Arguments, Iterator[Batch]]) -> Callable[Argum
             raise RuntimeError(f"<fairtrack-error {kind.__name__} {message}>") from error
 
     return sending
+
+
+def sent_from_sql(subject: Any, message: str) -> Any:
+    """A column that raises InputError, whose message starts with the value of the column `subject`."""
+    from pyspark.sql import functions as F
+
+    encoded = F.replace(F.replace(F.url_encode(subject), F.lit("+"), F.lit("%20")), F.lit("*"), F.lit("%2A"))
+    opening = f"<fairtrack-error {InputError.__name__} "
+    return F.raise_error(F.concat(F.lit(opening), encoded, F.lit(f"{quote(message, safe='')}>")))
 
 
 @contextmanager

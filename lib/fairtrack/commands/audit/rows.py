@@ -25,12 +25,6 @@ _DETAILS = {
 def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -> str:
     """The rows with `actual` and `predicted` (0 or 1), their groups, and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, options))
-    numeric = {"output": "--score", "weight": "--weight"}
-    values.check_numbers(
-        engine,
-        rows,
-        {field: f"{flag} {table.fields[field]}" for field, flag in numeric.items() if field in table.fields},
-    )
     predicted = f"CAST(score >= {options.threshold:.17e} AS int)" if options.score else "p.code"
     typed = engine.view(
         f"""SELECT r.*, l.code AS actual, {predicted} AS predicted

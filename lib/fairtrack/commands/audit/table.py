@@ -24,7 +24,7 @@ from fairtrack.inputs.groups import (
     grouping_of,
     regrouped_view,
 )
-from fairtrack.inputs.numbers import number
+from fairtrack.inputs.numbers import Mark, decimal_mark_in, number
 from fairtrack.inputs.repeats import AT_ODDS, IDS_RESTART, check_repeats, with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
 from fairtrack.runtime import progress
@@ -93,14 +93,16 @@ class Table:
             engine_for(bool(self.rows.load and not in_jvm), bool(self.rows.fingerprint))
         )
         rows = engine.add(self._on_spark(engine) if isinstance(engine, SparkEngine) else self._on_driver())
-        score = number("output") if "output" in self.fields else "CAST(NULL AS double)"
-        weight = number("weight") if "weight" in self.fields else "1e0"
-        if "stratum" in self.fields:
-            weight += f" * {STRATUM_SIZE}"
         copies = "" if "copies" in engine.columns(rows) else ", 1 AS copies"
-        rows = engine.view(
-            f"SELECT *, {score} AS score, {weight} AS row_weight{copies} FROM {rows}", keep=True
-        )
+        others = f"{names(engine.columns(rows))}{copies}"
+        rows = engine.view(f"SELECT {others}, {self._numbers('.')} FROM {rows}", keep=True)
+        numeric = {"output": "--score", "weight": "--weight"}
+        columns = {
+            field: f"{flag} {self.fields[field]}" for field, flag in numeric.items() if field in self.fields
+        }
+        whole = engine.view(f"SELECT * FROM {rows} WHERE broken IS NULL")
+        if decimal_mark_in(engine, whole, columns) == ",":
+            rows = engine.view(f"SELECT {others}, {self._numbers(',')} FROM {rows}", keep=True)
         if self.rows_recur and isinstance(engine, SparkEngine):
             # Each of the queries to come would take Spark longer than it takes DuckDB to answer them all.
             few = as_arrow(engine.spark.table(rows).limit(FEW_ROWS + 1))
@@ -108,6 +110,13 @@ class Table:
                 engine = engines.enter_context(LocalEngine())
                 rows = engine.add(few)
         return engine, rows
+
+    def _numbers(self, decimal: Mark) -> str:
+        score = number("output", decimal) if "output" in self.fields else "CAST(NULL AS double)"
+        weight = number("weight", decimal) if "weight" in self.fields else "1e0"
+        if "stratum" in self.fields:
+            weight += f" * {STRATUM_SIZE}"
+        return f"{score} AS score, {weight} AS row_weight"
 
     def _on_spark(self, engine: SparkEngine) -> SparkFrame:
         rows = self.rows.scan()

@@ -1,7 +1,6 @@
 """What the values of a label column and a prediction column mean."""
 
 import re
-from collections.abc import Mapping
 
 import pandas as pd
 
@@ -9,7 +8,6 @@ from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.core.errors import EmptyInput, InputError, listing
 from fairtrack.inputs.groups import MOST_LISTED, values_in
 from fairtrack.inputs.labels import as_list, canonical_label, canonical_labels
-from fairtrack.inputs.numbers import MARKS, check_marks
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine
 
@@ -22,25 +20,6 @@ def check_not_scores(column: str, values: list[str]) -> None:
     if fractions or len(values) > MOST_LISTED:
         shown = listing((fractions or values)[:5])
         raise InputError(f"--prediction {column} holds {shown}. {_USE_SCORE.format(column)}")
-
-
-def check_numbers(engine: Engine, rows: str, flags: Mapping[str, str]) -> None:
-    """Of the fields, by their options. After this, a comma in a number is a decimal one."""
-
-    odd = " OR ".join(f"({field} IS NOT NULL AND try_cast({field} AS double) IS NULL)" for field in flags)
-    if not flags or engine.collect(f"SELECT source FROM {rows} WHERE {odd} LIMIT 1").empty:
-        return
-    examples = []
-    for field, option in flags.items():
-        kinds = " ".join(
-            f"WHEN regexp_extract({field}, '^{mark}$', 0) <> '' THEN '{kind}'" for kind, mark in MARKS.items()
-        )
-        found = engine.collect(
-            f"""SELECT min({field}) AS value FROM {rows} WHERE broken IS NULL AND {field} IS NOT NULL
-            GROUP BY CASE {kinds} END"""
-        )
-        examples += [(option, value) for value in found["value"]]
-    check_marks(examples)
 
 
 def binary_values(engine: Engine, rows: str, options: AuditOptions) -> pd.DataFrame:

@@ -49,15 +49,19 @@ class Notes:
             }
         return cls(settings, counts["posts"], counts, examples)
 
-    def refuse_unreadable_columns(self, place: str) -> None:
+    def refuse_unreadable_columns(self, place: str, is_whole: bool = True) -> None:
         for field, (option, allowed) in _parsed_columns(self.settings).items():
             example = self.examples.get(f"{field} unreadable")
             if example and self.counts[f"{field} unreadable"] + self.counts[f"{field} absent"] == self.posts:
                 raise InputError(f"{option}: no value in {place} can be read. One is {example!r}. {allowed}")
             # To misread or skip just the large counts would pull every mean down.
-            if (grouped := self.examples.get(f"{field} thousands")) and not self.counts[f"{field} decimals"]:
+            grouped = self.examples.get(f"{field} thousands ,")
+            if self.counts[f"{field} decimals ,"] or not self.counts[f"{field} decimals ."]:
+                grouped = grouped or self.examples.get(f"{field} thousands .")
+            if grouped and is_whole:
                 raise InputError(
-                    f"{option}: {grouped!r} in {place} seems to have a thousands separator. {allowed}"
+                    f"{option}: {grouped!r} in {place} seems to have a thousands separator, but may be a "
+                    "fraction. Save the numbers with no thousands separator, and with a decimal point."
                 )
 
     def warn(self) -> None:

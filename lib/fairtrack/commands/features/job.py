@@ -67,6 +67,7 @@ def perform(data: Data, options: FeaturesOptions) -> Features:
         ExitStack() as cleanup,
     ):
         rows = source.scan()
+        cleanup.callback(rows.unpersist)
         if not options.id:
             rows = rows.withColumn("id", F.monotonically_increasing_id().cast("string"))
         _check_start(source.name, rows, options, extractor, pseudonyms)
@@ -164,7 +165,7 @@ def _check_start(
         privacy.refuse_kept_authors(options, sample)
         privacy.warn_of_kept_names(options, sample)
     notes = Notes.of(options, extractor.partial_sums(sample)["notes"].drop_null().to_pylist())
-    notes.refuse_unreadable_columns(f"the first {len(first):,} rows of {name}")
+    notes.refuse_unreadable_columns(f"the first {len(first):,} rows of {name}", is_whole=False)
 
 
 def _partial_sums(

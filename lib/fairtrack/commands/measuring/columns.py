@@ -9,7 +9,7 @@ import pandas as pd
 from fairtrack.core.errors import InputError, listing
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import MISSING_WORDS
-from fairtrack.inputs.numbers import check_marks, number
+from fairtrack.inputs.numbers import decimal_mark_in, number
 from fairtrack.inputs.source import plain_name
 from fairtrack.runtime.engines import Engine
 from fairtrack.stats.kinds.strata import Cut, categories
@@ -51,10 +51,11 @@ class Levelled(NamedTuple):
 
 def levelled(engine: Engine, rows: str, field: str, column: str, copies: str, cells: int) -> Levelled:
     """`rows` with `FIELD_level`. The numbers' levels come first, then the words', and last the empty one."""
+    as_number = number(field, decimal_mark_in(engine, rows, {field: f"column {column!r}"}))
     # The commonest values, and then a sample that the order of the rows has no say in.
     seen = engine.collect(
         f"""SELECT *, sum(CASE WHEN number IS NULL THEN 0 ELSE size END) OVER () AS total
-        FROM (SELECT {field} AS value, {number(field)} AS number, sum({copies}) AS size
+        FROM (SELECT {field} AS value, {as_number} AS number, sum({copies}) AS size
             FROM {rows} WHERE {field} IS NOT NULL GROUP BY {field})
         ORDER BY size DESC, md5(value) LIMIT {_VALUES_SEEN}"""
     ).astype({"size": float, "number": float, "total": float})
@@ -71,7 +72,6 @@ def levelled(engine: Engine, rows: str, field: str, column: str, copies: str, ce
     starts = _starts(below, seen["total"].iloc[0] / cells)
     is_banded = len(starts) < len(sizes)
     if len(starts):
-        check_marks((f"column {column!r}", value) for value in seen["value"])
         words = words[~words["value"].str.lower().isin(MISSING_WORDS)]
 
     keys = words["value"].map(canonical_label)
@@ -84,7 +84,7 @@ def levelled(engine: Engine, rows: str, field: str, column: str, copies: str, ce
     if len(starts):
         levels.insert(0, f"CASE WHEN {field}_number IS NOT NULL THEN {_band(f'{field}_number', starts)} END")
     numbered = (
-        f"SELECT {rows}.*, {number(field)} AS {field}_number{', word_level' * bool(len(words))} FROM {joined}"
+        f"SELECT {rows}.*, {as_number} AS {field}_number{', word_level' * bool(len(words))} FROM {joined}"
     )
     kept = ", ".join(f"`{name}`" for name in engine.columns(rows))
     view = engine.view(f"SELECT {kept}, coalesce({', '.join(levels)}) AS {field}_level FROM ({numbered})")

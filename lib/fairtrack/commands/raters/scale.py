@@ -10,7 +10,7 @@ from fairtrack.commands.raters.options import RatersOptions
 from fairtrack.core.errors import InputError, listing
 from fairtrack.inputs.labels import canonical_label
 from fairtrack.inputs.missing import missing_words
-from fairtrack.inputs.numbers import check_marks, with_point
+from fairtrack.inputs.numbers import check_percentages, decimal_mark, plain_number
 
 MAX_VALUES = 1_000_000
 _MAX_WORDS = 1000
@@ -68,21 +68,22 @@ class Scale:
 def _listed(entries: Iterable[str], present: list[float | str]) -> list[float | str]:
     """`4,5` is two values, unless the ratings hold it as one."""
     return [
-        _meaning(part)
+        _meaning(plain_number(part))
         for entry in entries
-        for part in ([entry] if _meaning(entry) in present else entry.split(","))
+        for part in ([entry] if _meaning(plain_number(entry)) in present else entry.split(","))
     ]
 
 
 def scale_of(spellings: list[str], settings: RatersOptions) -> Scale:
-    check_marks((f"--rating {settings.rating}", spelling) for spelling in spellings)
-    meanings = {spelling: _meaning(with_point(spelling)) for spelling in spellings}
+    column = f"--rating {settings.rating}"
+    mark = decimal_mark((column, spelling) for spelling in spellings)
+    check_percentages(column, spellings)
+    meanings = {spelling: _meaning(plain_number(spelling, mark)) for spelling in spellings}
     absent = set(_listed([*settings.missing, *missing_words(spellings)], list(meanings.values())))
     meanings = {spelling: value for spelling, value in meanings.items() if value not in absent}
     values = sorted(set(meanings.values()), key=lambda value: (isinstance(value, str), value))
     places = {value: code for code, value in enumerate(values)}
     scale = Scale(values, {spelling: places[value] for spelling, value in meanings.items()})
-    column = f"--rating {settings.rating}"
     if not values:
         raise InputError(f"{column} holds no rating: each is empty or missing.")
     for found, most in ((scale.words, _MAX_WORDS), (spellings, MAX_VALUES)):

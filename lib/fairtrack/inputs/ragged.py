@@ -1,0 +1,84 @@
+"""Lines with too few values: rows whose empty last cells are left off, and texts with a bare line break."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from fairtrack.inputs.kinds import Kind, is_blank, likeness
+
+# No post has more. Past this, the lines are something else that was added to the file.
+_MOST_LINES = 500
+
+
+@dataclass(frozen=True)
+class Ragged:
+    """How a file's writer may have left its rows."""
+
+    # It quotes nothing, so a line break in a text stands bare.
+    breaks_lines: bool = False
+    # So are tweets dumped, and there a short line is no likelier a row than a piece of one.
+    is_dump: bool = False
+    # Most rows end in a delimiter, which the header does not.
+    trails: bool = False
+    # The last row is the only short one and has no line end, as when a file is cut short.
+    is_cut: bool = False
+
+    def rows(self, records: Iterable[list[str]], kinds: Sequence[Kind]) -> Iterator[tuple[list[str], bool]]:
+        """Each with whether it is whole. `records` include the blank ones."""
+        width, breaks, has_joined = len(kinds), "\n", False
+        # The row so far, the lines that go on with its last text, and whether it is known to be broken.
+        row: list[str] = []
+        tail: list[tuple[str, str]] = []
+        above: list[str] = []
+        is_broken = False
+        for record in records:
+            if not (record and record[0].strip()) and is_blank(record):
+                breaks += "\n"
+                continue
+            before, breaks = breaks, "\n"
+            if self.trails and len(record) > width and is_blank(record[width:]):
+                record = record[:width]
+            in_doubt = False
+            may_go_on = self.breaks_lines and (len(row) < width or len(record) < width)
+            if may_go_on and 0 < len(row) <= width and kinds[len(row) - 1].is_prose and not is_broken:
+                has_room = len(row) + len(record) - 1 <= width and len(tail) < _MOST_LINES
+                if self._starts_a_row(record, kinds, row):
+                    in_doubt = is_broken = self.is_dump and has_room and kinds[0].sign(record[0]) < 1
+                elif not has_room:
+                    is_broken = len(row) < width or len(tail) == _MOST_LINES
+                else:
+                    tail.append((before, record[0]))
+                    if len(record) > 1:
+                        row, tail, has_joined = _joined(row, tail) + record[1:], [], True
+                        is_broken = likeness(row, kinds) < 0
+                    continue
+            if tail:
+                row, tail, has_joined = _joined(row, tail), [], True
+            if row:
+                yield row, not is_broken and (len(row) == width or _may_be_padded(row, kinds, above))
+            above, row, is_broken = row, record, in_doubt
+        # Unless the file has shown such line breaks, what stands apart below the table is a footer.
+        is_footer = bool(tail) and len(row) == width and not has_joined
+        is_footer = is_footer and (tail[0][0] != "\n" or not self.is_dump)
+        if row:
+            is_whole = len(row) == width or (not self.is_cut and _may_be_padded(row, kinds, above))
+            yield row if is_footer else _joined(row, tail), is_whole and not is_broken
+        yield from (([line], False) for _, line in tail if is_footer)
+
+    @staticmethod
+    def _starts_a_row(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
+        if len(record) >= len(kinds):
+            return kinds[0].sign(record[0]) >= 0
+        return _may_be_padded(record, kinds, above) and bool(record[0].strip())
+
+
+def _joined(row: list[str], tail: list[tuple[str, str]]) -> list[str]:
+    return [*row[:-1], "".join([row[-1], *(breaks + line for breaks, line in tail)])]
+
+
+def _may_be_padded(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
+    """A row that lacks a cell in its middle has the rest under the wrong names, and that shows."""
+    if len(record) > len(kinds) or likeness(record, kinds) < 0:
+        return False
+    if len(record) == 1:
+        return kinds[0].is_prose or likeness(record, kinds, above) > 0
+    return True

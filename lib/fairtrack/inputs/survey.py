@@ -1,0 +1,119 @@
+"""Looks over every record of a CSV or TSV file, for what Spark's reader would get wrong in silence.
+
+One pattern takes the plain records, thousands at a time, and Python looks only at the others.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.header import Header
+from fairtrack.inputs.kinds import Kind, is_blank, likeness
+from fairtrack.inputs.numbers import IN_DOUBT, Mark
+from fairtrack.inputs.quoting import Dialect, OpenQuote, Piece
+
+_LINE_ENDS = re.compile(r"\r\n|\r|\n")
+
+
+@dataclass
+class Survey:
+    dialect: Dialect
+    kinds: Sequence[Kind]
+    # Whether every record is a row as it stands.
+    is_plain: bool = True
+    # Whether a value is quoted that has to be, which shows a writer that knows of quoting.
+    has_quoting: bool = False
+    has_mended: bool = False
+    has_numbers_in_doubt: bool = False
+    short_rows: int = 0
+    ends_short: bool = False
+    # The first line of a quoted value whose lines seem to be rows, and of one where there is little doubt.
+    may_swallow: int | None = None
+    swallows: int | None = None
+
+    def check_none_swallowed(self, file: InputFile) -> None:
+        """Two stray quotes make one valid value of all the rows between them."""
+        is_unquoted = not self.has_quoting and not file.cut_short
+        if line := self.swallows or (is_unquoted and self.may_swallow):
+            raise OpenQuote(
+                f"{file.path}, line {line:,}: a quote opens, and the lines up to the next one look like rows "
+                'of their own. Close it on its line, and double any " inside a value. If those lines are one '
+                "value, save the file with every value quoted, or as a workbook."
+            )
+
+    def judge_lines(self, piece: Piece) -> bool:
+        """Whether the record's lines may be rows."""
+        lines = [line.split(self.dialect.delimiter) for line in _LINE_ENDS.split(piece.text) if line.strip()]
+        if len(lines) < 2 or len(self.kinds) < 2:
+            return False
+        first, *later = (
+            likeness(each, self.kinds, lines[0]) if len(each) == len(self.kinds) else -1 for each in lines
+        )
+        is_tsv = self.dialect.delimiter == "\t"
+        # A tab in a text is rare. Commas are not, so there it takes more than their number.
+        if first >= 0 and (min(later) >= 0 if is_tsv else min(later) > 1 and sum(later) > 3):
+            self.swallows = self.swallows or piece.line
+        # The last line of any value is followed by the rest of its row, and so may look like one.
+        telling = later if first >= 0 else later[:-1]
+        if seems_so := bool(telling) and 2 * sum(each > 0 for each in telling) >= len(telling):
+            self.may_swallow = self.may_swallow or piece.line
+        return seems_so
+
+
+def _plain_record(dialect: Dialect, width: int, in_doubt: Mapping[int, Sequence[Mark]], line_end: str) -> str:
+    delimiter = f"[{dialect.delimiter}]"
+    bare = rf"[^{dialect.delimiter}\r\n]*+"
+    value = dialect.value(unless_before=rf"(?:{bare}{delimiter}){{{width - 1}}}{bare}(?![^\r\n])")
+    cells = [
+        "".join(rf'(?! *"? *{IN_DOUBT[mark]}(?![0-9]))' for mark in in_doubt.get(at, ())) + value
+        for at in range(width)
+    ]
+    # Spelt out, they are quicker than a count, but thousands would be slow to compile.
+    runs = ((f"{cell}{delimiter}", len(list(alike))) for cell, alike in groupby(cells[:-1]))
+    before = "".join(cell * count if count < 20 else f"(?:{cell}){{{count}}}" for cell, count in runs)
+    return f"{before}{cells[-1]}{line_end}"
+
+
+def survey(
+    file: InputFile,
+    dialect: Dialect,
+    header: Header | None,
+    kinds: Sequence[Kind],
+    in_doubt: Mapping[int, Sequence[Mark]],
+    line_end: str,
+) -> Survey:
+    """`in_doubt` has the marks that may part thousands in each column. `line_end` is the first record's."""
+    found, width, delimiter = Survey(dialect, kinds), len(kinds), dialect.delimiter
+    record = _plain_record(
+        dialect, width, in_doubt, re.escape(line_end) + (r"(?!\n)" if line_end == "\r" else "")
+    )
+    no_header = header.unlike(delimiter) if header else ""
+    usual = rf"{no_header}{record}|[ \t{delimiter}]*+{re.escape(line_end)}"
+    before = rf"\r\n{delimiter}{' ' if dialect.spaced else ''}"
+    needs_quotes = re.compile(rf'"(?<![^{before}]")[^"\r\n{delimiter}]*+(?:[\r\n{delimiter}]|"")')
+    doubts = [(at, re.compile(IN_DOUBT[mark])) for at, marks in in_doubt.items() for mark in marks]
+    for piece in dialect.pieces(file, usual):
+        is_telling = piece.is_usual
+        if not piece.is_usual:
+            cells = next(dialect.records_in(piece), [])
+            is_first = header is not None and piece.line == file.lines_above + 1
+            ending = piece.text[len(piece.text.rstrip("\r\n")) :]
+            is_header = header is not None and not is_first and header.is_repeated_in(cells)
+            is_row = len(cells) == width and not is_header
+            found.is_plain &= is_row and ending in (line_end, "") and not piece.is_mended
+            found.has_mended |= piece.is_mended
+            # Below another header, the columns may stand elsewhere.
+            found.has_numbers_in_doubt |= any(
+                is_header or (at < len(cells) and doubt.fullmatch(cells[at].strip())) for at, doubt in doubts
+            )
+            is_short = len(cells) < width and not is_blank(cells)
+            found.short_rows += is_short
+            found.ends_short = is_short and not ending
+            if dialect.quoted and '"' in piece.text and not piece.is_mended:
+                found.has_quoting |= is_first and piece.text.startswith('"')
+                is_telling = not found.judge_lines(piece) and (len(cells) == width or delimiter != "\t")
+        if is_telling and dialect.quoted and not found.has_quoting:
+            found.has_quoting = needs_quotes.search(piece.text) is not None
+    return found
