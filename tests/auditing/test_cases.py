@@ -77,3 +77,36 @@ def test_scores_need_a_threshold(case, audit, table):
     options = ["--label", "label", "--positive", "1", "--group", "group", "--score", "prediction"]
     assert audit(case("scores", rows), "--threshold", 0.5, plain=options).status == 0
     assert table("fairness")["f1"].tolist() == [1]
+
+
+def saved(tmp_path, text):
+    (tmp_path / "made.csv").write_text(text)
+    return tmp_path / "made.csv"
+
+
+def test_a_column_may_stand_twice(case, rows_of, audit, table, tmp_path):
+    rows = rows_of(a=[2, 2, 2, 2], b=[2, 4, 2, 0]).assign(visits=lambda rows: rows.index % 2)
+    twice = pd.concat([rows, rows["prediction"], rows["visits"].sort_values(ignore_index=True)], axis=1)
+    path = case("repeated-column", saved(tmp_path, twice.to_csv(index=False)))
+    assert audit(path).status == 0
+    assert table("gaps").set_index("metric").loc["fpr", "gap"] == 0.5
+    refused = audit(path, "--group", "visits")
+    assert refused.status == 2
+    assert "'visits#1' or 'visits#2'" in refused.err
+    assert audit(path, "--group", "visits#2").status == 0
+
+
+def test_a_second_header_orders_the_rows_below_it(case, rows_of, audit, table, tmp_path):
+    first, second = rows_of(a=[2, 0, 0, 2], b=[1, 0, 0, 1]), rows_of(b=[1, 0, 2, 1])
+    joined = first.to_csv(index=False) + second[["prediction", "group", "label"]].to_csv(index=False)
+    assert audit(case("second-header", saved(tmp_path, joined)), "--reference", "a").status == 0
+    assert table("gaps").set_index("metric").loc[["fpr", "fnr"], "rate"].tolist() == [0, 0.5]
+
+
+def test_a_german_export_gives_the_gaps_of_a_clean_file(rows_of, audit, table, tmp_path):
+    rows = rows_of(a=[5, 3, 2, 6], b=[4, 4, 1, 3]).assign(weight=lambda rows: 850 + 100 * rows.index)
+    assert audit(rows, "--weight", "weight").status == 0
+    clean = table("gaps")
+    rows["weight"] = [f"{weight:,}".replace(",", ".") for weight in rows["weight"]]
+    assert audit(saved(tmp_path, rows.to_csv(sep=";", index=False)), "--weight", "weight").status == 0
+    pd.testing.assert_frame_equal(table("gaps"), clean)

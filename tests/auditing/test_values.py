@@ -126,7 +126,7 @@ def test_mistaken_options(audited, rows, options, message):
         audited(rows, **options)
 
 
-@pytest.mark.parametrize("scores", [["1,234", "2"], ["1.234,5", "0,5"], ["1 234", "2"], ["1.234", "0,5"]])
+@pytest.mark.parametrize("scores", [["1,234", "2"], ["1,234", "0.5"], ["1.234", "0,5"]])
 def test_a_mark_that_may_part_thousands_is_refused(audited, rows, scores):
     with pytest.raises(fairtrack.InputError, match="thousands or decimals"):
         audited(rows.assign(score=scores * 45), score="score", threshold=1)

@@ -1,6 +1,7 @@
 import pandas as pd
 import pyarrow as pa
 import pytest
+from openpyxl.utils.datetime import to_excel
 
 from fairtrack.core.errors import InputError
 from fairtrack.inputs.dates import year_first
@@ -17,7 +18,7 @@ def moments(values):
 def turned(spark):
     def run(values, order=None):
         rows = year_first(open_rows(pd.DataFrame({"at": values}), {"time": "at"}), "at", order)
-        return moments([row.time for row in rows.scan().collect()])
+        return moments([row.time for row in rows.scan().unpersist().collect()])
 
     return run
 
@@ -40,6 +41,8 @@ def test_what_strftime_writes_is_read_back(spelling):
         (["01/02/2024 13:05", "31/01/2024"], None),
         (["2/1/2024 1:05 PM", "1/31/2024"], None),
         (["01.02.2024 13:05", "2024-01-31"], None),
+        (["01.02.2024 13:05", "01/31/2024"], None),
+        (["02/01/2024 13:05", "31.01.2024"], "month-first"),
         (["01/02/24 13:05", "31/01/24"], "day-first"),
     ],
 )
@@ -51,6 +54,8 @@ def test_the_column_or_the_user_tells_the_order(turned, values, order):
     ("values", "message"),
     [
         (["01/02/2024", "03/02/2024"], "Give --date-order"),
+        (["01/02/2024", "31.01.2024"], "Give --date-order"),
+        ([*["2024-01-31"] * 3000, "01/02/2024"], "Give --date-order"),
         (["24/01/02"], "Give --date-order"),
         (["31/01/2024", "01/31/2024"], "both '31/01/2024'.*and '01/31/2024'"),
     ],
@@ -80,3 +85,14 @@ def test_so_is_one_after_a_day_and_a_month_in_digits(turned, values, order):
 @pytest.mark.parametrize("value", ["Jan 2020", "31 Jan", "32 Jan 20", "2020-01", "31 Jan 2020 10:00 EST"])
 def test_what_a_value_lacks_is_not_filled_in(value):
     assert pd.isna(read_times(pa.array([value])).shown).all()
+
+
+def test_serial_numbers_as_openpyxl_computes_them():
+    times = pd.date_range("1990-01-01", "2099-12-31", freq="1000003min")
+    serials = [f"{to_excel(time.to_pydatetime()):.8f}" for time in times]
+    for values in (serials, [each.replace(".", ",") for each in serials]):
+        assert moments(values) == list(times.strftime("%Y-%m-%d %H:%M"))
+    read = read_times(pa.array(["43861", "43861.5", "2024", "99999"]))
+    assert read.has_hour.tolist() == [False, True, False, False]
+    assert pd.isna(read.offset).all()
+    assert pd.isna(read.shown[2:]).all()

@@ -29,7 +29,7 @@ HEADED = {
     "other-order.csv": ("text,id\n#flu,1\nb,2\n", [("1", "#flu"), ("2", "b")]),
     "wrong-width.csv": (
         "id,text,more\n1,a,x\n2,b\n3,c,x,y\n4,d,\n",
-        [("1", "a"), "broken", "broken", ("4", "d")],
+        [("1", "a"), ("2", "b"), "broken", ("4", "d")],
     ),
     "stray-quotes.csv": (
         'id,text\n1,"Flu" again\n2,5" of snow\n3,c\n',
@@ -40,6 +40,45 @@ HEADED = {
         [("1", 'say "ah", please'), ("2", "a, \\"), ("3", "c\\d")],
     ),
     "joined-by-cat.csv": ("id,text\n1,a\nid,text\n2,b\n", [("1", "a"), "broken", ("2", "b")]),
+    "second-header.csv": ("id,text\n1,a\n\ufeffText, ID \nb,2\n", [("1", "a"), "broken", ("2", "b")]),
+    "second-header-wider.tsv": (
+        "id\ttext\n1\ta\nn\ttext\tid\n5\tb\t2\nid\ttext\n3\tc\n",
+        [("1", "a"), "broken", ("2", "b"), "broken", ("3", "c")],
+    ),
+    "names-as-values.csv": ("id,text,kind\n1,text,kind\n2,id,text\n", [("1", "text"), ("2", "id")]),
+    "same-column-twice.csv": ("id,text,id,n,n\n1,a,1,5,6\n2,b, 2,7,8\n", PLAIN),
+    "last-cells-left-off.csv": (
+        "id,text,label,note\n1,a\n2,b,0\n3,c,1,x\n4\n",
+        [*PLAIN, ("3", "c"), ("4", None)],
+    ),
+    "last-cell-always-left-off.csv": ("id,text,note\n1,a\n2,b", PLAIN),
+    "middle-cell-left-out.csv": ("id,n,text\n1,5,a\n7,x y\n2,6,b\n", [("1", "a"), "broken", ("2", "b")]),
+    "cut-short.csv": ("id,text,label\n1,a,0\n2,b,1\n3,half a po", [*PLAIN, "broken"]),
+    "delimiter-after-each-row.csv": ("id,text\n1,a,\n2,b,\n", PLAIN),
+    "footer.csv": ("id,text\n1,a\n2,b\nSource: a survey\n", [*PLAIN, "broken"]),
+    "footer.tsv": ("id\ttext\n1\ta\n2\tb\n\nSource: a survey\n", [*PLAIN, "broken"]),
+    "bare-breaks.tsv": (
+        "id\ttext\n1\tone\ntwo\n\n2020\n2\tb\n3\tc\nd\n",
+        [("1", "one\ntwo\n\n2020"), ("2", "b"), ("3", "c\nd")],
+    ),
+    "bare-breaks-in-the-middle.tsv": (
+        "id\ttext\tlabel\r\n1\tone\r\ntwo\r\nthree\t0\r\n2\tb\r\n3\tc\r\n\t1\r\n4\td\t1\r\n",
+        [("1", "one\ntwo\nthree"), ("2", "b"), ("3", "c\n"), ("4", "d")],
+    ),
+    "bare-break-or-no-label.tsv": (
+        "text\tid\na\t1\none\ntwo\t3\nb\t2\n",
+        [("1", "a"), "broken", "broken", ("2", "b")],
+    ),
+    "bare-breaks.csv": ("id,text,n\n1,one\ntwo,5\n2,b,6\n", [("1", "one\ntwo"), ("2", "b")]),
+    "lines-that-are-no-rows.csv": (
+        'id,text\n1,"Hello\n2020, what a year"\n2,b\n',
+        [("1", "Hello\n2020, what a year"), ("2", "b")],
+    ),
+    "text-first.csv": ('text,id\n"a\nb",1\nb,2\n', [("1", "a\nb"), ("2", "b")]),
+    "a-list-in-a-quoted-file.csv": (
+        'id,text\n1,"a, b"\n2,"Top:\n3,x\n4,y"\n',
+        [("1", "a, b"), ("2", "Top:\n3,x\n4,y")],
+    ),
     "windows.csv": ('\ufeff"ID", Text \r\n1,a\r\n2,"b"\r\n', PLAIN),
     "mixed-line-ends.csv": ('id,text\r\n1,a\n2,"b"\r\n3,"c"\n4,d\r\n', [*PLAIN, ("3", "c"), ("4", "d")]),
     "mixed-line-ends-2.csv": ('id,text\n1,a\r\n2,"b"\r\n3,"c"\n', [*PLAIN, ("3", "c")]),
@@ -73,11 +112,14 @@ HEADED = {
         'id\ttext\n1\t"opens\n2\tb\n3\tcloses"\n',
         [("1", '"opens'), ("2", "b"), ("3", 'closes"')],
     ),
-    "dump-with-a-stray-tab.tsv": ('id\ttext\n1\t"a"\n2\tb\tc\n3\n', [("1", '"a"'), "broken", "broken"]),
+    "dump-with-a-stray-tab.tsv": ('id\ttext\n1\t"a"\n2\tb\tc\n3\n', [("1", '"a"'), "broken", ("3", None)]),
     "windows.tsv": ("\ufeffid\ttext\r\n1\ta\r\n2\tb\r\n", PLAIN),
     "pandas.tsv": ('id\ttext\n1\t"say ""ah"""\n2\tb\n', [("1", 'say "ah"'), ("2", "b")]),
     "pandas-with-breaks.tsv": ('id\ttext\n1\t"a\nb"\n2\t"c\td"\n', [("1", "a\nb"), ("2", "c\td")]),
-    "pandas-with-a-broken-row.tsv": ('id\ttext\n1\t"a\nb"\n2\n3\tc\n', [("1", "a\nb"), "broken", ("3", "c")]),
+    "pandas-with-a-broken-row.tsv": (
+        'id\ttext\n1\t"a\nb"\ncut\n3\tc\n',
+        [("1", "a\nb"), "broken", ("3", "c")],
+    ),
     "all-quoted.tsv": ('"id"\t"text"\n"1"\t"a"\n"2"\t"b"\n', PLAIN),
 }
 HEADLESS = {
@@ -115,7 +157,7 @@ def test_file_with_named_columns(headless, name):
 def test_what_is_broken_does_not_depend_on_the_columns_selected(spark, tmp_path, write, open_path):
     write(tmp_path, {"a.csv": "id,text,more\n1,a,x\n2,b\n3,c,x,y\n"})
     broken = open_path(tmp_path).scan().where("broken is not null").select("id")
-    assert [row.id for row in broken.collect()] == ["2", "3"]
+    assert [row.id for row in broken.collect()] == ["3"]
 
 
 @pytest.mark.parametrize("encoding", ["windows-1252", "utf-16"])
@@ -147,6 +189,17 @@ def test_check_that_ends_inside_a_quoted_value(tmp_path, write, read, monkeypatc
         ("1,a,b\n", {"columns": "id,text"}, "3 values on its first line, but `columns` names 2"),
         ('id,text\n1,a\n2,"open\n3,c\n', {}, "a.csv, line 3: a quote opens"),
         ('id,text\n1,"open\n2,b\n3,"c"\n', {}, "a.csv, line 2: a quote opens"),
+        (
+            'id,text\n1,a\n2,"opens\n3,c\n4,closes"\n',
+            {},
+            "line 3: a quote opens, and the lines up to the next",
+        ),
+        ('text,id\n"opens,1\nb,2\ncloses",3\n', {}, "line 2: a quote opens, and the lines"),
+        (
+            'id,text,n\n1,"a, b",0\n2,"opens,1\n3,c,0\n4,5 ft 2",1\n',
+            {},
+            "line 3: a quote opens, and the lines",
+        ),
         ('"id,text\n1,a\n', {}, "a.csv, line 1: a quote opens"),
         ("id,text\n1,a\n2,café\n".encode("cp1252"), {}, "a.csv, line 3, is not utf-8 text.*--encoding"),
         ("id,text\n1,a\n".encode("utf-16"), {}, "a.csv, line 1, is not utf-8 text"),

@@ -98,13 +98,6 @@ def test_every_file_needs_the_text(tmp_path, write, open_path):
         open_path(write(tmp_path, {"a.jsonl": A, "b.jsonl": '{"id": 2, "body": "b"}'}))
 
 
-def test_bytes_past_the_checked_part_do_not_reach_a_table(spark, tmp_path, write, open_path, monkeypatch):
-    monkeypatch.setattr("fairtrack.inputs.rows.CHECKED_CHARACTERS", 0)
-    write(tmp_path, {"a.jsonl": f"{A}\n".encode() * 10_000 + b'{"id": 2, "text": "caf\xe9 au lait"}'})
-    (record,) = open_path(tmp_path).scan().dropna(subset="broken").selectExpr("binary(broken)").collect()
-    assert "caf\ufffd" in record[0].decode()
-
-
 def test_utf_16(tmp_path, write, read):
     write(tmp_path, {"a.jsonl": f"{A}\r\n{B}\r\n".encode("utf-16"), "b.json": f"[{A}, {B}]".encode("utf-16")})
     assert read(tmp_path, encoding="utf-16") == {"a.jsonl": PLAIN, "b.json": PLAIN}

@@ -60,7 +60,7 @@ def test_only_a_remote_file_must_fit_in_memory():
 
 
 def test_a_remote_file_reaches_python_through_spark(spark, tmp_path, write, open_path, monkeypatch):
-    monkeypatch.setattr("fairtrack.inputs.spark_readers.is_remote", lambda path: path.endswith(".zst"))
+    monkeypatch.setattr("fairtrack.inputs.file_tasks.is_remote", lambda path: path.endswith(".zst"))
     write(tmp_path, {"a.jsonl.zst": FIRST, "b.json": '[{"id": 2, "text": "b"}]'})
     rows = open_path(f"file://{tmp_path}").scan().collect()
     assert sorted((row.id, row.text, row.source) for row in rows) == [

@@ -1,10 +1,14 @@
 import os
+from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from fairtrack.commands.registry import COMMANDS
+from fairtrack.commands.run.stages import WRITES
 from fairtrack.core.errors import EmptyInput, InputError
+from fairtrack.core.outputs import LOOSE_FILES
 from fairtrack.inputs.source import Source, find_files
 
 CSV = "id,text\n1,a\n"
@@ -70,7 +74,8 @@ def test_fingerprint(tmp_path, write, open_path):
         ({"_x.tab": CSV, "a.csv": CSV}, "", "_x.tab: Spark cannot read"),
         ({"_posts": CSV}, "_posts", "_posts: Spark cannot read"),
         ({"a.xlsx": b"PK\3\4"}, "a.xlsx", "a.xlsx cannot be read as an Excel workbook"),
-        ({"a.xls": b"old"}, "a.xls", "Save it as .xlsx or as CSV"),
+        ({"a.xls": b"old"}, "a.xls", "a.xls cannot be read as an Excel workbook.*--format csv"),
+        ({"a.numbers": b"PK"}, "a.numbers", "Save it as .xlsx or as CSV"),
         ({"a.pdf": b"%PDF"}, "a.pdf", "a.pdf: its name does not tell its format.*--format"),
     ],
 )
@@ -109,3 +114,30 @@ def test_wrong_setting(settings, message):
 def test_an_empty_input_has_an_error_of_its_own(tmp_path, write, open_path, content):
     with pytest.raises(EmptyInput, match=r"a\.csv is empty\.$"):
         open_path(write(tmp_path, {"a.csv": content}) / "a.csv")
+
+
+def test_a_bare_zst_is_json_lines(tmp_path, write, open_path):
+    write(tmp_path, dict.fromkeys(["RC_2020-01.zst", "RS_v2_2008.01.zst"], '{"id": "a1", "body": "b"}\n'))
+    assert open_path(tmp_path, {"id": "id", "text": "body"}).load()["text"].to_pylist() == ["b", "b"]
+
+
+@pytest.mark.parametrize("out", ["", "results", "2020/results"])
+def test_results_inside_the_input_are_no_input(tmp_path, write, cli, rows_of, scheme, out):
+    content = rows_of(a=[2, 2, 2, 2], b=[2, 1, 1, 2]).to_csv(index=False)
+    names = {"a.csv", "2020/b.csv", "results/mine.csv", "2020/results/more/mine.csv"}
+    write(tmp_path, dict.fromkeys(names, content) | {"study.yaml": "posts:"})
+    options = ["--label", "label", "--positive", 1, "--prediction", "prediction", "--group", "group"]
+    assert cli("audit", tmp_path, *options, "--out", tmp_path / out).status == 0
+
+    def found(pattern):
+        files = find_files(Source(path=[f"{scheme}{tmp_path / pattern}"]))
+        return {file.path.partition(f"{tmp_path}/")[2] for file in files}
+
+    assert found("") == found("*") == names
+    gaps = {os.path.join(out, "gaps/part-00000.parquet")}
+    assert found(os.path.join(out, "gaps")) == found("*/" * len(Path(out).parts) + "gaps/*.parquet") == gaps
+
+
+def test_every_file_that_a_command_writes_is_known_as_a_result():
+    written = {name for options in COMMANDS.values() for name in options.writes} | set(WRITES)
+    assert {name for name in written if "." in name} <= set(LOOSE_FILES)

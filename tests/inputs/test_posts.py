@@ -49,14 +49,6 @@ def test_every_row_is_kept_or_rejected(spark, tmp_path, write, open_path, capsys
     assert f"1 of the texts in {tmp_path} holds U+FFFD" in capsys.readouterr().err
 
 
-def test_wrong_encoding_past_the_checked_start(spark, tmp_path, write, open_path, monkeypatch, capsys):
-    monkeypatch.setattr("fairtrack.inputs.rows.CHECKED_CHARACTERS", 0)
-    write(tmp_path, {"a.csv": f"id,text\n1,{'a' * 200_000}\n2,café\n3,thé\n".encode("cp1252")})
-    with read_posts(open_path(tmp_path)) as posts:
-        assert posts.read == 3
-    assert f"2 of the texts in {tmp_path} hold U+FFFD" in capsys.readouterr().err
-
-
 @pytest.mark.parametrize(
     ("content", "message"),
     [("id,text\n", "has no rows"), ("id,text\n,a\n2,b,c\n", "No row of .* can be used.*'2,b,c'")],

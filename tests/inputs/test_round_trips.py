@@ -92,7 +92,9 @@ FEW = settings(max_examples=2, phases=[Phase.generate], suppress_health_check=li
 
 
 def fit_for_xml(posts):
-    return [(key, "".join(c for c in text if c.isprintable() or c in "\t\n") or "x") for key, text in posts]
+    """openpyxl does not mark the spaces of a cell that has nothing else as worth keeping."""
+    fit = [(key, "".join(c for c in text if c.isprintable() or c in "\t\n")) for key, text in posts]
+    return [(key, text if text.strip() else "x") for key, text in fit]
 
 
 @FEW

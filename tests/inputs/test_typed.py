@@ -93,3 +93,16 @@ def test_columns_that_differ_only_in_case_are_refused(tmp_path, open_path):
     pq.write_table(pa.table({"id": ["1"], "text": ["a"], "Text": ["b"]}), tmp_path / "a.parquet")
     with pytest.raises(InputError, match="both 'text' and 'Text'"):
         open_path(tmp_path)
+
+
+@pytest.mark.parametrize("kind", [object, "string[python]"])
+def test_half_an_emoji_in_a_frame_is_read_as_in_json(kind):
+    frame = pd.DataFrame({"text": pd.Series(["cut \ud83d", "\ud83d\ude37", None], dtype=kind)})
+    assert open_rows(frame, {"text": "text"}).load()["text"].to_pylist() == ["cut ?", "😷", None]
+
+
+def test_a_frame_with_two_columns_of_one_name():
+    frame = pd.DataFrame([[1, 1.0, "x", "y"]], columns=["a", "a", "b", "b"])
+    assert open_rows(frame, {"one": "a", "two": "b#2"}).load().to_pandas().iloc[0, :2].tolist() == ["1", "y"]
+    with pytest.raises(InputError, match="2 columns named 'b', and their values differ"):
+        open_rows(frame, {"one": "b"})

@@ -1,7 +1,13 @@
 from datetime import date, datetime
 
 import openpyxl
+import pandas as pd
 import pytest
+import xlsxwriter
+import xlwt
+from odf.opendocument import OpenDocumentSpreadsheet
+from odf.table import CoveredTableCell, Table, TableCell, TableRow
+from odf.text import P
 
 from fairtrack.core.errors import InputError
 from fairtrack.inputs import workbooks
@@ -91,3 +97,95 @@ def test_a_workbook_past_the_limit_is_refused(tmp_path, open_path, monkeypatch):
     monkeypatch.setattr(workbooks, "MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks to over 1,000 bytes"):
         open_path(save(tmp_path / "a.xlsx", posts=POSTS))
+
+
+def loaded(rows):
+    return [
+        tuple(row.values())[:-2] if row["broken"] is None else "broken" for row in rows.load().to_pylist()
+    ]
+
+
+def save_as(path, rows, merges=()):
+    """By a library of each format's own. A merge is its first and last row, and its column."""
+    covered = {(row, column) for first, last, column in merges for row in range(first + 1, last + 1)}
+    if path.suffix == ".xlsx":
+        book = openpyxl.load_workbook(save(path, posts=rows))
+        for first, last, column in merges:
+            book.active.merge_cells(None, first + 1, column + 1, last + 1, column + 1)
+    elif path.suffix == ".xls":
+        sheet = (book := xlwt.Workbook()).add_sheet("posts", cell_overwrite_ok=True)
+        for first, last, column in merges:
+            sheet.merge(first, last, column, column)
+        for row, cells in enumerate(rows):
+            for column, value in enumerate(cells):
+                sheet.write(row, column, value)
+    else:
+        book, sheet = OpenDocumentSpreadsheet(), Table(name="posts")
+        spans = {(first, column): last - first + 1 for first, last, column in merges}
+        for row, cells in enumerate(rows):
+            sheet.addElement(line := TableRow())
+            for column, value in enumerate(cells):
+                if (row, column) in covered:
+                    cell = CoveredTableCell()
+                elif value is None or str(value).startswith("="):
+                    cell = TableCell(formula=f"of:{value}") if value else TableCell()
+                else:
+                    cell = TableCell(valuetype="string", numberrowsspanned=spans.get((row, column), 1))
+                    cell.addElement(P(text=str(value)))
+                line.addElement(cell)
+        book.spreadsheet.addElement(sheet)
+    book.save(str(path))
+    return path
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "xls", "ods"])
+def test_merged_cells_and_a_second_header(tmp_path, open_path, ending):
+    rows = [
+        [None],
+        [None, "id", "site", "Coding"],
+        [None, None, None, "label"],
+        [None, 1, "north", "yes"],
+        [None, 2, None, "no"],
+        [None, 3, None, None],
+        [None, "label", "ID", "site"],
+        [None, "yes", 4, "south"],
+    ]
+    path = save_as(tmp_path / f"a.{ending}", rows, [(1, 2, 1), (1, 2, 2), (3, 4, 2)])
+    sites = [("1", "north"), ("2", "north"), ("3", None), "broken", ("4", "south")]
+    assert loaded(open_path(path, {"id": "id", "group": "site"})) == sites
+    labels = [("1", "yes"), ("2", "no"), ("3", None), "broken", ("4", "yes")]
+    assert loaded(open_path(path, {"id": "id", "label": "label"})) == labels
+
+
+def test_what_pandas_saves_as_ods_is_read_as_its_xlsx(tmp_path, open_path):
+    frame = pd.DataFrame({"a": [0.25, 3], "b": [True, False], "c": pd.to_datetime(["2024-01-31 09:05"] * 2)})
+    for name in ("a.ods", "a.xlsx"):
+        frame.to_excel(tmp_path / name, index=False)
+        assert loaded(open_path(tmp_path / name, {name: name for name in frame})) == [
+            ("0.25", "TRUE", "2024-01-31T09:05:00"),
+            ("3", "FALSE", "2024-01-31T09:05:00"),
+        ]
+
+
+@pytest.mark.parametrize("ending", ["xlsx", "ods"])
+def test_a_formula_with_no_value_matters_where_it_is_read(tmp_path, open_path, ending):
+    rows = [["id", "text", "label"], *([key, "a", 1] for key in range(200)), [200, "b", "=1+1"]]
+    path = save_as(tmp_path / f"a.{ending}", rows)
+    assert len(loaded(open_path(path))) == 201
+    with pytest.raises(InputError, match="sheet 'posts', has a formula with no saved value in the cell C202"):
+        open_path(path, {"label": "label"})
+
+
+def test_xlsxwriters_zero_is_no_value(tmp_path, open_path):
+    def written(*values):
+        with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+            sheet = book.add_worksheet()
+            sheet.write_column(0, 0, ["id", 1, 2])
+            sheet.write(0, 1, "text")
+            for row, value in enumerate(values, 1):
+                sheet.write_formula(row, 1, "=A2", None, *value)
+        return open_path(tmp_path / "a.xlsx")
+
+    assert loaded(written([0], [1])) == [("1", "0"), ("2", "1")]
+    with pytest.raises(InputError, match="no saved value in the cell B2"):
+        written([], [])

@@ -177,28 +177,38 @@ class _Start:
     fields: Fields
 
     def of_csv(self, dialect: Dialect) -> Survey:
+        backslashed = replace(dialect, escape="\\")
         try:
             found = self._survey(dialect)
         except OpenQuote as fault:
-            with suppress(OpenQuote):
-                return self._survey(replace(dialect, escape="\\"))
-            raise fault from None
+            try:
+                found = self._survey(backslashed)
+            except OpenQuote:
+                raise fault from None
         if found.has_mended:
             with suppress(OpenQuote):
-                return self._survey(replace(dialect, escape="\\"))
+                found = self._survey(backslashed)
+        found.check_none_swallowed(self.file)
         return found
 
     def of_tsv(self) -> Survey:
-        """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas do quote."""
+        """Tweet dumps have no quoting, and a tweet may start with a quote. Spreadsheets and pandas quote."""
         literal = Dialect("\t", quoted=False)
-        with suppress(OpenQuote):
+        try:
             found = self._survey(Dialect("\t"))
-            found.has_quoting |= self._has_a_quoted_column()
-            if found.has_quoting:
-                return found
-            if found.is_plain and not found.may_swallow:
-                return replace(found, dialect=literal)
-        return self._survey(literal)
+        except OpenQuote:
+            return self._survey(literal)
+        found.has_quoting |= self._has_a_quoted_column()
+        if found.has_quoting:
+            # The rest of the file may yet show that nothing is quoted.
+            if not self.file.cut_short:
+                found.check_none_swallowed(self.file)
+            return found
+        return (
+            replace(found, dialect=literal)
+            if found.is_plain and not found.may_swallow
+            else self._survey(literal)
+        )
 
     def _has_a_quoted_column(self) -> bool:
         rows = [
@@ -240,9 +250,7 @@ class _Start:
         }
         # Spark keeps to the file's first line end.
         line_end = self.lines[0][len(self.lines[0].rstrip("\r\n")) :] or "\n"
-        found = survey(self.file, dialect, header, kinds, in_doubt, line_end)
-        found.check_none_swallowed(self.file)
-        return found
+        return survey(self.file, dialect, header, kinds, in_doubt, line_end)
 
 
 def inspect_tsv(file: InputFile, source: Source, fields: Fields) -> Layout | None:

@@ -1,6 +1,7 @@
 """Runs Python over whole files on Spark, with a task for each, wherever the files are."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator, Mapping
 from itertools import groupby
 from tempfile import NamedTemporaryFile
@@ -9,7 +10,7 @@ import pyarrow as pa
 from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
-from fairtrack.inputs.decoding import InputFile
+from fairtrack.inputs.decoding import UNPACKERS, InputFile
 from fairtrack.inputs.layout import Layout
 from fairtrack.inputs.source import is_remote
 from fairtrack.runtime.session import spark_session
@@ -38,7 +39,7 @@ def over_files(layouts: Mapping[str, Layout], encoding: str, task: Task, schema:
     streamed = [
         path
         for path, layout in layouts.items()
-        if is_remote(path) and layout.by_lines and InputFile(path, encoding).spark_unpacks
+        if is_remote(path) and (layout.by_lines or layout.native) and InputFile(path, encoding).spark_unpacks
     ]
     paths = sorted(layouts.keys() - streamed, key=lambda path: (is_remote(path), path))
 
@@ -67,19 +68,27 @@ def _without_scheme(path: str) -> str:
     return re.sub("^([^/]+:)?/+", "", path)
 
 
+def _lost_last_line_end(path: str, encoding: str, size: int, copied: int) -> bool:
+    """Spark drops it without a trace, as it does a byte-order mark. A row that has none may be cut short."""
+    if encoding.startswith(("utf-16", "utf-32")):
+        return copied % 2 == 1
+    return path.endswith(tuple(UNPACKERS)) or size - copied in (1, 1 + len(BOM_UTF8))
+
+
 def _over_lines(paths: list[str], encoding: str, task: Task, schema: str) -> DataFrame:
-    """Only the JVM reaches a remote file. It hands over the lines, and the task keeps them on its own disk."""
+    """Only the JVM reaches a remote file. It hands over the lines, which the task keeps on its own disk."""
     known = {_without_scheme(path): path for path in paths}
 
     @sending_errors
     def run(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        for source, of_file in groupby(batches, lambda batch: batch["source"][0].as_py()):
+        for (source, size), of_file in groupby(
+            batches, lambda each: (each["source"][0].as_py(), each["size"][0].as_py())
+        ):
+            path = known[_without_scheme(source)]
             with NamedTemporaryFile() as copy:
                 for number, batch in enumerate(of_file):
                     copy.write(b"\n".join([*([b""] if number else []), *batch["line"].to_pylist()]))
-                # Spark does not say whether the last line had an end, and a row without one may be cut.
-                path = known[_without_scheme(source)]
-                if copy.tell() % 2 or not encoding.startswith(("utf-16", "utf-32")):
+                if _lost_last_line_end(path, encoding, size, copy.tell()):
                     copy.write(b"\n")
                 copy.flush()
                 yield from task(path, InputFile(_shown(path), encoding, copy=copy.name))
@@ -91,5 +100,9 @@ def _over_lines(paths: list[str], encoding: str, task: Task, schema: str) -> Dat
         unsplit.conf.set(f"spark.sql.files.{setting}", _LARGER_THAN_ANY_FILE)
     unsplit.conf.unset("spark.sql.files.maxPartitionNum")
     lines = unsplit.read.text(list(map(literal_uri, paths)), lineSep="\n")
-    lines = lines.select(F.col("value").cast("binary").alias("line"), source_path().alias("source"))
+    lines = lines.select(
+        F.col("value").cast("binary").alias("line"),
+        source_path().alias("source"),
+        F.col("_metadata.file_size").alias("size"),
+    )
     return spark.createDataFrame([], schema).limit(0).unionByName(lines.mapInArrow(run, schema))

@@ -50,7 +50,11 @@ def header_place(records: Sequence[Record], source: Source, fields: Fields) -> i
         fits = len(record) <= width or place == 0
         return names_among(names, wanted), len(names) if fits else 0
 
-    return max(range(min(len(records), MOST_ROWS_ABOVE + 1)), key=likeness)
+    best = max(range(min(len(records), MOST_ROWS_ABOVE + 1)), key=likeness)
+    # That may be the second of two headers.
+    again = Header(tuple(records[best]))
+    earlier = (at for at in range(best) if again.is_repeated_in(records[at]))
+    return next((at for at in earlier if names_among(records[at], wanted) == len(wanted)), best)
 
 
 @dataclass(frozen=True)
@@ -134,6 +138,9 @@ class Table(Layout):
         for number, names in enumerate(headers):
             if number:
                 yield self.broken_row(delimiter.join(names))
+            # The id column's name and one other word are too little to give the columns a new order.
+            if _filled(names) < 3 and names_among(names, self.header.names) < 2:
+                names = headers[number] = headers[max(number - 1, 0)]
             places = self._places_under(names, where() if number else "")
             positions = [each[0] for each in places.values()]
             twins = {self.fields[name]: each for name, each in places.items() if len(each) > 1}
@@ -150,8 +157,9 @@ class Table(Layout):
         except MissingColumn:
             lacking = [column for column in self.fields.values() if not names_among(names, [column])]
             raise InputError(
-                f"{self.place.rstrip(',')}, {where}, has another header, with no column {listing(lacking, 3)}. "
-                "Give the columns the same names in every part, or save each part as a file of its own."
+                f"{self.place.rstrip(',')}, {where}, has another header, with no column "
+                f"{listing(lacking, 3)}. Give the columns the same names in every part, or save each part as "
+                "a file of its own."
             ) from None
 
     @property

@@ -64,11 +64,7 @@ def likeness(record: Record, kinds: Sequence[Kind], above: Record = ()) -> int:
     An id is about as long as that of the row `above`, and a line of text that starts with 2020 is not.
     """
     signs = [kind.sign(cell) for kind, cell in zip(kinds, record, strict=False)]
-    if (
-        above
-        and kinds[0].is_figure
-        and above[0].isdigit()
-        and abs(len(record[0].strip()) - len(above[0])) > 1
-    ):
-        signs[0] = min(signs[0], 0) if len(signs) > 1 and max(signs[1:]) > 0 else -1
+    first = record[0].strip()
+    if above and kinds[0].is_figure and above[0].isdigit() and abs(len(first) - len(above[0])) > 1:
+        signs[0] = 0 if first.isdigit() and 1 in signs[1:] else -1
     return -1 if -1 in signs else sum(signs)

@@ -76,7 +76,7 @@ def _census(rows: DataFrame, source: Rows) -> DataFrame:
 
     Shuffling hashes costs far less than shuffling texts, and most inputs have few repeats or none.
     """
-    # Text files are checked for their encoding only at their start. Further on, a wrong one leaves U+FFFD.
+    # A program that read the posts in a wrong encoding, and saved them again, has left U+FFFD.
     garbled = F.lit(False) if source.cheap_to_reread else F.col("text").contains("\ufffd")
     hashes = rows.groupBy(F.when(F.expr(f"{rejects.UNUSABLE} IS NULL"), F.xxhash64("id")).alias("hash"))
     return (

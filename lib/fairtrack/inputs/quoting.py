@@ -41,7 +41,7 @@ class Dialect:
     spaced: bool = False
 
     def reader(self, lines: Iterable[str]) -> Any:
-        quoting = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
+        quoting: Any = csv.QUOTE_MINIMAL if self.quoted else csv.QUOTE_NONE
         return csv.reader(lines, delimiter=self.delimiter, skipinitialspace=self.spaced, quoting=quoting)
 
     def records_in(self, piece: Piece) -> Any:
@@ -79,7 +79,7 @@ class Dialect:
         return re.compile(rf"(?>(?:{self.value()}[{self.delimiter}])*) *+{self._opened()}\Z")
 
     def _requoted(self, line: str) -> str | None:
-        """The line in proper CSV, if its only fault is a value that starts with a quoted word: "Flu" again."""
+        """The line in proper CSV, if its only fault is a value that opens with a quoted word: "Flu" again."""
         delimiter, space = self.delimiter, " *+" if self.spaced else ""
         word = rf'"[^"{delimiter}]+"\s*+[^"{delimiter}\r\n]++'
         value = rf'{space}(?:({word})|"(?:[^"]|"")*+"|[^"{delimiter}][^{delimiter}]*+)'

@@ -30,7 +30,7 @@ from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# Characters that the driver checks before a job starts, over all of an input's files, and in each at the least.
+# Characters that the driver checks before a job, over all of an input's files, and in each at the least.
 CHECKED_CHARACTERS = 64_000_000
 _CHECKED_IN_EACH_FILE = 100_000
 # Up to this many bytes, local files can be read on the driver. A packed byte counts as several.
@@ -136,7 +136,12 @@ def _is_small(files: list[File]) -> bool:
 def _inspect(
     source: Source, fields: Fields, names: dict[str, str], path: str, file: InputFile
 ) -> Layout | None:
-    return resolve_name(format_of(path, source).inspect)(replace(file, name=names[path]), source, fields)
+    file = replace(file, name=names[path])
+    layout = resolve_name(format_of(path, source).inspect)(file, source, fields)
+    # In any format, Spark decodes other encodings without a word about what it could not.
+    if layout and layout.native and file.cut_short and source.encoding != "utf-8":
+        return replace(layout, provisional=True)
+    return layout
 
 
 def _names(files: list[File]) -> dict[str, str]:

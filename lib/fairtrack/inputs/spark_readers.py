@@ -176,24 +176,14 @@ def _read_json(layout: Json, uris: list[str], encoding: str) -> DataFrame:
         # Python writes NaN for a missing value, and Spark reads that as these five characters.
         value = F.nullif(_usual_value(keys) if isinstance(keys, str) else nested(keys), F.lit('"NaN"'))
         values[name] = _whole_id(value) if name in ID_FIELDS else value
-    broken = F.when(_is_undecoded(values.values(), encoding), _refusal(encoding)).otherwise(
-        F.regexp_replace(_CORRUPT, "\0", "")
-    )
+    # Bytes that are not UTF-8 make a corrupt record, and a pattern, which decodes it, changes them.
+    broken = F.regexp_replace(_CORRUPT, "\0", "")
+    refusal = sent_from_sql(source_path(), str(undecodable("", encoding)))
+    broken = F.when(broken != F.replace(_CORRUPT, F.lit("\0")), refusal).otherwise(broken)
     if layout.collected:
         is_notice = F.coalesce(*values.values()).isNull() & F.coalesce(*collectors.NOTICES).isNotNull()
         broken = F.coalesce(broken, F.when(is_notice, Reason.NOTICE))
     return _select(reader.json(uris), values, source_path(), broken)
-
-
-def _is_undecoded(values: Iterable[Column], encoding: str) -> Column:
-    """Bytes that are not UTF-8 make a corrupt record. Other encodings leave U+FFFD, which they cannot hold."""
-    if encoding == "utf-8":
-        return F.decode(F.col(_CORRUPT).cast("binary"), "utf-8") != F.col(_CORRUPT)
-    return F.concat_ws("", *values).contains("\ufffd")
-
-
-def _refusal(encoding: str) -> Column:
-    return sent_from_sql(source_path(), str(undecodable("", encoding)))
 
 
 def _json_schema(layout: Json) -> StructType:

@@ -10,7 +10,7 @@ from itertools import groupby
 
 from fairtrack.inputs.decoding import InputFile
 from fairtrack.inputs.header import Header
-from fairtrack.inputs.kinds import Kind, is_blank, likeness
+from fairtrack.inputs.kinds import Kind, Record, is_blank, likeness
 from fairtrack.inputs.numbers import IN_DOUBT, Mark
 from fairtrack.inputs.quoting import Dialect, OpenQuote, Piece
 
@@ -48,16 +48,24 @@ class Survey:
         lines = [line.split(self.dialect.delimiter) for line in _LINE_ENDS.split(piece.text) if line.strip()]
         if len(lines) < 2 or len(self.kinds) < 2:
             return False
-        first, *later = (
-            likeness(each, self.kinds, lines[0]) if len(each) == len(self.kinds) else -1 for each in lines
-        )
-        is_tsv = self.dialect.delimiter == "\t"
+
+        def judged(above: Record) -> list[int]:
+            return [
+                likeness(each, self.kinds, above) if len(each) == len(self.kinds) else -1 for each in lines
+            ]
+
         # A tab in a text is rare. Commas are not, so there it takes more than their number.
-        if first >= 0 and (min(later) >= 0 if is_tsv else min(later) > 1 and sum(later) > 3):
+        is_tsv = self.dialect.delimiter == "\t"
+        first, *later = judged(lines[0])
+        if first >= 0 and (min(later) > 0 if is_tsv else min(later) > 1 and sum(later) > 3):
             self.swallows = self.swallows or piece.line
+        # One line of a text may well start with a number, so that must be as long as the id.
+        if len(lines) > 2 or is_tsv:
+            first, *later = judged(())
         # The last line of any value is followed by the rest of its row, and so may look like one.
         telling = later if first >= 0 else later[:-1]
-        if seems_so := bool(telling) and 2 * sum(each > 0 for each in telling) >= len(telling):
+        seems_so = bool(telling) and 2 * sum(each > 0 for each in telling) >= len(telling)
+        if seems_so := seems_so or (is_tsv and min(first, *later) >= 0):
             self.may_swallow = self.may_swallow or piece.line
         return seems_so
 
@@ -97,7 +105,7 @@ def survey(
     for piece in dialect.pieces(file, usual):
         is_telling = piece.is_usual
         if not piece.is_usual:
-            cells = next(dialect.records_in(piece), [])
+            cells: list[str] = next(dialect.records_in(piece), [])
             is_first = header is not None and piece.line == file.lines_above + 1
             ending = piece.text[len(piece.text.rstrip("\r\n")) :]
             is_header = header is not None and not is_first and header.is_repeated_in(cells)

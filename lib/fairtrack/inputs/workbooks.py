@@ -16,7 +16,7 @@ from fairtrack.inputs.decoding import InputFile
 from fairtrack.inputs.header import ROWS_THAT_TELL, Table, header_place, names_among, read_header
 from fairtrack.inputs.kinds import is_blank
 from fairtrack.inputs.layout import Layout, Row
-from fairtrack.inputs.sheet_parts import Parts, cell_name, is_open_document, parts_of
+from fairtrack.inputs.sheet_parts import Cell, Parts, cell_name, is_open_document, parts_of
 from fairtrack.inputs.source import Fields, MissingColumn, Source, plain_name
 
 # A full sheet, of a million rows and ten columns, has half of this.
@@ -40,7 +40,9 @@ class _Grid:
         has_own_merges = not (packed and is_open_document(packed))
         self._sheet = book.get_sheet_by_name(title, load_merged_cells=has_own_merges)
         parts = parts_of(packed, title) if packed else Parts()
-        self.merges = self._sheet.merged_cell_ranges if has_own_merges else parts.merges
+        self.merges: list[tuple[Cell, Cell]] = (
+            self._sheet.merged_cell_ranges if has_own_merges else parts.merges
+        )
         self.unsaved = parts.unsaved
         # Of the row that was last given, from 0.
         self.row = -1
@@ -54,7 +56,8 @@ class _Grid:
             merges[row].append((column, last))
         # The library leaves out the empty columns on the left, but not the empty rows above.
         left, merged = [""] * (self._sheet.start or (0, 0))[1], dict[int, tuple[str, int]]()
-        for self.row, cells in enumerate(self._sheet.iter_rows(preserve_errors=True)):
+        for number, cells in enumerate(self._sheet.iter_rows(preserve_errors=True)):
+            self.row = number
             record = left + [cell if isinstance(cell, str) else _as_text(cell) for cell in cells]
             for column in unsaved.get(self.row, ()):
                 record += [""] * (column + 1 - len(record))

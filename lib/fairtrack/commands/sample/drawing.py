@@ -95,7 +95,6 @@ def _usable(
     """One row a post, with its `answer` (or '') and its hash, `draw`. Also the counts of those with none."""
     answer = "''"
     if options.score:
-        values.check_numbers(engine, rows, {"output": f"--score {options.score}"})
         answer = f"CAST(score >= {options.threshold:.17e} AS string)"
     elif options.prediction:
         found = values_in(engine, rows, "prediction")
