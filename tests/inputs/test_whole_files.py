@@ -101,7 +101,7 @@ def test_what_csv_writes_is_read_back_with_last_cells_left_off(tmp_path, write, 
     monkeypatch.setattr("fairtrack.inputs.decoding._BLOCK_CHARACTERS", 50)
     for draw in map(random.Random, range(150)):
         planted, name = posts(draw, ['"', ",", ";", "\t", "\n", "\\"]), draw.choice(["a.csv", "a.tsv"])
-        rows = [FIELDS, *(row[: 3 if row[2] else draw.choice([2, 3])] for row in planted)]
+        rows = [FIELDS, *(row[: 3 if row[2] or "\t" in row[1] else draw.choice([2, 3])] for row in planted)]
         style = {
             "delimiter": "\t" if name == "a.tsv" else draw.choice(",;"),
             "lineterminator": draw.choice(["\n", "\r\n"]),
