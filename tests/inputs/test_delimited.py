@@ -87,6 +87,7 @@ HEADED = {
     "semicolons.csv": ('id;text\n1;a, b, c\n2;"d;e"\n', [("1", "a, b, c"), ("2", "d;e")]),
     "packed.csv.gz": ("id,text\n1,a\n2,b\n", PLAIN),
     "packed.CSV.bz2": ("id,text\n1,a\n2,b\n", PLAIN),
+    "semicolons.tsv": ("id;text\n1;a\n2;b\n", PLAIN),
     "tabs.txt": ("id\ttext\n1\ta\n2\tb\n", PLAIN),
     "packed.csv.zst": ("id,text\n1,a\n2,b\n", PLAIN),
     "packed.csv.GZ": ("id,text\n1,a\n2,b\n", PLAIN),

@@ -113,7 +113,10 @@ def test_what_csv_writes_is_read_back_with_last_cells_left_off(tmp_path, write, 
 @pytest.mark.parametrize("order", [(0, 1, 2), (0, 2, 1)])
 def test_a_dump_with_bare_line_breaks_gives_the_whole_posts(tmp_path, write, open_path, order):
     for draw in map(random.Random, range(100)):
-        planted = [*posts(draw, ['"', ",", "\n", "\n\n"]), (str(10**17 + 99), "last", "1", None)]
+        planted = [
+            *posts(draw, ['"', ",", "\n", "\n\n", "\n#flu2020\n", "\nhttp://t.co/aB3xY7z\n", "\n2020\n"]),
+            (str(10**17 + 99), "last", "1", None),
+        ]
         lines = ["\t".join(row[at] or "" for at in order) + "\n" for row in [list(FIELDS), *planted]]
         rows = loaded(open_path(write(tmp_path, {"a.tsv": "".join(lines)}), FIELDS))
         assert [(key, text.split(), *rest) for key, text, *rest in rows] == [

@@ -147,8 +147,8 @@ def _is_unicode(text: str) -> bool:
 
 
 def count_lines(text: str) -> int:
-    """Its line ends, of any kind."""
-    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
+    """Its line ends, as an editor counts them."""
+    return text.count("\n") or text.count("\r")
 
 
 def undecodable(path: str, encoding: str, line: int | None = None) -> InputError:

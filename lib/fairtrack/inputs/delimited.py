@@ -126,6 +126,13 @@ def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | No
     lines = _first_lines(file)
     if stated := lines and _SEP_LINE.fullmatch(lines[0]):
         delimiter, lines[0] = stated[1], lines[0][len(lines[0].rstrip("\r\n")) :]
+    # A table with no tab at all was saved as CSV, whatever its name.
+    elif delimiter and lines and not any(delimiter in line for line in lines):
+        other = _delimiter(lines, source, fields)
+        named = (
+            names_among(record, fields.values()) for record, _ in head_of(lines, other) if len(record) > 1
+        )
+        delimiter = other if any(named) or (not fields and other in lines[0]) else delimiter
     delimiter = delimiter or _delimiter(lines, source, fields)
     if not (head := head_of(lines, delimiter)):
         if any(line.strip(' "\r\n' + DELIMITERS) for line in lines):

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from fairtrack.inputs.missing import MISSING_WORDS
 
 Record = Sequence[str]
-# A number, a time or a code, such as 1 250, 2024-01-31 09:05 or t3_a7.
-_FIGURE = re.compile(r'[^\s"\d]*+\d[^\s"]*+|[-+\d\s.,:/%]*(?i:[ap]m|utc)?')
+# A number, a time or a code, such as 1 250, 2024-01-31 09:05 or t3_a7, but no hashtag, handle or link.
+_FIGURE = re.compile(r'(?![#@]|https?:)[^\s"\d]*+\d[^\s"]*+|[-+\d\s.,:/%]*(?i:[ap]m|utc)?')
 _MOST = 0.8
 _CELLS_THAT_TELL = 20_000
 
@@ -28,6 +28,8 @@ class Kind(NamedTuple):
     is_prose: bool = False
     # The values that recur, as labels and groups do.
     usual: frozenset[str] = frozenset()
+    # Those of its figures.
+    lengths: range = range(0)
 
     def sign(self, cell: str) -> int:
         """1 if the cell is just like the column's, -1 if it cannot be one of them, and otherwise 0."""
@@ -52,7 +54,8 @@ def _kind_of(cells: list[str]) -> Kind:
     if not counts:
         return Kind()
     if sum(count for value, count in counts.items() if _is_figure(value)) >= _MOST * counts.total():
-        return Kind(is_figure=True)
+        lengths = [len(value) for value in counts if _is_figure(value)]
+        return Kind(is_figure=True, lengths=range(min(lengths), max(lengths) + 1))
     if 2 * sum(" " in value for value in counts) >= counts.total():
         return Kind(is_prose=True)
     return Kind(usual=frozenset(value for value, count in counts.items() if count > 1))
@@ -61,10 +64,13 @@ def _kind_of(cells: list[str]) -> Kind:
 def likeness(record: Record, kinds: Sequence[Kind], above: Record = ()) -> int:
     """How many of its cells are just like their columns', or -1 if one cannot be.
 
-    An id is about as long as that of the row `above`, and a line of text that starts with 2020 is not.
+    An id is much like that of the row `above`, and a line of text that starts with 2020 is not.
     """
     signs = [kind.sign(cell) for kind, cell in zip(kinds, record, strict=False)]
-    first = record[0].strip()
-    if above and kinds[0].is_figure and above[0].isdigit() and abs(len(first) - len(above[0])) > 1:
-        signs[0] = 0 if first.isdigit() and 1 in signs[1:] else -1
+    if above and kinds[0].is_figure:
+        first, other = record[0].strip(), above[0].strip()
+        if first.isdigit() != other.isdigit():
+            return -1
+        if abs(len(first) - len(other)) > 1:
+            signs[0] = 0 if first and 1 in signs[1:] else -1
     return -1 if -1 in signs else sum(signs)

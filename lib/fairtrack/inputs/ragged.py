@@ -64,11 +64,18 @@ class Ragged:
             yield row if is_footer else _joined(row, tail), is_whole and not is_broken
         yield from (([line], False) for _, line in tail if is_footer)
 
-    @staticmethod
-    def _starts_a_row(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
+    def _starts_a_row(self, record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
         if len(record) >= len(kinds):
             return kinds[0].sign(record[0]) >= 0
-        return _may_be_padded(record, kinds, above) and bool(record[0].strip())
+        # A number on a line of its own is likelier a part of the post than a row with nothing but an id.
+        if not record[0].strip() or (len(record) == 1 < len(kinds) - 1 and kinds[0].is_figure):
+            return False
+        return _may_be_padded(record, kinds, above) and _has_like_id(record, kinds, above)
+
+
+def _has_like_id(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
+    is_usual = len(record[0]) in kinds[0].lengths and record[0].isdigit() == above[0].isdigit()
+    return is_usual or likeness(record, kinds, above) >= 0
 
 
 def _joined(row: list[str], tail: list[tuple[str, str]]) -> list[str]:
@@ -80,5 +87,7 @@ def _may_be_padded(record: list[str], kinds: Sequence[Kind], above: list[str]) -
     if len(record) > len(kinds) or likeness(record, kinds) < 0:
         return False
     if len(record) == 1:
-        return kinds[0].is_prose or likeness(record, kinds, above) > 0
+        return kinds[0].is_prose or (
+            likeness(record, kinds) > 0 and (not above or _has_like_id(record, kinds, above))
+        )
     return True
