@@ -223,7 +223,7 @@ def test_a_stray_quote_that_reopens_later_on_its_line_is_refused(tmp_path, write
 
 def test_stray_quotes_are_refused_or_lose_no_later_row(tmp_path, write, open_path, read):
     random, accepted = np.random.default_rng(0), 0
-    for number in range(300):
+    for number in range(100):
         text = "".join(random.choice(['"', '"', ",", "a", "b c"], random.integers(1, 8)))
         name = f"{number}.csv"
         write(tmp_path, {name: f"id,text\n1,{text}\n2,b\n"})

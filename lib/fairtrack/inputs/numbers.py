@@ -139,7 +139,8 @@ def decimal_mark_in(engine: Engine, rows: str, columns: dict[str, str]) -> Mark:
             f"WHEN {_matches(field, f'^{pattern}$')} THEN {at}" for at, pattern in enumerate(_KINDS.values())
         )
         found = engine.collect(
-            f"""SELECT min({field}) AS value FROM (SELECT DISTINCT {field} FROM {rows}) WHERE {field} IS NOT NULL
+            f"""SELECT min({field}) AS value
+            FROM (SELECT DISTINCT {field} FROM {rows}) WHERE {field} IS NOT NULL
             GROUP BY CASE {kinds} END, {_matches(field, "%$")}, abs({number(field)}) > 1 ORDER BY 1"""
         )["value"].tolist()
         check_percentages(column, found)

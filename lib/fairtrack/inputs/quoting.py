@@ -26,7 +26,7 @@ class Piece(NamedTuple):
 
     text: str
     line: int
-    is_usual: bool
+    is_usual: bool = False
     # Whether its quotes had to be put right.
     is_mended: bool = False
 
@@ -96,22 +96,24 @@ class Dialect:
         for text in blocks:
             at = 0
             while at < len(text):
-                found = run.match(text, at)
-                if not (is_usual := bool(found and found.end() > at)):
-                    while not (found := self.record.match(text, at)) and self._unclosed.match(text, at):
-                        if len(text) - at > MAX_RECORD_CHARACTERS or not (more := next(blocks, "")):
+                if (found := run.match(text, at)) and found[0]:
+                    piece = Piece(found[0], line, is_usual=True)
+                else:
+                    # A quoted value may go on in the next blocks. Doubling keeps a long one from taking ages.
+                    while self._unclosed.match(text, at) and len(text) - at <= MAX_RECORD_CHARACTERS:
+                        if not (more := _at_least(len(text) - at, blocks)):
                             if file.cut_short:
                                 return
                             break
                         text, at = text[at:] + more, 0
-                if found and (is_usual or found.end() - at <= MAX_RECORD_CHARACTERS):
-                    piece, at = Piece(found[0], line, is_usual), found.end()
-                else:
-                    found = _LINE.match(text, at)
-                    assert found
-                    piece, at = Piece(self._mended(found[0], file.path, line), line, False, True), found.end()
+                    if (found := self.record.match(text, at)) and len(found[0]) <= MAX_RECORD_CHARACTERS:
+                        piece = Piece(found[0], line)
+                    else:
+                        found = _LINE.match(text, at)
+                        assert found
+                        piece = Piece(self._mended(found[0], file.path, line), line, is_mended=True)
                 yield piece
-                line += count_lines(piece.text)
+                at, line = found.end(), line + count_lines(piece.text)
 
     def _mended(self, line: str, path: str, number: int) -> str:
         # In a TSV file such a value shows that nothing is quoted.
@@ -127,3 +129,10 @@ class Dialect:
             f"limit of {MAX_RECORD_CHARACTERS:,} characters, so the rows after it cannot be told apart. "
             'Close it, and double any " inside a value.'
         )
+
+
+def _at_least(size: int, blocks: Iterator[str]) -> str:
+    taken = ""
+    while len(taken) < size and (block := next(blocks, "")):
+        taken += block
+    return taken
