@@ -34,7 +34,7 @@ def test_what_is_ambiguous_or_impossible_is_not_read():
     ]
     values += [
         "0",
-        "43861.5",
+        "4386.5",
         "1970-01-01T00:00:00Z",
         "2020-01-31 13:00 PM",
         "Fri Ene 31 23:59:00 +0000 2020",

@@ -47,7 +47,7 @@ def test_nouns_that_end_like_a_verb_and_its_pronoun():
 
 
 def test_what_is_undefined_is_null(measured):
-    columns = {"text": [None, "@ann"], "count0": [None, "1,200"], "time": [None, "soon"]}
+    columns = {"text": [None, "@ann"], "count0": [None, "many"], "time": [None, "soon"]}
     found = measured(columns, count="likes", time="t").iloc[0]
     undefined = ["linguistic__negations", "affect__polarity", "social__likes", "behaviour__posts_per_day"]
     assert found[undefined].isna().all()
@@ -120,13 +120,13 @@ def test_the_wrong_language_is_warned_of(capsys, language, text, warning):
     [
         (["15", "1.200"], True),
         (["15", "1,200"], True),
-        (["15", "1\u00a0200"], True),
+        (["15", "1\u00a0200", "1,200,000"], False),
         (["1.5", "1.200"], False),
     ],
 )
 def test_a_thousands_separator_is_not_taken_for_a_decimal_point(likes, is_refused):
     settings = FeatureSettings(author="author", count="likes", language="es")
-    posts = pa.record_batch({"author": ["a", "b"], "text": ["", ""], "count0": likes})
+    posts = pa.record_batch({"author": likes, "text": likes, "count0": likes})
     notes = Notes.of(settings, Extractor(settings, [], None).partial_sums(posts)["notes"][:1].to_pylist())
     with pytest.raises(InputError, match="seems to have a thousands") if is_refused else nullcontext():
         notes.refuse_unreadable_columns("posts.csv")

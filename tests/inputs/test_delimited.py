@@ -54,7 +54,6 @@ HEADED = {
     "last-cell-always-left-off.csv": ("id,text,note\n1,a\n2,b", PLAIN),
     "middle-cell-left-out.csv": ("id,n,text\n1,5,a\n7,x y\n2,6,b\n", [("1", "a"), "broken", ("2", "b")]),
     "cut-short.csv": ("id,text,label\n1,a,0\n2,b,1\n3,half a po", [*PLAIN, "broken"]),
-    "delimiter-after-each-row.csv": ("id,text\n1,a,\n2,b,\n", PLAIN),
     "footer.csv": ("id,text\n1,a\n2,b\nSource: a survey\n", [*PLAIN, "broken"]),
     "footer.tsv": ("id\ttext\n1\ta\n2\tb\n\nSource: a survey\n", [*PLAIN, "broken"]),
     "bare-breaks.tsv": (

@@ -18,7 +18,7 @@ from fairtrack.inputs.header import (
     names_among,
     read_header,
 )
-from fairtrack.inputs.kinds import Kind, Record, is_blank, kinds_of
+from fairtrack.inputs.kinds import Kind, is_blank, kinds_of
 from fairtrack.inputs.layout import Layout, Row
 from fairtrack.inputs.numbers import Mark
 from fairtrack.inputs.quoting import Dialect, OpenQuote
@@ -152,7 +152,6 @@ def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | No
     ragged = Ragged(
         breaks_lines=not found.has_quoting,
         is_dump=not found.dialect.quoted,
-        trails=_trails(sample, table.width),
         is_cut=found.ends_short and found.short_rows == 1,
     )
     # Spark passes over empty lines, and takes the first other one for the header.
@@ -168,10 +167,6 @@ def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | No
         marks = thousands.thousands_marks(layout.rows(file), fields, sample, delimiter, file.path)
         layout = replace(layout, thousands=tuple(marks.items()))
     return replace(layout, native=is_plain and starts_at_once and file.spark_unpacks and not layout.thousands)
-
-
-def _trails(sample: Sequence[Record], width: int) -> bool:
-    return 2 * sum(len(record) > width and is_blank(record[width:]) for record in sample) > len(sample)
 
 
 @dataclass(frozen=True)
@@ -240,8 +235,6 @@ class _Start:
             if line
         ]
         sample = below(header, [each for each in cells if not is_blank(each)])
-        if _trails(sample, len(names)):
-            sample = [each[: len(names)] for each in sample]
         texts = {plain_name(self.fields[name]) for name in _TEXTS if name in self.fields}
         kinds = [
             Kind(is_prose=True) if name in texts else kind

@@ -17,8 +17,6 @@ class Ragged:
     breaks_lines: bool = False
     # So are tweets dumped, and there a short line is no likelier a row than a piece of one.
     is_dump: bool = False
-    # Most rows end in a delimiter, which the header does not.
-    trails: bool = False
     # The last row is the only short one and has no line end, as when a file is cut short.
     is_cut: bool = False
 
@@ -35,8 +33,6 @@ class Ragged:
                 breaks += "\n"
                 continue
             before, breaks = breaks, "\n"
-            if self.trails and len(record) > width and is_blank(record[width:]):
-                record = record[:width]
             in_doubt = False
             may_go_on = self.breaks_lines and (len(row) < width or len(record) < width)
             if may_go_on and 0 < len(row) <= width and kinds[len(row) - 1].is_prose and not is_broken:

@@ -62,7 +62,7 @@ def thousands_marks(
     for row in rows:
         for at, field in numeric if row[-1] is None else ():
             value = (row[at] or "").strip()
-            if kind := "whole" if value.isdigit() else value and kind_of(value):
+            if kind := "hundreds" if value.isdigit() and len(value) > 2 else value and kind_of(value):
                 seen[field].setdefault(kind, value)
                 if kind[0] == "doubt" and value.endswith("0"):
                     seen[field]["padded", kind[1]] = value
@@ -87,8 +87,8 @@ def _parts_thousands(
         return True
     if delimiter not in _DELIMITERS[mark]:
         return False
-    # A writer of fractions gives 1.25 beside 850, or else 1.250 beside 850.000.
-    is_padded = "whole" in found and ("padded", mark) in found
+    # A writer of fractions gives 1.25 beside 850, or else 1.250 beside 850.000. Beside 3, it was typed.
+    is_padded = "hundreds" in found and ("padded", mark) in found
     if ("decimal", other) in found or elsewhere == {other}:
         return True
     if is_padded and mark not in elsewhere and delimiter != "\t":
