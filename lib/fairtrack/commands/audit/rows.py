@@ -5,16 +5,17 @@ from fairtrack.commands.audit.options import AuditOptions
 from fairtrack.commands.audit.table import Table
 from fairtrack.core.errors import InputError
 from fairtrack.core.manifest import Tally
+from fairtrack.core.privacy import shown_cell
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
 from fairtrack.inputs.numbers import LARGEST_IN_SQL
+from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine, LocalEngine, SparkEngine
 from fairtrack.storage.stores import Store
 
 COPIES_AT_ONCE = 100_000
 # The column that holds the value at fault.
 _DETAILS = {
-    Reason.BROKEN: "broken",
     Reason.UNKNOWN_LABEL: "label",
     Reason.UNKNOWN_PREDICTION: "prediction",
     Reason.NO_SCORE: "output",
@@ -25,17 +26,19 @@ _DETAILS = {
 def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -> str:
     """The rows with `actual` and `predicted` (0 or 1), their groups, and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, options))
-    predicted = f"CAST(score >= {options.threshold:.17e} AS int)" if options.score else "p.code"
+    by_score = options.score and not options.prediction
+    predicted = _by_threshold(options) if by_score else "p.code"
     typed = engine.view(
         f"""SELECT r.*, l.code AS actual, {predicted} AS predicted
         FROM {rows} AS r
         LEFT JOIN {codes} AS l ON r.label = l.value LEFT JOIN {codes} AS p ON r.prediction = p.value"""
     )
+    if options.score and options.prediction:
+        _check_scores_beside(engine, typed, options)
     of_labels = [("label IS NULL", Reason.NO_LABEL), ("actual IS NULL", Reason.UNKNOWN_LABEL)]
     of_answers = [
-        ("coalesce(prediction, output) IS NULL", Reason.NO_PREDICTION),
-        ("predicted IS NULL AND output IS NULL", Reason.UNKNOWN_PREDICTION),
-        ("predicted IS NULL", Reason.NO_SCORE),
+        (f"{'output' if by_score else 'prediction'} IS NULL", Reason.NO_PREDICTION),
+        ("predicted IS NULL", Reason.NO_SCORE if by_score else Reason.UNKNOWN_PREDICTION),
         (f"coalesce(row_weight, 0) <= 0 OR row_weight >= {LARGEST_IN_SQL}", Reason.NO_WEIGHT),
     ]
     if options.model:
@@ -49,10 +52,35 @@ def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -
     return table.judged(engine, faulted, ["actual", "row_weight", "author", "reported", *answers])
 
 
+def _by_threshold(options: AuditOptions) -> str:
+    return f"CAST(score >= {options.threshold:.17e} AS int)"
+
+
+def _check_scores_beside(engine: Engine, typed: str, options: AuditOptions) -> None:
+    """The predictions give the rates, and the scores only the AUC."""
+    differs = "false" if options.threshold is None else f"predicted <> {_by_threshold(options)}"
+    answered, scored, differing = engine.collect(
+        f"""SELECT count(*) AS answered, count(score) AS scored,
+            count(CASE WHEN {differs} THEN 1 END) AS differing
+        FROM {typed} WHERE broken IS NULL AND predicted IS NOT NULL"""
+    ).iloc[0]
+    if differing:
+        raise InputError(
+            f"In {differing:,} rows, --prediction is not what --score gives at --threshold "
+            f"{options.threshold:g}. Leave out --prediction or --threshold, whichever is not to count."
+        )
+    if scored < answered:
+        progress.warn(
+            f"{answered - scored:,} of {answered:,} rows have no number in --score {options.score}. They "
+            "count in the error rates, and not in the AUC."
+        )
+
+
 def _detail(table: Table) -> str:
     cases = " ".join(f"WHEN fault = '{reason}' THEN {column}" for reason, column in _DETAILS.items())
     refused = "WHEN fault = refusal THEN refused" if table.classifier else ""
-    return f"substr(CASE {cases} {refused} END, 1, {rejects.DETAIL_LENGTH})"
+    value = shown_cell(f"CASE {cases} {refused} END")
+    return f"CASE WHEN fault = '{Reason.BROKEN}' THEN broken ELSE {value} END"
 
 
 def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) -> None:
@@ -67,7 +95,8 @@ def check_some_kept(engine: Engine, judged: str, table: Table, counts: Tally) ->
 
 def put_rejects(engine: Engine, judged: str, table: Table, counts: Tally, store: Store) -> None:
     left_out = f"""
-        SELECT source, id, {table.any_reason} AS reason, {_detail(table)} AS detail, copies
+        SELECT source, {rejects.id_in_rejects("fault")} AS id, {table.any_reason} AS reason,
+            {_detail(table)} AS detail, copies
         FROM {judged} WHERE {f"{table.any_reason} IS NOT NULL" if counts.rejected else "false"}"""
     if isinstance(engine, LocalEngine) and not table.rows.load and counts.rejected > COPIES_AT_ONCE:
         # The driver has only their counts, and may have no room for the rows.
