@@ -183,6 +183,7 @@ def test_check_that_ends_inside_a_quoted_value(tmp_path, write, read, monkeypatc
     ("content", "settings", "message"),
     [
         ("id,txt\n1,a\n", {}, r"a.csv has no column 'text'. Did you mean 'txt'\? Its columns: 'id', 'txt'"),
+        ("1,a post of some words\n2,b\n", {}, r"Its columns: '1', '\(a longer text\)'"),
         ("1,a\n2,b\n", {}, "name the columns with --columns"),
         ("Flu posts\nid,txt\n1,a\n", {}, "no column 'text'.*Its columns: 'id', 'txt'"),
         ("id,text,text\n1,a,b\n", {}, "2 columns named 'text'"),

@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairtrack.core.errors import InputError, listing
+from fairtrack.core.privacy import cells
 from fairtrack.inputs.missing import MISSING_WORDS
 from fairtrack.runtime.engines import Engine
 
@@ -171,7 +172,7 @@ def as_numbers(
         wrong = np.flatnonzero((flags(pc.not_equal(plain, "")) & ~(np.abs(parsed) < _LARGEST))[codes])
         if len(wrong):
             whose = f" for {places[wrong[0]]}" if places is not None else ""
-            faults[name] = f"column {name!r} holds {distinct[codes[wrong[0]]][:40]!r}{whose}"
+            faults[name] = f"column {name!r} holds {cells([distinct[codes[wrong[0]]]])}{whose}"
     if faults:
         first, *rest = faults
         allowed = "Allowed: finite numbers, true, false, or nothing."

@@ -11,6 +11,7 @@ from pydantic import Field, field_validator
 
 from fairtrack.core.errors import EmptyInput, InputError, choices
 from fairtrack.core.options import Option
+from fairtrack.core.privacy import LONG_TEXT, may_show
 from fairtrack.core.settings import Names, Settings
 from fairtrack.inputs.decoding import UNPACKERS
 from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
@@ -161,7 +162,9 @@ def find_places(wanted: str, names: Sequence[str], place: str) -> list[int]:
         alike = [at for at, name in enumerate(names) if plain_name(name) == plain_name(numbered[1])]
         found = alike[int(numbered[2]) - 1 :][:1] if len(alike) > 1 else []
     if not found:
-        raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, names, 'Its columns')}")
+        # In a file with no header, these are the first row's values.
+        shown = [name if " " not in name or may_show(name) else LONG_TEXT for name in names]
+        raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, shown, 'Its columns')}")
     return found
 
 
