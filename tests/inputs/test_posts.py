@@ -32,7 +32,7 @@ def test_every_row_is_kept_or_rejected(spark, tmp_path, write, open_path, capsys
         (a, "3", "conflicting groups", None),
         (b, "3", "conflicting groups", None),
         (a, None, "no id", None),
-        (a, "4", "broken record", "4,a,b,c"),
+        (a, "4", "broken record", "line 8 has 4 values, and the table has 3 columns"),
     }
     assert rejects.tally(posts.read, len(kept), left_out).as_json() == {
         "read": 12,
@@ -51,7 +51,7 @@ def test_every_row_is_kept_or_rejected(spark, tmp_path, write, open_path, capsys
 
 @pytest.mark.parametrize(
     ("content", "message"),
-    [("id,text\n", "has no rows"), ("id,text\n,a\n2,b,c\n", "No row of .* can be used.*'2,b,c'")],
+    [("id,text\n", "has no rows"), ("id,text\n,a\n2,b,c\n", "No row of .* can be used.*line 3 has 3 values")],
 )
 def test_input_with_no_usable_row(spark, tmp_path, write, open_path, content, message):
     with pytest.raises(InputError, match=message), read_posts(open_path(write(tmp_path, {"a.csv": content}))):

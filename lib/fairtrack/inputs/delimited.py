@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import chain, dropwhile, islice
@@ -66,22 +66,22 @@ class Delimited(Table):
                 reader = self.dialect.records_in(piece)
                 yield from reader
 
-        def where() -> str:
-            return f"line {piece.line + reader.line_num - 1:,}" if piece and reader else ""
+        def number() -> int:
+            return piece.line + reader.line_num - 1 if piece and reader else 0
 
         is_standard = not self.ragged and self.dialect.escape == '"'
         from_header = dropwhile(is_blank, self.dialect.reader(file.lines()) if is_standard else records())
         data = islice(from_header, self.has_header, None)
         if self.ragged:
-            return self.rows_of(data, self.dialect.delimiter, where)
+            return self.rows_of(data, number)
         positions = list(self.positions.values())
         rows = ([*(each[at] or None for at in positions), None] for each in data if not is_blank(each))
-        return chain((self.broken_row(self.dialect.delimiter.join(each)) for each in self.strays), rows)
+        return chain(self.stray_rows(), rows)
 
     def whole_rows(
-        self, records: Iterable[list[str]], kinds: Sequence[Kind]
-    ) -> Iterator[tuple[list[str], bool]]:
-        return (self.ragged or Ragged()).rows(records, kinds)
+        self, records: Iterable[list[str]], kinds: Sequence[Kind], number: Callable[[], int]
+    ) -> Iterator[tuple[list[str], int | None]]:
+        return (self.ragged or Ragged()).rows(records, kinds, number)
 
 
 def head_of(

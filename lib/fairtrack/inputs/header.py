@@ -103,6 +103,9 @@ class Header:
 
 @dataclass(frozen=True, kw_only=True)
 class Table(Layout):
+    # What a message calls the place of a record.
+    unit = "line"
+
     width: int
     # False where `columns` names them, and the first record is data.
     has_header: bool = False
@@ -111,45 +114,48 @@ class Table(Layout):
     fields: Fields = field(default_factory=dict, compare=False)
     place: str = field(default="", compare=False)
     kinds: tuple[Kind, ...] = field(default=(), compare=False)
-    # What stands above the header and is as full as a row, which may be data and must not vanish.
-    strays: tuple[Record, ...] = ()
+    # How many records above the header are as full as a row. They may be data, and must not vanish.
+    strays: int = 0
 
     def whole_rows(
-        self, records: Iterable[list[str]], kinds: Sequence[Kind]
-    ) -> Iterator[tuple[list[str], bool]]:
-        """Of the records under one header, each with whether it is whole."""
-        return ((record, True) for record in records if not is_blank(record))
+        self, records: Iterable[list[str]], kinds: Sequence[Kind], number: Callable[[], int]
+    ) -> Iterator[tuple[list[str], int | None]]:
+        """Of the records under one header, each with its line's number if it is broken."""
+        return ((record, None) for record in records if not is_blank(record))
 
-    def rows_of(
-        self, records: Iterator[list[str]], delimiter: str, where: Callable[[], str]
-    ) -> Iterator[Row]:
-        """`records` are those below the header. `where` names the line or row that was last taken."""
-        yield from (self.broken_row(delimiter.join(stray)) for stray in self.strays)
-        headers: list[Record] = [self.header.names]
-        kinds = dict(zip(map(plain_name, self.header.names), self.kinds, strict=False))
+    def stray_rows(self) -> list[Row]:
+        return [self.broken_row("a row above the header looks like data")] * self.strays
+
+    def rows_of(self, records: Iterator[list[str]], number: Callable[[], int]) -> Iterator[Row]:
+        """`records` are those below the header. `number` gives the line or row that was last taken."""
+        yield from self.stray_rows()
+        names, again = self.header.names, list[tuple[str, ...]]()
+        kinds = dict(zip(map(plain_name, names), self.kinds, strict=False))
 
         def up_to_a_header() -> Iterator[list[str]]:
             for record in records:
                 if self.has_header and self.header.is_repeated_in(record):
-                    headers.append([cell.strip(_AROUND_A_NAME) for cell in record])
+                    again.append(tuple(cell.strip(_AROUND_A_NAME) for cell in record))
                     return
                 yield record
 
-        for number, names in enumerate(headers):
-            if number:
-                yield self.broken_row(delimiter.join(names))
-            # The id column's name and one other word are too little to give the columns a new order.
-            if _filled(names) < 3 and names_among(names, self.header.names) < 2:
-                names = headers[number] = headers[max(number - 1, 0)]
-            places = self._places_under(names, where() if number else "")
+        own, where = list(self.kinds), ""
+        while True:
+            places = self._places_under(names, where)
             positions = [each[0] for each in places.values()]
             twins = {self.fields[name]: each for name, each in places.items() if len(each) > 1}
-            own = [kinds.get(plain_name(name), Kind()) for name in names] if number else self.kinds
-            for record, is_whole in self.whole_rows(up_to_a_header(), own):
-                if twins and is_whole:
+            for record, line in self.whole_rows(up_to_a_header(), own, number):
+                if twins and line is None:
                     _check_alike(twins, [record], self.place)
                 values = [record[at] or None if at < len(record) else None for at in positions]
-                yield [*values, None if is_whole else delimiter.join(record)]
+                yield [*values, None if line is None else _misfit(line, len(record), len(names))]
+            if not again:
+                return
+            header, where = again.pop(), f"{self.unit} {number():,}"
+            yield self.broken_row(f"{where} is a header again")
+            # The id column's name and one other word are too little to give the columns a new order.
+            if _filled(header) > 2 or names_among(header, self.header.names) > 1:
+                names, own = header, [kinds.get(plain_name(name), Kind()) for name in header]
 
     def _places_under(self, names: Record, where: str) -> dict[str, list[int]]:
         try:
@@ -166,6 +172,12 @@ class Table(Layout):
     def has_twins(self) -> bool:
         """Whether a wanted column stands twice, so that each row must be compared."""
         return any(len(each) > 1 for each in self._places_under(self.header.names, "").values())
+
+
+def _misfit(line: int, values: int, width: int) -> str:
+    if values == width:
+        return f"line {line:,} may be a row, or a piece of a post with line breaks"
+    return f"line {line:,} has {values:,} {'value' if values == 1 else 'values'}, and the table has {width:,} columns"
 
 
 def _are_alike(places: list[int], records: Iterable[Record]) -> bool:
@@ -226,7 +238,7 @@ def read_header(records: Sequence[Record], source: Source, fields: Fields, path:
         header=header or Header(tuple(names)),
         fields=dict(fields),
         place=path,
-        strays=tuple(tuple(each) for each in records[:place] if _filled(each) >= max(_filled(first), 2)),
+        strays=sum(_filled(each) >= max(_filled(first), 2) for each in records[:place]),
     )
 
 

@@ -11,7 +11,7 @@ from fairtrack.inputs.decoding import InputFile
 
 # The way to a value in nested objects.
 Keys = tuple[str, ...]
-# The fields' values, and last `broken`: None, or the text of a broken record.
+# The fields' values, and last `broken`: None, or what is wrong with a broken record.
 Row = Sequence[str | None]
 
 # A field whose name starts so is read as it stands. Hundreds of them would be slow to tidy.

@@ -1,6 +1,6 @@
 """Lines with too few values: rows whose empty last cells are left off, and texts with a bare line break."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from fairtrack.inputs.kinds import Kind, is_blank, likeness
@@ -20,14 +20,16 @@ class Ragged:
     # The last row is the only short one and has no line end, as when a file is cut short.
     is_cut: bool = False
 
-    def rows(self, records: Iterable[list[str]], kinds: Sequence[Kind]) -> Iterator[tuple[list[str], bool]]:
-        """Each with whether it is whole. `records` include the blank ones."""
+    def rows(
+        self, records: Iterable[list[str]], kinds: Sequence[Kind], number: Callable[[], int]
+    ) -> Iterator[tuple[list[str], int | None]]:
+        """Each with its line's `number` if it is broken. `records` include the blank ones."""
         width, breaks, has_joined = len(kinds), "\n", False
         # The row so far, the lines that go on with its last text, and whether it is known to be broken.
         row: list[str] = []
-        tail: list[tuple[str, str]] = []
+        tail: list[tuple[str, str, int]] = []
         above: list[str] = []
-        is_broken = False
+        is_broken, line = False, 0
         for record in records:
             if not (record and record[0].strip()) and is_blank(record):
                 breaks += "\n"
@@ -42,7 +44,7 @@ class Ragged:
                 elif not has_room:
                     is_broken = len(row) < width or len(tail) == _MOST_LINES
                 else:
-                    tail.append((before, record[0]))
+                    tail.append((before, record[0], number()))
                     if len(record) > 1:
                         row, tail, has_joined = _joined(row, tail) + record[1:], [], True
                         is_broken = likeness(row, kinds) < 0
@@ -50,15 +52,16 @@ class Ragged:
             if tail:
                 row, tail, has_joined = _joined(row, tail), [], True
             if row:
-                yield row, not is_broken and (len(row) == width or _may_be_padded(row, kinds, above))
-            above, row, is_broken = row, record, in_doubt
+                is_whole = len(row) == width or _may_be_padded(row, kinds, above)
+                yield row, None if is_whole and not is_broken else line
+            above, row, is_broken, line = row, record, in_doubt, number()
         # Unless the file has shown such line breaks, what stands apart below the table is a footer.
         is_footer = bool(tail) and len(row) == width and not has_joined
         is_footer = is_footer and (tail[0][0] != "\n" or not self.is_dump)
         if row:
             is_whole = len(row) == width or (not self.is_cut and _may_be_padded(row, kinds, above))
-            yield row if is_footer else _joined(row, tail), is_whole and not is_broken
-        yield from (([line], False) for _, line in tail if is_footer)
+            yield row if is_footer else _joined(row, tail), None if is_whole and not is_broken else line
+        yield from (([text], line) for _, text, line in tail if is_footer)
 
     def _starts_a_row(self, record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
         if len(record) >= len(kinds):
@@ -74,8 +77,8 @@ def _has_like_id(record: list[str], kinds: Sequence[Kind], above: list[str]) -> 
     return is_usual or likeness(record, kinds, above) >= 0
 
 
-def _joined(row: list[str], tail: list[tuple[str, str]]) -> list[str]:
-    return [*row[:-1], "".join([row[-1], *(breaks + line for breaks, line in tail)])]
+def _joined(row: list[str], tail: list[tuple[str, str, int]]) -> list[str]:
+    return [*row[:-1], "".join([row[-1], *(breaks + text for breaks, text, _ in tail)])]
 
 
 def _may_be_padded(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:

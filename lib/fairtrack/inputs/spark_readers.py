@@ -148,8 +148,12 @@ def _read_delimited(layout: Delimited, uris: list[str], encoding: str) -> DataFr
         shares = [F.expr(f"try_cast({cell} as double)") for cell in cells[twitteraae.TEXT + 1 :]]
         is_broken |= F.greatest(*(value.isNull() for value in [_cell(layout, twitteraae.TEXT), *shares]))
     # Using every cell stops Spark from pruning columns, which would hide a row of the wrong width.
-    record = F.coalesce(F.btrim(_CORRUPT, F.lit("\r\n")), F.concat_ws(dialect.delimiter, *cells))
-    return _select(frame, values, source_path(), F.when(is_broken, record))
+    is_broken &= F.length(F.concat_ws("", *cells)) >= 0
+    # Any other file that Spark reads had no such row when it was checked.
+    cause = (
+        twitteraae.BROKEN if isinstance(layout, twitteraae.TwitterAae) else "a line does not fit the header"
+    )
+    return _select(frame, values, source_path(), F.when(is_broken, cause))
 
 
 def _cell(layout: Delimited, position: int) -> Column:

@@ -15,6 +15,7 @@ COLUMNS = (
     *("african_american", "hispanic", "other", "white"),
 )
 TEXT = COLUMNS.index("text")
+BROKEN = "a line is not ten fields, with a JSON string for the text and four numbers after it"
 
 
 class TwitterAae(Delimited):
@@ -27,7 +28,7 @@ class TwitterAae(Delimited):
                 cells[TEXT] = whole_characters(json.loads(cells[TEXT]))
                 yield [*(cells[at] if at == TEXT else cells[at] or None for at in positions), None]
             except (ValueError, AttributeError, RecursionError):
-                yield [*(cells[0] if at == 0 else None for at in positions), line.rstrip("\r\n")]
+                yield [*(cells[0] if at == 0 else None for at in positions), BROKEN]
 
 
 def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:

@@ -49,7 +49,8 @@ class _Grid:
 
     def records(self, first_row: int = 0) -> Iterator[list[str]]:
         """Those that are not blank."""
-        unsaved, merges = defaultdict(list), defaultdict(list)
+        unsaved: dict[int, list[int]] = defaultdict(list)
+        merges: dict[int, list[tuple[int, int]]] = defaultdict(list)
         for row, column in self.unsaved:
             unsaved[row].append(column)
         for (row, column), (last, _) in self.merges:
@@ -77,6 +78,8 @@ class _Grid:
 
 @dataclass(frozen=True, kw_only=True)
 class Sheet(Table):
+    unit = "row"
+
     title: str
     first_row: int
 
@@ -85,7 +88,7 @@ class Sheet(Table):
             yield from self.rows_in(_Grid(book, packed, self.title))
 
     def rows_in(self, grid: _Grid) -> Iterator[Row]:
-        for row in self.rows_of(grid.records(self.first_row), ",", lambda: f"row {grid.row + 1:,}"):
+        for row in self.rows_of(grid.records(self.first_row), lambda: grid.row + 1):
             if grid.unsaved:
                 _check_saved(row, self.place)
             yield row
