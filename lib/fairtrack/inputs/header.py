@@ -177,7 +177,8 @@ class Table(Layout):
 def _misfit(line: int, values: int, width: int) -> str:
     if values == width:
         return f"line {line:,} may be a row, or a piece of a post with line breaks"
-    return f"line {line:,} has {values:,} {'value' if values == 1 else 'values'}, and the table has {width:,} columns"
+    noun = "value" if values == 1 else "values"
+    return f"line {line:,} has {values:,} {noun}, and the table has {width:,} columns"
 
 
 def _are_alike(places: list[int], records: Iterable[Record]) -> bool:

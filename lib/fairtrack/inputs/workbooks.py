@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date, datetime, time
 from itertools import islice
+from typing import Any
 from zipfile import BadZipFile, ZipFile, is_zipfile
 
 from python_calamine import CalamineError, CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
@@ -38,7 +39,7 @@ class _Grid:
 
     def __init__(self, book: CalamineWorkbook, packed: ZipFile | None, title: str) -> None:
         has_own_merges = not (packed and is_open_document(packed))
-        self._sheet = book.get_sheet_by_name(title, load_merged_cells=has_own_merges)
+        self._sheet: Any = book.get_sheet_by_name(title, load_merged_cells=has_own_merges)
         parts = parts_of(packed, title) if packed else Parts()
         self.merges: list[tuple[Cell, Cell]] = (
             self._sheet.merged_cell_ranges if has_own_merges else parts.merges
