@@ -216,7 +216,7 @@ def test_every_row_is_counted_or_has_a_reason(audit, table, tmp_path):
         ({"prediction": [1, -1] * 6}, ["--negative", 0], "must use the same values"),
         ({"prediction": [1, -1] * 6}, ["--negative", -1], "must use the same values"),
         ({"prediction": None}, [], "One of them: no prediction"),
-        ({"w": "85%"}, ["--weight", "w"], "weight is not a number above zero ('85%')"),
+        ({"w": "heavy"}, ["--weight", "w"], "weight is not a number above zero ('heavy')"),
         ({"own": ["a", "b", "NA"] * 4}, ["--self-reported", "own"], "'NA', which would count as a group"),
         ({"id": "1.23457E+18"}, [], "--id ''"),
         ({"w": "1,500"}, ["--weight", "w"], "decimal point"),
