@@ -67,7 +67,9 @@ def test_what_comes_late_is_refused(tmp_path, write, open_path, monkeypatch, on_
     if on_spark:
         monkeypatch.setattr(reading, "SMALL_BYTES", 0)
     for name, (content, message) in REFUSED.items():
-        rows = open_path(write(tmp_path, {name: content}) / name)
+        # With a second file, the executors do the checking.
+        folder = write(tmp_path / name, {name: content, "other.csv": start()})
+        rows = open_path(folder)
         with pytest.raises(InputError, match=message), receiving_errors():
             rows.scan().collect() if on_spark else rows.load()
 

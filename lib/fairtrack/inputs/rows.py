@@ -192,9 +192,12 @@ def _open_files(
     def provisional() -> dict[str, Layout]:
         return {path: layout for path, layout in layouts.items() if layout.provisional}
 
-    def load() -> pa.Table:
+    def inspect_here() -> None:
         for path in provisional():
             layouts[path] = inspect(path, InputFile(path, source.encoding)) or layouts[path]
+
+    def load() -> pa.Table:
+        inspect_here()
         tables = (
             table.select(columns)
             for path, layout in layouts.items()
@@ -215,6 +218,9 @@ def _open_files(
 
         if (table := only_on_driver()) is not None:
             return spark_readers.read_table(table, counted)
+        # One task would be no quicker, and must first start Python.
+        if len(provisional()) == 1 and not any(map(is_uri, provisional())):
+            inspect_here()
         layouts.update(spark_readers.inspect_whole(provisional(), source.encoding, inspect))
         rows = spark_readers.read_files(layouts, source.encoding, columns, counted)
         return spark_columns.tidy(rows, fields, missing)
