@@ -7,6 +7,7 @@ from fairtrack.core.errors import InputError
 from fairtrack.inputs.decoding import InputFile, whole_characters
 from fairtrack.inputs.delimited import Delimited
 from fairtrack.inputs.layout import Layout, Row
+from fairtrack.inputs.quoting import Dialect
 from fairtrack.inputs.source import Fields, Source, find_positions
 
 COLUMNS = (
@@ -14,6 +15,7 @@ COLUMNS = (
     *("african_american", "hispanic", "other", "white"),
 )
 TEXT = COLUMNS.index("text")
+BROKEN = "a line is not ten fields, with a JSON string for the text and four numbers after it"
 
 
 class TwitterAae(Delimited):
@@ -26,11 +28,15 @@ class TwitterAae(Delimited):
                 cells[TEXT] = whole_characters(json.loads(cells[TEXT]))
                 yield [*(cells[at] if at == TEXT else cells[at] or None for at in positions), None]
             except (ValueError, AttributeError, RecursionError):
-                yield [*(cells[0] if at == 0 else None for at in positions), line.rstrip("\r\n")]
+                yield [*(cells[0] if at == 0 else None for at in positions), BROKEN]
 
 
 def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
-    widths = {line.count("\t") + 1 for line in file.lines() if line.strip()}
+    widths = set[int]()
+    # The rest is read only to check its encoding.
+    for block in file.blocks():
+        if len(COLUMNS) not in widths:
+            widths |= {line.count("\t") + 1 for line in block.splitlines() if line.strip()}
     if not widths:
         return None
     if len(COLUMNS) not in widths:
@@ -40,5 +46,10 @@ def inspect(file: InputFile, source: Source, fields: Fields) -> Layout | None:
         )
     positions = find_positions(fields, COLUMNS, file.path)
     return TwitterAae(
-        positions=positions, columns=COLUMNS, native=file.spark_unpacks, width=len(COLUMNS), delimiter="\t"
+        positions=positions,
+        columns=COLUMNS,
+        native=file.spark_unpacks,
+        provisional=file.cut_short,
+        width=len(COLUMNS),
+        dialect=Dialect("\t", quoted=False),
     )

@@ -26,12 +26,6 @@ _DETAILS = {
 def judge_rows(engine: Engine, rows: str, table: Table, options: AuditOptions) -> str:
     """The rows with `actual` and `predicted` (0 or 1), their groups, and a `reason` or null."""
     codes = engine.add(values.binary_values(engine, rows, options))
-    numeric = {"output": "--score", "weight": "--weight"}
-    values.check_numbers(
-        engine,
-        rows,
-        {field: f"{flag} {table.fields[field]}" for field, flag in numeric.items() if field in table.fields},
-    )
     by_score = options.score and not options.prediction
     predicted = _by_threshold(options) if by_score else "p.code"
     typed = engine.view(

@@ -94,8 +94,6 @@ def _usable(
 ) -> tuple[str, list[tuple[str, str | None, int]]]:
     """One row a post, with its `answer` (or '') and its hash, `draw`. Also the counts of those with none."""
     answer = "''"
-    if options.score:
-        values.check_numbers(engine, rows, {"output": f"--score {options.score}"})
     if options.score and not options.prediction:
         answer = f"CAST(score >= {options.threshold:.17e} AS string)"
     elif options.prediction:
