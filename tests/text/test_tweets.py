@@ -54,6 +54,7 @@ FRAGMENTS = st.sampled_from(
     [
         *" \n\t\r\x0b\x1c\x85\u2028\u200b\u200d\u0301\ufe0f'’@#&;:.!?()<>-_/3aAΣİß流😷🏿🇺",
         *["aaaa", "aAaA", "www.", "http://", "t.co/", "&amp;", "&#10;", "&#32;", "<user>", ".com", "it's"],
+        *["ab.gov", "a.bc/", r"\n", "@ab.de"],
         *[" @a_1", " @B2:", " https://t.co/Ab_1", " http://a.b/c-d.", " #Tag"],
     ]
 )

@@ -11,13 +11,15 @@ from itertools import pairwise
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fairtrack.text.spellings import respelled
+
 _HANDLE = r"(?:[@＠]\w+(?:[.-]\w+)*\.(?:social|com|org|net)\b|[@＠]\w+|<user>|\buser_mention\b)"
 _MARKS = r"[\pP\pZ\s]*"
 _NO_PART_OF_IT = "|".join(
     (
         rf"^(?:{_MARKS}(?:rt[: ]|[rm]t{_MARKS}{_HANDLE}|{_HANDLE}))+",
         rf"(?:\b(?:via|rt) ?)?{_HANDLE}",
-        r"(?:https?:|\bwww\.|\b(?:[a-z0-9-]+\.)+(?:com|org|net|gov|edu|co|ly|be|me|gl)/)[!-~]*…?",
+        r"(?:https?:|\bwww\.)[!-~]*…?",
         r"<url>|\[(?:link|url)\]|\b(?:http)?url\b",
         # What a cut leaves of a link.
         r"\bht(?:t|tps?)? ?(?:…|\.\.\.)$",
@@ -45,7 +47,7 @@ _RETWEETED = re.compile(rf"\b[rm]t\b\W*{_HANDLE}", re.IGNORECASE)
 
 def _bare(texts: pa.Array) -> Iterator[tuple[bytes, bool]]:
     """Each text's letters, digits, emoji and smileys, and whether it ends as one that was cut short."""
-    texts = pc.utf8_lower(texts.cast(pa.large_string()).fill_null(""))
+    texts = pc.utf8_lower(respelled(texts.cast(pa.large_string()).fill_null("")))
     for pattern, replacement in _REPLACED:
         texts = pc.replace_substring_regex(texts, pattern, replacement)
     for text in texts.cast(pa.large_binary()).to_pylist():

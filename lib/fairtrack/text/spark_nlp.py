@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from fairtrack.core.errors import InputError, require_extra
 from fairtrack.runtime.session import spark_session
+from fairtrack.text.spellings import RESPELLINGS
 from fairtrack.text.tokens import URL, USER
 
 if TYPE_CHECKING:
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
 
 # Spark NLP's own cleaning would strip all that makes a tweet a tweet, so Spark does it beforehand.
 _REPLACEMENTS = [
+    *((pattern, replacement.replace("\\", "$")) for pattern, replacement in RESPELLINGS),
     ("&(amp;)+", "&"),
     ("&lt;", "<"),
     ("&gt;", ">"),

@@ -47,9 +47,9 @@ class Posts:
 
 
 def _link(posts: Posts) -> np.ndarray:
-    """Corpora mask links in many ways, and some platforms drop the scheme."""
+    """Corpora mask links in many ways."""
     masked = posts.count(f"{URL}|_*(http)?url_*|https?") > 0
-    return masked | posts.hold(r"(?i)[\[<{]link[\]>}]|[a-z0-9]\.(com|org|net|gov|edu|int|ly|co|uk|be)/")
+    return masked | posts.hold(r"(?i)[\[<{]link[\]>}]")
 
 
 def _first_person(posts: Posts) -> np.ndarray:

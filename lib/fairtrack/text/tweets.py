@@ -1,6 +1,7 @@
 """The tokenizer for tweets.
 
 Saved taggers depend on these rules. To change what they yield, add a tokenizer under a new version.
+Another spelling of what they already know, such as a link, belongs in `spellings`.
 """
 
 import html
@@ -13,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import regex
 
+from fairtrack.text.spellings import respelled
 from fairtrack.text.tokens import URL, USER, offsets_of
 
 _ENTITY = re.compile(r"&(?:amp;){0,3}(#[0-9]{1,7};|#[xX][0-9a-fA-F]{1,6};|[a-zA-Z][a-zA-Z0-9]{1,30};)")
@@ -47,8 +49,13 @@ _TOKEN = regex.compile(
 )
 
 
+def _respelled(text: str) -> str:
+    return respelled(pa.array([text], pa.string()))[0].as_py()
+
+
 def masked(text: str) -> str:
     """The text as it was written, without its links, handles and e-mail addresses."""
+    text = _respelled(text)
     for pattern, placeholder in ((_LINK.pattern, URL), (r"[\w.+-]*[@＠]\w+(?:[.-]\w+)*", USER)):
         text = re.sub(pattern, placeholder, text, flags=re.IGNORECASE)
     return text
@@ -71,7 +78,7 @@ def _scan(text: str) -> list[str]:
 
 
 def tokenize(text: str) -> list[str]:
-    return _scan(text.replace("\n", " "))
+    return _scan(_respelled(text).replace("\n", " "))
 
 
 def tokenize_all(texts: pa.Array) -> pa.ListArray:
@@ -108,7 +115,7 @@ def _tokens_of(pieces: pa.Array) -> tuple[pa.ListArray, np.ndarray]:
     for pattern, stand_in in _STAND_INS.items():
         others = pc.if_else(matching(others, pattern), stand_in, others)
     others = others.dictionary_encode()
-    scanned = pa.array(_scan("\n".join([*others.dictionary.to_pylist(), ""])), pa.string())
+    scanned = pa.array(_scan("\n".join([*respelled(others.dictionary).to_pylist(), ""])), pa.string())
     is_break = pc.equal(scanned, "\n").to_numpy(zero_copy_only=False)
     ends = np.flatnonzero(is_break) - np.arange(len(others.dictionary))
     place = np.cumsum(is_plain) - 1
