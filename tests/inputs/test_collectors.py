@@ -83,7 +83,7 @@ CASES = {
     "flat.jsonl": (lines(*tweets(ORIGINAL), GONE), V2_ROWS),
     "pages.jsonl.gz": (
         lines(PAGE, {"meta": {"result_count": 0}}, {"errors": [GONE]}) + "{cut",
-        [*V2_ROWS, "broken", "broken"],
+        [*V2_ROWS, "broken", "broken", "broken"],
     ),
     "page.json": (json.dumps(PAGE, indent=1), V2_ROWS),
     "stream.jsonl": (lines({"data": tweets({"id": "8"})[0], "includes": PAGE["includes"]}), V2_ROWS[:1]),
@@ -112,8 +112,8 @@ def test_file(files, name):
 
 def test_errors_are_named_as_such(folder, open_path):
     assert Counter(open_path(folder).load()["broken"].drop_null().to_pylist()) == {
-        Reason.NOTICE: 11,
-        "{cut": 1,
+        Reason.NOTICE: 12,
+        "line 4 is not a whole JSON object of the expected form": 1,
     }
 
 
@@ -133,8 +133,8 @@ def test_other_files_with_such_keys_are_left_alone(tmp_path, write, open_path):
     assert [tuple(row.values()) for row in rows] == [(None, None, Reason.NOTICE), ("1", "a", None)]
 
 
-@pytest.mark.parametrize("name", ["v1.jsonl", "flat.jsonl", "views.jsonl"])
-def test_a_post_a_line_stays_on_sparks_own_reader(spark, folder, open_path, name):
+@pytest.mark.parametrize("name", ["v1.jsonl", "flat.jsonl"])
+def test_a_tweet_a_line_stays_on_sparks_own_reader(spark, folder, open_path, name):
     plan = open_path(folder / name, FIELDS | {"lang": "id"}).scan()._jdf.queryExecution().toString()
     assert "FileScan json" in plan
     assert "Arrow" not in plan
@@ -159,7 +159,12 @@ def test_twarcs_pages_give_the_posts_of_its_flattened_lines(shared, read):
 
 def test_real_bluesky_posts(shared, open_path):
     path = shared / "data/formats/bluesky.json"
-    posts = [each.get("post", each) for each in json.loads(path.read_text())]
-    rows = open_path(path).load()
-    assert rows["id"].to_pylist() == [post["uri"] for post in posts]
-    assert rows["text"].to_pylist() == [post["record"]["text"] for post in posts]
+    rows = open_path(path, FIELDS | {"lang": "id"}).load().to_pylist()
+    for item, row in zip(json.loads(path.read_text()), rows, strict=True):
+        post = item.get("post", item)
+        if repost := item.get("reason"):
+            assert (row["author"], row["time"]) == (repost["by"]["did"], repost["indexedAt"])
+            assert row["text"].endswith(post["record"]["text"])
+        else:
+            assert (row["id"], row["text"]) == (post["uri"], post["record"]["text"])
+            assert (row["author"], row["time"]) == (post["author"]["did"], post["indexedAt"])

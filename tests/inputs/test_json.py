@@ -39,6 +39,7 @@ CASES = {
     ),
     "arrays.jsonl": (f"[{A}]\n[]\n[{B}]\n", PLAIN),
     "from-jq.json": ('{\n  "id": 1,\n  "text": "a"\n}\n{\n  "id": 2,\n  "text": "b"\n}\n', PLAIN),
+    "from-cat.jsonl": (f'{A}{B}\n\ufeff{A} {B}{{"id": 3, "te\n', [*PLAIN, *PLAIN, "broken"]),
     "lines.txt": (f"{A}\n{B}\n", PLAIN),
     "capitals.jsonl": ('{"ID": 1, "Text": "a"}\n', [("1", "a")]),
 }
@@ -76,7 +77,6 @@ def test_named_encoding(tmp_path, write, read):
     ("content", "settings", "message"),
     [
         ('{"id": 1, "post": {"text": "a"}}\n', {}, "a.json has no column 'text'.*'id', 'post.text'"),
-        (f"{A}\n{A}{B}\n", {}, "a.json, line 2, holds more than one object"),
         (f"[{A},\n{B}", {}, "a.json is cut short: its array is never closed"),
         (f'[{A},\n{{"id": 2, text: "b"}},\n{B}]', {}, "a.json, line 2, is not valid JSON"),
         (f'[{A},\n{{"id": 2, "text": "b', {}, "a.json, line 2, is not valid JSON: Unterminated"),
@@ -102,7 +102,7 @@ def test_bytes_past_the_checked_part_do_not_reach_a_table(spark, tmp_path, write
     monkeypatch.setattr("fairtrack.inputs.rows.CHECKED_CHARACTERS", 0)
     write(tmp_path, {"a.jsonl": f"{A}\n".encode() * 10_000 + b'{"id": 2, "text": "caf\xe9 au lait"}'})
     (record,) = open_path(tmp_path).scan().dropna(subset="broken").selectExpr("binary(broken)").collect()
-    assert "caf\ufffd" in record[0].decode()
+    assert record[0].decode().startswith("a line of 33 characters is not")
 
 
 def test_utf_16(tmp_path, write, read):
@@ -115,4 +115,5 @@ def test_an_array_is_the_same_wherever_its_chunks_end(tmp_path, monkeypatch, chu
     records = [{"a": '😷 \\"' * n, "b": [1.5e-7, None, True]} for n in range(30)] + [12345, "x", None]
     (tmp_path / "a.json").write_text(json.dumps(records, indent=1))
     monkeypatch.setattr(json_records, "_CHUNK", chunk)
-    assert list(json_records.records_across_lines(InputFile(str(tmp_path / "a.json"), "utf-8"))) == records
+    found = list(json_records.records_across_lines(InputFile(str(tmp_path / "a.json"), "utf-8")))
+    assert found == list(zip([*range(2, 243, 8), 243, 244], records, strict=True))

@@ -32,17 +32,20 @@ def test_a_quoted_value_of_many_lines_has_the_same_limit(tmp_path, write, open_p
         open_path(write(tmp_path, {"a.csv": f'id,text\n1,"{value}"\n'}))
 
 
-@pytest.mark.parametrize("around", [(f"{FIRST}\n", "\n"), (f"[{FIRST},\n", "]")], ids=["lines", "array"])
+@pytest.mark.parametrize(
+    "around", [(f"{FIRST}\n", f"\n{FIRST}"), (f"[{FIRST},\n", f",{FIRST}]")], ids=["lines", "array"]
+)
 @pytest.mark.parametrize("brackets", [("[", "]"), ('{"a":', "}")])
-def test_nesting(tmp_path, write, open_path, around, brackets):
+def test_an_over_nested_record_is_one_reject(tmp_path, write, open_path, around, brackets):
     def nested(depth):
         inner = brackets[0] * (depth - 1) + "0" + brackets[1] * (depth - 1)
-        return open_path(write(tmp_path, {"a.json": f'{{"id": 2, "text": "b", "x": {inner}}}'.join(around)}))
+        record = f'{{"id": 2, "text": "b\\"]", "x": {inner}}}'
+        rows = open_path(write(tmp_path, {"a.json": record.join(around)})).load()
+        return rows["text"].to_pylist(), rows["broken"].drop_null().to_pylist()
 
-    assert nested(MAX_DEPTH).load()["text"].to_pylist() == ["a", "b"]
-    for depth in (MAX_DEPTH + 1, 100_000):
-        with pytest.raises(InputError, match="line 2, nests objects and arrays over 100 deep"):
-            nested(depth)
+    assert nested(MAX_DEPTH) == (["a", 'b"]', "a"], [])
+    for depth in (MAX_DEPTH + 1, 200_000):
+        assert nested(depth) == (["a", None, "a"], ["line 2 nests objects and arrays over 100 deep"])
 
 
 def test_zstd_with_a_long_window_and_several_frames(tmp_path, open_path):

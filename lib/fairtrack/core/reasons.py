@@ -7,13 +7,15 @@ class Reason(StrEnum):
     """The name is the code. The value is what `rejects`, the manifest and docs/inputs.md show."""
 
     BROKEN = "broken record"
-    # A reader puts these two in `broken`, in the place of the record.
+    # A reader puts these in `broken`, in the place of the record.
     ROUNDED_ID = "id rounded by a spreadsheet or a floating-point number"
     NOTICE = "error or notice in the place of a post"
+    REMOVED = "text removed or deleted"
     NO_ID = "no id"
 
     REPEATED = "repeated id"
     REPEATED_DIFFERENTLY = "repeated id with another text"
+    EDITED = "earlier version of an edited post"
     REPEATED_RATING = "repeated rating"
     REPEATED_OR_EMPTY = "repeated text, or nothing to read"
     CONFLICTING_AUTHORS = "repeated id with another author"

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from enum import Enum
 from typing import IO, Any
+
+import numpy as np
 
 from fairtrack.core.errors import InputError
 from fairtrack.inputs.decoding import MAX_RECORD_CHARACTERS, InputFile
@@ -16,25 +19,63 @@ _CHUNK = 1 << 18
 _BETWEEN = re.compile(r"[\s,]*")
 # A number, a word or an escape that a chunk's end has cut is no longer than this.
 _LONGEST_TOKEN = 40
+# A string, or as much of it as there is, or else a bracket.
+_BRACKET = re.compile(r'"(?:[^"\\]++|\\.?)*+"?|[][{}]', re.DOTALL)
+_STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")
+_NO_BRACKETS = bytes(range(256)).translate(None, b"[{]}")
+# An array of pages, each an array of records, has two.
+_MOST_OPEN_ARRAYS = 10
 
 
-def too_deep(place: str) -> InputError:
-    return InputError(
-        f"{place} nests objects and arrays over {MAX_DEPTH} deep, which is the limit. Take that record out."
-    )
+class Fault(Enum):
+    """Stands in the place of a record. Its value ends a sentence about the line, and shows none of it."""
+
+    NO_OBJECT = "is not a whole JSON object of the expected form"
+    TOO_DEEP = f"nests objects and arrays over {MAX_DEPTH} deep"
 
 
-def may_be_deep(text: str) -> bool:
-    return len(text) > MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH
+NO_OBJECT, TOO_DEEP = Fault.NO_OBJECT, Fault.TOO_DEEP
 
 
-def is_too_deep(record: Any) -> bool:
+def _may_be_deep(text: str) -> bool:
+    """Far quicker than a walk through the record. Brackets within strings count too, hence the margin."""
+    if len(text) <= 2 * MAX_DEPTH:
+        return False
+    steps = text.encode(errors="replace").translate(_STEPS, _NO_BRACKETS)
+    return len(steps) > 2 * MAX_DEPTH and np.frombuffer(steps, np.int8).cumsum().max() > MAX_DEPTH // 2
+
+
+def _is_too_deep(record: Any) -> bool:
     level = [record]
     for _ in range(MAX_DEPTH + 1):
         if not (level := [each for each in level if isinstance(each, dict | list)]):
             return False
         level = [inner for each in level for inner in (each.values() if isinstance(each, dict) else each)]
     return True
+
+
+def records_on(line: str) -> list[Any]:
+    """`cat` leaves two on a line where a file lacks its last line end. An array stands for its items."""
+    line, at, records = line.strip().removeprefix("\ufeff"), 0, list[Any]()
+    while at < len(line) and (at == 0 or line[at] == "{"):
+        try:
+            record, end = DECODER.raw_decode(line, at)
+        except ValueError:
+            return [*records, NO_OBJECT]
+        except RecursionError:
+            return [*records, TOO_DEEP]
+        if _may_be_deep(line) and _is_too_deep(record):
+            records.append(TOO_DEEP)
+        elif isinstance(record, list) and all(isinstance(each, dict) for each in record):
+            records += record
+        else:
+            records.append(record)
+        at = end if end == len(line) else _past_spaces(line, end)
+    return records
+
+
+def _past_spaces(text: str, at: int) -> int:
+    return _BETWEEN.match(text, at).end()  # type: ignore[union-attr]
 
 
 def first_line(file: InputFile) -> str:
@@ -64,9 +105,17 @@ class _Window:
     def __init__(self, file: InputFile, text: IO[str]) -> None:
         self._file, self._text, self._first_line = file, text, 1
         self.buffer, self.at, self.passed = "", 0, 0
+        # A place in the buffer, and the line ends before it.
+        self._counted = (0, 0)
 
     def line_of(self, position: int) -> int:
-        return self._first_line + self.buffer.count("\n", 0, position)
+        start, lines = self._counted
+        return self._first_line + lines + self.buffer.count("\n", start, position)
+
+    def line(self) -> int:
+        """Of the next record. Line ends are counted once, however often it is asked."""
+        self._counted = (self.at, self.line_of(self.at) - self._first_line)
+        return self.line_of(self.at)
 
     def place(self) -> str:
         return f"{self._file.path}, line {self.line_of(self.at):,},"
@@ -77,17 +126,29 @@ class _Window:
         if more := self._text.read(max(_CHUNK, len(self.buffer) - self.at)):
             more = self._file.check_decoded(more, self.line_of(len(self.buffer)))
             self._first_line, self.passed = self.line_of(self.at), self.passed + self.at
-            self.buffer, self.at = self.buffer[self.at :] + more, 0
+            self.buffer, self.at, self._counted = self.buffer[self.at :] + more, 0, (0, 0)
         return bool(more)
 
     def next_character(self) -> str:
         """Past spaces and commas. Empty at the file's end."""
         while True:
-            self.at = _BETWEEN.match(self.buffer, self.at).end()  # type: ignore[union-attr]
+            self.at = _past_spaces(self.buffer, self.at)
             if self.at < len(self.buffer) or not self.widen():
                 return self.buffer[self.at : self.at + 1]
 
-    def take(self, checks_depth: bool) -> Any:
+    def _skip(self) -> None:
+        """Past a value that is too deep to parse, by counting its brackets."""
+        while True:
+            depth = 0
+            for mark in _BRACKET.finditer(self.buffer, self.at):
+                depth += (mark[0] in "[{") - (mark[0] in "]}")
+                if not depth:
+                    self.at = mark.end()
+                    return
+            if not self.widen():
+                raise InputError(f"{self.place()} is not valid JSON: a record is never closed.")
+
+    def take(self) -> Any:
         while True:
             try:
                 record, end = DECODER.raw_decode(self.buffer, self.at)
@@ -102,29 +163,28 @@ class _Window:
             except ValueError as error:
                 raise InputError(f"{self.place()} is not valid JSON: {str(error).split(':')[0]}.") from None
             except RecursionError:
-                raise too_deep(self.place()) from None
+                self._skip()
+                return TOO_DEEP
             if end - self.at > MAX_RECORD_CHARACTERS:
                 raise self._file.too_long(self.line_of(self.at))
             if isinstance(record, dict) or end < len(self.buffer) - _LONGEST_TOKEN or not self.widen():
                 break
-        if checks_depth and may_be_deep(self.buffer[self.at : end]) and is_too_deep(record):
-            raise too_deep(self.place())
+        if _may_be_deep(self.buffer[self.at : end]) and _is_too_deep(record):
+            record = TOO_DEEP
         self.at = end
         return record
 
 
-def records_across_lines(file: InputFile, checks_depth: bool = False) -> Iterator[Any]:
-    """One at a time, so that an array may be larger than memory."""
+def records_across_lines(file: InputFile) -> Iterator[tuple[int, Any]]:
+    """Each with the number of its first line. One at a time, so that an array may be larger than memory."""
     file.cut_short, open_arrays = False, 0
     with file.text() as text:
         window = _Window(file, text)
         while mark := window.next_character():
-            if mark == "[" or (mark == "]" and open_arrays):
+            if (mark == "[" and open_arrays < _MOST_OPEN_ARRAYS) or (mark == "]" and open_arrays):
                 open_arrays, window.at = open_arrays + (1 if mark == "[" else -1), window.at + 1
-                if open_arrays > MAX_DEPTH:
-                    raise too_deep(window.place())
                 continue
-            yield window.take(checks_depth)
+            yield window.line(), window.take()
             if window.passed + window.at > file.characters:
                 file.cut_short = True
                 return

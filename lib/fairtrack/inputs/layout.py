@@ -1,6 +1,6 @@
 """What a format learns from the start of a file: enough to read it, and all like it."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
@@ -18,6 +18,19 @@ Row = Sequence[str | None]
 RAW = "raw"
 _BATCH_ROWS = 10_000
 
+# The fields that hold a post's text. The second is the text that an audit reads without being asked to.
+TEXT_FIELDS = ("text", "post")
+# Marks are columns that a tool's posts have beside the fields. One is not null where the text is cut short,
+# and the other is the id of the first version of a post that is an edit.
+CUT, FIRST_ID = "cut", "first_id"
+
+
+def marks_for(fields: Mapping[str, str]) -> tuple[str, ...]:
+    """Those that apply where these fields are read, by their usual names, from a file of tweets."""
+    if all(fields.get(name) != "text" for name in TEXT_FIELDS):
+        return ()
+    return (CUT, FIRST_ID) if fields.get("id") == "id" else (CUT,)
+
 
 @dataclass(frozen=True, kw_only=True)
 class Layout:
@@ -25,6 +38,8 @@ class Layout:
 
     # Whether a second read costs so little that keeping the rows would not pay.
     cheap_to_reread = False
+    # Whether all its records have the same columns.
+    is_table = True
 
     # Where each field stands in a record: its number, or its keys.
     positions: Mapping[str, Any] = field(hash=False)
@@ -34,10 +49,15 @@ class Layout:
     native: bool = False
     # The fields not seen in this file, each with the message to give if no other file has it.
     absent: Mapping[str, str] = field(default_factory=dict, compare=False)
+    # Whether it has only errors, or is an empty page, and so cannot be expected to have any column.
+    is_void: bool = field(default=False, compare=False)
     # Where the file says how many rows it has.
     known_rows: int = field(default=0, compare=False)
     # How many tasks can share the file, where Spark's count of partitions would overstate it.
     parallel_parts: int | None = field(default=None, compare=False)
+    # Turns a table of what a collection tool wrote into the fields' values, and the `marks` that it has.
+    mend: Callable[[pa.Table], pa.Table] | None = None
+    marks: tuple[str, ...] = ()
 
     def rows(self, file: InputFile) -> Iterator[Row]:
         raise NotImplementedError
@@ -50,8 +70,18 @@ class Layout:
             yield table.append_column("source", pa.repeat(file.path, len(table)))
             is_full = len(table) == _BATCH_ROWS
 
+    def read(self, file: InputFile, names: list[str]) -> Iterator[pa.Table]:
+        return (finished(table, self.mend, names) for table in self.tables(file))
+
     def broken_row(self, record: str) -> Row:
         return [*(None for _ in self.positions), record]
+
+
+def finished(table: pa.Table, mend: Callable[[pa.Table], pa.Table] | None, names: list[str]) -> pa.Table:
+    """With these columns. A mark that it lacks is null."""
+    table = mend(table) if mend else table
+    nothing = pa.nulls(len(table), pa.string())
+    return pa.table([table[name] if name in table.column_names else nothing for name in names], names)
 
 
 def table_of(names: list[str], rows: Iterable[Row]) -> pa.Table:

@@ -1,7 +1,7 @@
 """From rows to posts: one for each id."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
 from pyspark.sql import DataFrame
@@ -10,7 +10,8 @@ from pyspark.sql import functions as F
 from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rejects
-from fairtrack.inputs.repeats import check_repeats, repeats_query
+from fairtrack.inputs.layout import CUT, FIRST_ID
+from fairtrack.inputs.repeats import check_repeats, repeats_query, warn_of_cut_texts, with_edits
 from fairtrack.inputs.rows import Rows
 from fairtrack.runtime import progress
 from fairtrack.runtime.engines import SparkEngine
@@ -35,13 +36,17 @@ class Posts:
 @contextmanager
 def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
     """The frames rest on caches, which last until the block ends."""
-    rows = source.for_many_passes()
-    hashed = rows.where(f"{rejects.UNUSABLE} IS NULL").withColumn("hash", F.xxhash64("id"))
-    census = _census(rows, source).persist()
-    suspects = census.where("hash IS NOT NULL").select("hash")
-    try:
+    with SparkEngine() as engine, ExitStack() as caches:
+        rows = stored = source.for_many_passes()
+        caches.callback(stored.unpersist)
+        if FIRST_ID in rows.columns:
+            rows = engine.spark.table(with_edits(engine, engine.add(rows), "broken"))
+        hashed = rows.where(f"{rejects.UNUSABLE} IS NULL").withColumn("hash", F.xxhash64("id"))
+        census = engine.kept(_census(rows, source))
+        suspects = census.where("hash IS NOT NULL").select("hash")
         read, usable, repeated = _count(census, rows, source)
-        kept, left_out = hashed, rejects.rejected(rows, "read", rejects.UNUSABLE, "broken")
+        kept = hashed
+        left_out = rejects.rejected(_without_false_ids(rows), "read", rejects.UNUSABLE, "broken")
         if usable == read:
             # Spark would read the input once more to find nothing.
             left_out = left_out.limit(0)
@@ -51,15 +56,20 @@ def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
         if repeated:
             repeats = judge_repeats(hashed.join(suspects, "hash", "left_semi"), ["id"])
             if max_rejects < 1 and repeated > 1:
-                with SparkEngine() as engine:
-                    check_repeats(engine, engine.add(repeats), ["id"], read)
+                check_repeats(engine, engine.add(repeats), ["id"], read)
             chosen = repeats.where("reason IS NULL").drop("reason")
             kept = hashed.join(suspects, "hash", "left_anti").unionByName(chosen)
             left_out = left_out.unionByName(rejects.rejected(repeats, "read"))
-        yield Posts(_on_every_core(kept.drop("hash", "broken"), rows, source), left_out, read)
-    finally:
-        census.unpersist()
-        rows.unpersist()
+        if CUT in kept.columns:
+            warn_of_cut_texts(engine, engine.add(kept))
+        kept = kept.drop("hash", "broken", CUT, FIRST_ID)
+        yield Posts(_on_every_core(kept, stored, source), left_out, read)
+
+
+def _without_false_ids(rows: DataFrame) -> DataFrame:
+    """Where a record is broken, a piece of its text may stand in the place of its id."""
+    is_id = F.expr(f"{rejects.UNUSABLE} <> '{Reason.BROKEN}'") | F.col("id").rlike("^[0-9]+$")
+    return rows.withColumn("id", F.when(is_id, F.col("id")))
 
 
 def judge_repeats(rows: DataFrame, key: list[str], agreeing: Mapping[str, Reason] = _AGREEING) -> DataFrame:

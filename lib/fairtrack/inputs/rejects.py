@@ -17,7 +17,7 @@ DETAIL_LENGTH = 200
 # The user asked for these, or they lose no post and no label.
 NO_LOSS = (
     *(Reason.REPEATED, Reason.REPEATED_DIFFERENTLY, Reason.NOTICE, Reason.GROUP_NOT_KEPT),
-    *(Reason.OUTSIDE_PARENT, Reason.POST_LEFT_OUT, Reason.SOME_GROUPS),
+    *(Reason.OUTSIDE_PARENT, Reason.POST_LEFT_OUT, Reason.SOME_GROUPS, Reason.REMOVED, Reason.EDITED),
 )
 # Nor can these hide a gap: they are no labelled example of any group.
 NO_HIDDEN_ERROR = (
@@ -34,7 +34,10 @@ _TIMES_THE_OTHERS, _RISK = 2, 0.05
 # SQL for when a row is at fault, and why. These hold for any input.
 Fault = tuple[str, Reason]
 BROKEN: list[Fault] = [
-    *((f"broken = '{reason}'", reason) for reason in (Reason.ROUNDED_ID, Reason.NOTICE)),
+    *(
+        (f"broken = '{reason}'", reason)
+        for reason in (Reason.ROUNDED_ID, Reason.NOTICE, Reason.REMOVED, Reason.EDITED)
+    ),
     ("broken IS NOT NULL", Reason.BROKEN),
 ]
 
@@ -92,7 +95,7 @@ def describe(counts: Tally, rows: str = "rows") -> str:
 
 def example(broken: str) -> str:
     """The end of a message about an input that has no usable row."""
-    advice: dict[str, str] = {Reason.ROUNDED_ID: _ROUNDED_CURE, Reason.NOTICE: ""}
+    advice: dict[str, str] = {Reason.ROUNDED_ID: _ROUNDED_CURE, Reason.NOTICE: "", Reason.REMOVED: ""}
     return f"One of them: {broken[:DETAIL_LENGTH]!r}. {advice.get(broken, _BROKEN_CAUSE)}".strip()
 
 

@@ -4,12 +4,16 @@ Rows with the same id are copies of one post, and count once. A value that one c
 another. If they disagree on who wrote the post, its group, its label or its prediction, nobody can tell which
 is right, and all are left out. Otherwise the copy with the longest text is kept, since copies get cut short.
 The order of rows and files plays no part.
+
+An edit of a tweet has an id of its own. Of a tweet's versions, only the latest counts.
 """
 
 from collections.abc import Collection, Mapping, Sequence
 
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
+from fairtrack.inputs.layout import CUT, FIRST_ID
+from fairtrack.runtime import progress
 from fairtrack.runtime.engines import Engine, names
 
 _CONFLICTS = (
@@ -65,6 +69,39 @@ def repeats_query(
     return f"SELECT {', '.join(filled)}, CASE {' '.join(cases)} ELSE '{repeated}' END AS reason FROM {rows}"
 
 
+def with_edits(engine: Engine, rows: str, fault: str, others: Sequence[str] = ()) -> str:
+    """`rows`, with a reason in their column `fault` where a later version with the same `others` is there."""
+    columns = engine.columns(rows)
+    edits = f"{rows} WHERE {FIRST_ID} IS NOT NULL AND id IS NOT NULL AND {fault} IS NULL"
+    if FIRST_ID not in columns or engine.collect(f"SELECT 1 FROM {edits} LIMIT 1").empty:
+        return rows
+    # A later tweet has a larger id.
+    age, key = "lpad(id, 30, '0')", names([FIRST_ID, *others])
+    same = [f"coalesce(r.{FIRST_ID}, r.id) = e.{FIRST_ID}"]
+    same += [f"r.`{name}` IS NOT DISTINCT FROM e.`{name}`" for name in others]
+    edited = f"coalesce(r.{fault}, CASE WHEN {age} < e.latest THEN '{Reason.EDITED}' END) AS {fault}"
+    values = ", ".join(edited if name == fault else f"r.`{name}`" for name in columns)
+    return engine.view(
+        f"""SELECT /*+ BROADCAST(e) */ {values} FROM {rows} AS r
+        LEFT JOIN (SELECT {key}, max({age}) AS latest FROM {edits} GROUP BY {key}) AS e
+        ON {" AND ".join(same)}"""
+    )
+
+
+def warn_of_cut_texts(engine: Engine, rows: str, is_kept: str = "true") -> None:
+    """Those of which no copy is whole. Leaving them out would leave only the short posts."""
+    if CUT not in engine.columns(rows):
+        return
+    counts = engine.collect(f"SELECT count({CUT}) AS cut, count(*) AS n FROM {rows} WHERE {is_kept}")
+    cut, kept = counts.iloc[0]
+    if cut:
+        progress.warn(
+            f"{cut:,} of {kept:,} tweets ({cut / kept:.1%}) are cut short, and the input lacks their whole "
+            "text. They count with the text that is there. To get the whole, collect with "
+            "tweet_mode=extended, or in v2 with the field note_tweet and the referenced tweets."
+        )
+
+
 def with_repeats(
     engine: Engine,
     rows: str,
@@ -73,6 +110,7 @@ def with_repeats(
     repeated: Reason = Reason.REPEATED,
 ) -> str:
     """`rows` with a `reason`: their own `fault`, or else that they repeat another. A null id repeats none."""
+    rows = with_edits(engine, rows, "fault", key[1:])
     can_repeat = f"fault IS NULL AND `{key[0]}` IS NOT NULL"
     # The windows sort every row, and most inputs have no repeat.
     twice = f"SELECT 1 FROM {rows} WHERE {can_repeat} GROUP BY {names(key)} HAVING count(*) > 1 LIMIT 1"

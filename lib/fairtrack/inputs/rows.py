@@ -17,9 +17,11 @@ import pyarrow as pa
 from fairtrack.core.errors import EmptyInput, InputError
 from fairtrack.inputs.decoding import UNPACKERS, InputFile
 from fairtrack.inputs.formats import FORMATS
-from fairtrack.inputs.layout import RAW, Layout
+from fairtrack.inputs.late_keys import with_late_key
+from fairtrack.inputs.layout import RAW, Layout, finished
 from fairtrack.inputs.source import Fields, MissingColumn, Source, check_size, find_files, format_of
 from fairtrack.inputs.tidying import tidy
+from fairtrack.inputs.tool_tables import inspect_with, reading_of
 from fairtrack.inputs.typed import pandas_rows
 from fairtrack.inputs.workbooks import SeveralSheets
 from fairtrack.runtime.session import launch
@@ -69,14 +71,19 @@ def open_rows(data: Data, fields: Fields, missing: Sequence[str] = (), counted: 
     if isinstance(data, Source):
         return _open_files(data, fields, CHECKED_CHARACTERS, missing, counted)
     if isinstance(data, pd.DataFrame):
-        table = tidy(pandas_rows(data, fields), fields, missing)
+        read, mend, marks = reading_of(column_names(data), fields)
+        table = finished(pandas_rows(data, read), mend, [*fields, *marks, "source", "broken"])
+        table = tidy(table, fields, missing)
         return Rows("the DataFrame", None, lambda: _to_spark(table, counted), load=lambda: table)
     # Whoever holds one of Spark's has imported PySpark.
     if "pyspark.sql" not in sys.modules or not isinstance(data, sys.modules["pyspark.sql"].DataFrame):
         raise InputError(f"Expected a Spark or pandas DataFrame, but got a {type(data).__name__}.")
     from fairtrack.inputs import spark_columns, spark_readers
 
-    rows = spark_columns.tidy(spark_readers.read_frame(data, fields, counted), fields, missing)
+    read, mend, marks = reading_of(column_names(data), fields)
+    rows = spark_readers.read_frame(data, read, counted)
+    rows = spark_readers.mended(rows, mend, [*fields, *marks, "source", "broken"])
+    rows = spark_columns.tidy(rows, fields, missing)
     return Rows("the DataFrame", None, lambda: rows)
 
 
@@ -95,10 +102,11 @@ def open_with_features(
     return replace(rows, scan=scan, load=None)
 
 
-def has_column(data: Data, column: str) -> bool:
+def has_column(data: Data, column: str, anywhere: bool = True) -> bool:
+    """Unless `anywhere`, a JSON key counts only near the start of a file."""
     try:
         if isinstance(data, Source):
-            _open_files(data, {"column": column}, 0)
+            _open_files(data, {"column": column}, 0, anywhere=anywhere)
         else:
             open_rows(data.head(0) if isinstance(data, pd.DataFrame) else data, {"column": column})
     except MissingColumn:
@@ -140,7 +148,8 @@ def _layouts(source: Source, files: list[File], fields: Fields, checked_characte
     for file in files:
         name = file.path[len(folder) + 1 :] if len(files) > 1 else ""
         inspect = resolve_name(format_of(file.path, source).inspect)
-        if layout := inspect(InputFile(file.path, source.encoding, budget, name), source, fields):
+        start = InputFile(file.path, source.encoding, budget, name)
+        if layout := inspect_with(inspect, start, source, fields):
             layouts[file.path] = layout
             if not layout.native:
                 check_size(file)
@@ -149,29 +158,39 @@ def _layouts(source: Source, files: list[File], fields: Fields, checked_characte
     return layouts
 
 
+def _absence(layouts: dict[str, Layout], field: str) -> str | None:
+    """Every file must have the id and the text, and some file any other field. An empty page has no say."""
+    telling = [layout for layout in layouts.values() if not layout.is_void] or layouts.values()
+    absences = [layout.absent.get(field) for layout in telling]
+    return next(filter(None, absences), None) if all(absences) or field in ("id", "text") else None
+
+
 def _open_files(
     source: Source,
     fields: Fields,
     checked_characters: int,
     missing: Sequence[str] = (),
     counted: bool = False,
+    anywhere: bool = True,
 ) -> Rows:
     files = find_files(source)
     layouts = _layouts(source, files, fields, checked_characters)
     for field in fields:
-        absences = [layout.absent.get(field) for layout in layouts.values()]
-        if all(absences) or (field in ("id", "text") and any(absences)):
-            raise MissingColumn(next(filter(None, absences)))
+        if _absence(layouts, field) and anywhere:
+            layouts = with_late_key(layouts, field, fields[field], source.encoding)
+        if message := _absence(layouts, field):
+            raise MissingColumn(message)
 
     loadable = _is_small(files) and sum(layout.known_rows for layout in layouts.values()) <= SMALL_ROWS
     launch.small_inputs.add(loadable)
-    name, columns = ", ".join(source.path), [*fields, "source", "broken"]
+    marks = sorted({mark for layout in layouts.values() for mark in layout.marks})
+    name, columns = ", ".join(source.path), [*fields, *marks, "source", "broken"]
 
     def load() -> pa.Table:
         tables = (
-            table.select(columns)
+            table
             for path, layout in layouts.items()
-            for table in layout.tables(InputFile(path, source.encoding))
+            for table in layout.read(InputFile(path, source.encoding), columns)
         )
         return tidy(pa.concat_tables(tables), fields, missing)
 
@@ -183,12 +202,18 @@ def _open_files(
         check_executors_read(name, {file.path: file.size for file in files})
         return None
 
+    @cache
+    def surveyed() -> dict[str, Layout]:
+        from fairtrack.inputs import spark_json
+
+        return spark_json.surveyed(layouts, source.encoding)
+
     def scan() -> "DataFrame":
         from fairtrack.inputs import spark_columns, spark_readers
 
         if (table := only_on_driver()) is not None:
             return spark_readers.read_table(table, counted)
-        rows = spark_readers.read_files(layouts, source.encoding, columns, counted)
+        rows = spark_readers.read_files(surveyed(), source.encoding, columns, counted)
         return spark_columns.tidy(rows, fields, missing)
 
     parts = [layout.parallel_parts for layout in layouts.values()]

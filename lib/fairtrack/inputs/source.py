@@ -13,6 +13,7 @@ from fairtrack.core.options import Option
 from fairtrack.core.settings import Names, Settings
 from fairtrack.inputs.decoding import UNPACKERS
 from fairtrack.inputs.formats import BY_ENDING, FORMATS, Format
+from fairtrack.inputs.tools.academictwitter import without_parts
 from fairtrack.storage.file import File
 from fairtrack.storage.files import absolute, file_system, is_uri
 
@@ -86,7 +87,7 @@ def find_files(source: Source) -> list[File]:
             raise InputError(
                 f"{path}: Spark cannot read a file whose name starts with _ or . or has a colon. Rename it."
             )
-    return list(files.values())
+    return without_parts(list(files.values()))
 
 
 def _is_bookkeeping(path: str, named: set[str]) -> bool:

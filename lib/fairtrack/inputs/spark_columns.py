@@ -10,10 +10,11 @@ from pyspark.sql.types import ArrayType, DataType, MapType, StructType
 
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs.labels import TRUTH, WHOLE_NUMBER, canonical_labels
-from fairtrack.inputs.layout import Keys
+from fairtrack.inputs.layout import TEXT_FIELDS, Keys
 from fairtrack.inputs.missing import ID_FIELDS, NO_AUTHOR, declared_missing
 from fairtrack.inputs.source import Fields, find_column
 from fairtrack.inputs.tidying import ROUNDED_ID, SPACES, WHOLE_ID, fields_to_trim
+from fairtrack.inputs.tools.reddit import REMOVED
 from fairtrack.inputs.typed import EXACT_BELOW
 
 
@@ -42,6 +43,10 @@ def tidy(rows: DataFrame, fields: Fields, missing: Sequence[str]) -> DataFrame:
     if words := declared_missing(fields, missing):
         absent = {field: F.lower(F.trim(field)).isin(words[field]) for field in words}
         rows = rows.withColumns({field: F.when(~absent[field], F.col(field)) for field in words})
+    for field in fields.keys() & TEXT_FIELDS:
+        is_gone = F.col(field).startswith("[") & F.col(field).rlike(REMOVED)
+        broken = F.coalesce("broken", F.when(is_gone, Reason.REMOVED))
+        rows = rows.withColumns({"broken": broken, field: F.when(~is_gone, F.col(field))})
     if "author" in fields:
         rows = rows.withColumn("author", F.when(~F.col("author").isin(*NO_AUTHOR), F.col("author")))
     for field in ID_FIELDS:

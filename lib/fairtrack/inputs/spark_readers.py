@@ -4,7 +4,7 @@ Every frame has a string column for each field, `source` and `broken`, as `Layou
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import reduce
 
 import pyarrow as pa
@@ -12,16 +12,13 @@ from pyspark import StorageLevel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 from pyspark.sql.pandas.types import from_arrow_type
-from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 
 from fairtrack.core.errors import InputError
-from fairtrack.core.reasons import Reason
-from fairtrack.inputs import collectors, twitteraae
+from fairtrack.inputs import spark_json, twitteraae
 from fairtrack.inputs.decoding import InputFile
 from fairtrack.inputs.delimited import Delimited
 from fairtrack.inputs.json_files import Json
-from fairtrack.inputs.layout import Keys, Layout, Row, table_of
-from fairtrack.inputs.missing import ID_FIELDS
+from fairtrack.inputs.layout import Layout, finished
 from fairtrack.inputs.source import Fields, is_remote
 from fairtrack.inputs.spark_columns import as_text, nested
 from fairtrack.inputs.typed import Parquet
@@ -50,6 +47,7 @@ def read_files(layouts: Mapping[str, Layout], encoding: str, names: list[str], c
             frames.append(_with_copies(_read_delimited(layout, uris, encoding), counted))
         else:
             raise TypeError(f"Spark has no reader for {layout}")
+        frames[-1] = mended(frames[-1], layout.mend, names)
     frames += [_with_copies(frame, counted) for frame in _read_in_python(for_python, encoding, names)]
     return reduce(lambda rows, more: rows.unionByName(more), frames)
 
@@ -113,8 +111,8 @@ def _read_in_python(layouts: Mapping[str, Layout], encoding: str, names: list[st
             file = InputFile(
                 on_disk(path) if path.startswith("file:") else path, encoding, content=task["content"]
             )
-            for table in layouts[path].tables(file):
-                yield from table.select(names).to_batches()
+            for table in layouts[path].read(file, names):
+                yield from table.to_batches()
 
     spark = spark_session()
     if local := sum(not is_remote(path) for path in paths):
@@ -187,82 +185,22 @@ def _cell(layout: Delimited, position: int) -> Column:
 
 
 def _read_json(layout: Json, uris: list[str], encoding: str) -> DataFrame:
-    if layout.wrapped:
-        return _parse_in_python(layout, spark_session().read.text(uris))
-    reader = spark_session().read.schema(_json_schema(layout))
-    reader = reader.options(columnNameOfCorruptRecord=_CORRUPT, allowSingleQuotes=False)
-    if encoding != "utf-8":
-        reader = reader.options(encoding=_java_charset(encoding), lineSep="\n")
-    values = {}
-    for name, keys in layout.positions.items():
-        # Python writes NaN for a missing value, and Spark reads that as these five characters.
-        value = F.nullif(_usual_value(keys) if isinstance(keys, str) else nested(keys), F.lit('"NaN"'))
-        values[name] = _whole_id(value) if name in ID_FIELDS else value
-    # Replacing decodes the record, so that bytes that are not UTF-8 do not reach a table.
-    broken = F.regexp_replace(_CORRUPT, "\0", "")
-    if layout.collected:
-        is_notice = F.coalesce(*values.values()).isNull() & F.coalesce(*collectors.NOTICES).isNotNull()
-        broken = F.coalesce(broken, F.when(is_notice, Reason.NOTICE))
-    return _select(reader.json(uris), values, _source(), broken)
+    if layout.in_python:
+        return spark_json.parsed_in_python(layout, uris, encoding, _source())
+    records, values, broken = spark_json.parsed(layout, uris, _java_charset(encoding))
+    return _select(records, values, _source(), broken)
 
 
-def _json_schema(layout: Json) -> StructType:
-    paths: list[Keys] = []
-    for keys in layout.positions.values():
-        paths += collectors.USUAL[keys] if isinstance(keys, str) else [keys]
-    if layout.collected:
-        paths += [(key,) for key in collectors.NOTICES]
-    if "text" not in layout.positions.values():
-        return _struct_of([*paths, (_CORRUPT,)])
-    reference = _struct_of([("type",), *collectors.REFERENCED_TEXT])
-    schema = _struct_of([*paths, *collectors.RETWEETED_TEXT])
-    return schema.add(collectors.REFERENCES, ArrayType(reference)).add(_CORRUPT, "string")
-
-
-def _struct_of(paths: list[Keys]) -> StructType:
-    """Strings throughout, so that a 64-bit id keeps every digit."""
-    fields = []
-    for key in dict.fromkeys(path[0] for path in paths):
-        below = [path[1:] for path in paths if path[0] == key and path[1:]]
-        fields.append(StructField(key, _struct_of(below) if below else StringType()))
-    return StructType(fields)
-
-
-def _usual_value(name: str) -> Column:
-    """As `collectors.usual_value`."""
-    own = F.coalesce(*map(nested, collectors.USUAL[name]))
-    if name != "text":
-        return own
-    passed_on = F.get(F.filter(collectors.REFERENCES, lambda each: each["type"] == "retweeted"), 0)
-    retweeted = map(nested, collectors.RETWEETED_TEXT)
-    whole = F.coalesce(*retweeted, passed_on["note_tweet"]["text"], passed_on["text"])
-    mark = F.coalesce(F.regexp_extract(own, collectors.RETWEET_MARK, 0), F.lit(""))
-    return F.when(whole.isNull(), own).otherwise(F.concat(mark, whole))
-
-
-def _whole_id(value: Column) -> Column:
-    """Spark spells 12345678.0 as 1.2345678E7, which would pass for an id that has lost digits."""
-    number = F.when(value.contains("E") & value.rlike(r"^[0-9]\.[0-9]+E[0-9]+$"), value.cast("double"))
-    is_whole = (number < 2**53) & (number == F.rint(number))
-    return F.when(is_whole, number.cast("long").cast("string")).otherwise(value)
-
-
-def _parse_in_python(layout: Json, lines: DataFrame) -> DataFrame:
-    """Spark shares out the lines."""
-    names = [*layout.positions, "broken", "source"]
-
-    def rows_on(line: bytes) -> list[Row]:
-        try:
-            return layout.rows_on(line.decode())
-        except UnicodeError:
-            return [layout.broken_row(line.decode(errors="replace"))]
+def mended(rows: DataFrame, mend: Callable[[pa.Table], pa.Table] | None, names: list[str]) -> DataFrame:
+    """As `layout.finished`."""
+    names = [*names, "copies"] if "copies" in rows.columns else names
+    if not mend:
+        nothing = F.lit(None).cast("string")
+        return rows.select(*(name if name in rows.columns else nothing.alias(name) for name in names))
 
     @sending_errors
-    def parse(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    def mend_all(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
-            pairs = ((line.as_py(), source.as_py()) for line, source in zip(*batch.columns, strict=True))
-            rows = ([*row, source] for line, source in pairs for row in rows_on(line))
-            yield from table_of(names, rows).to_batches()
+            yield from finished(pa.Table.from_batches([batch]), mend, names).to_batches()
 
-    lines = lines.select(F.col("value").cast("binary"), _source().alias("source"))
-    return lines.mapInArrow(parse, _strings(names))
+    return rows.mapInArrow(mend_all, _strings(names).replace("`copies` string", "`copies` long"))

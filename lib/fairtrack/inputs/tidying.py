@@ -6,9 +6,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from fairtrack.core.reasons import Reason
-from fairtrack.inputs.layout import RAW
+from fairtrack.inputs.layout import RAW, TEXT_FIELDS
 from fairtrack.inputs.missing import ID_FIELDS, NO_AUTHOR, declared_missing
 from fairtrack.inputs.source import INVISIBLE, Fields
+from fairtrack.inputs.tools.reddit import REMOVED
 
 SPACES = " \t\r\n\0\u00a0\u202f\u3000" + INVISIBLE
 # A spreadsheet saves a tweet's id as 1.23457E+18, and different posts would pass for repeats.
@@ -30,6 +31,10 @@ def tidy(rows: pa.Table, fields: Fields, missing: Sequence[str]) -> pa.Table:
     for field, words in declared_missing(fields, missing).items():
         absent = pc.is_in(pc.utf8_lower(pc.utf8_trim(columns[field], " ")), pa.array(words))
         columns[field] = pc.if_else(absent, None, columns[field])
+    for field in fields.keys() & TEXT_FIELDS:
+        is_gone = pc.match_substring_regex(columns[field], REMOVED)
+        columns["broken"] = pc.coalesce(columns["broken"], pc.if_else(is_gone, Reason.REMOVED, None))
+        columns[field] = pc.if_else(is_gone, None, columns[field])
     if "author" in fields:
         authors = columns["author"]
         columns["author"] = pc.if_else(pc.is_in(authors, pa.array(NO_AUTHOR)), None, authors)

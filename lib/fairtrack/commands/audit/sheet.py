@@ -61,7 +61,7 @@ def read_columns(data: Data, fields: dict[str, str]) -> pd.DataFrame:
 
 def design_of(data: Data) -> Design | None:
     """None if it is no such sheet. Rounds of one sheet may be read together, and the latest then counts."""
-    if not has_column(data, DESIGN):
+    if not has_column(data, DESIGN, anywhere=False):
         return None
     cells = read_columns(data, {"design": DESIGN}).query("broken.isna()")["design"].dropna().unique()
     try:
@@ -81,9 +81,9 @@ def design_of(data: Data) -> Design | None:
 
 def is_sheet(data: Data) -> bool:
     """The first release wrote no design, and its sheets are known by the order of their columns."""
-    if has_column(data, DESIGN):
+    if has_column(data, DESIGN, anywhere=False):
         return True
-    if not all(has_column(data, name) for name in ("row", "id", "label", "weight")):
+    if not all(has_column(data, name, anywhere=False) for name in ("row", "id", "label", "weight")):
         return False
     names = [name for name in map(plain_name, column_names(data)) if name in OWN_COLUMNS and name != "text"]
     return names[:4] == ["row", "id", "label", "weight"]

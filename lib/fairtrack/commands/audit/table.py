@@ -25,7 +25,7 @@ from fairtrack.inputs.groups import (
     regrouped_view,
 )
 from fairtrack.inputs.numbers import number
-from fairtrack.inputs.repeats import AT_ODDS, IDS_RESTART, check_repeats, with_repeats
+from fairtrack.inputs.repeats import AT_ODDS, IDS_RESTART, check_repeats, warn_of_cut_texts, with_repeats
 from fairtrack.inputs.rows import Data, Rows, has_column, open_rows
 from fairtrack.runtime import progress
 from fairtrack.runtime.batches import of_texts
@@ -78,6 +78,11 @@ class Table:
                 f"CAST(NULL AS string) AS {name}" for name in _COLUMNS if name not in engine.columns(rows)
             ]
             rows = engine.view(f"SELECT {', '.join(['*', *absent])} FROM {rows}")
+            if self._described and not (self.tagger or self.classifier):
+                # The groups and the answers are in the input, so a row counts although its text is gone.
+                others = names(name for name in engine.columns(rows) if name != "broken")
+                broken = f"nullif(broken, '{Reason.REMOVED}') AS broken"
+                rows = engine.view(f"SELECT {others}, {broken} FROM {rows}")
             if self.is_sheet:
                 guarded = self.fields.keys() - {"text", UNNAMED_TEXT}
                 values = (
@@ -195,6 +200,7 @@ class Table:
             counts.warnings.append(
                 f"The rows in other languages still count in the gaps by {listing(others)}."
             )
+        warn_of_cut_texts(engine, judged, "reason IS NULL")
         rejects.review(counts, most, excused)
 
     def _why_ids_repeat(self, engine: Engine, judged: str) -> str:
