@@ -19,7 +19,10 @@ TWARC_OPTIONS = {
     "default.csv": [],
     "json-text.csv": ["--json-encode-text"],
     "json-all.csv": ["--json-encode-all"],
-    "narrow-json.csv": ["--json-encode-text", "--output-columns", "id,text,author_id,created_at"],
+}
+NARROW = {
+    "narrow.csv": ["--output-columns", "id,text"],
+    "narrow-json.csv": ["--output-columns", "id,text", "--json-encode-text"],
 }
 
 
@@ -223,6 +226,6 @@ def _run_twarc(one_page, name, options):
 
 
 if __name__ == "__main__":
-    for table, its_options in TWARC_OPTIONS.items():
+    for table, its_options in (TWARC_OPTIONS | NARROW).items():
         _run_twarc(page(POSTS), table, its_options)
     _run_twarc(page(POSTS) | {"data": edits()}, "edits.csv", [])

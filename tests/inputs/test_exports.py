@@ -21,7 +21,7 @@ from fairtrack.inputs.source import Source
 from fairtrack.inputs.times import read_times
 from fairtrack.text.tweets import tokenize_all
 
-from .exports import POSTS, TWARC, edits, exports, lines, page, v1, v2
+from .exports import NARROW, POSTS, TWARC, edits, exports, lines, page, v1, v2
 
 FIELDS = {"id": "id", "text": "text", "author": "author", "time": "created_at"}
 TOOLS = sorted({name.partition("/")[0] for name in exports()})
@@ -59,6 +59,14 @@ def test_spark_reads_every_tool_as_the_driver_does(folder, read):
 def test_twarcs_table_gives_the_very_texts_in_a_frame_too(name):
     frame = pd.read_csv(TWARC / name, dtype=str)
     assert open_rows(frame, FIELDS).load()["text"].to_pylist() == TEXTS.to_pylist()
+
+
+@pytest.mark.parametrize("name", NARROW)
+def test_twarcs_table_with_no_column_to_know_it_by(open_path, name):
+    rows = open_path(TWARC / name).load().combine_chunks()
+    assert rows["id"].to_pylist() == [post.id for post in POSTS]
+    texts = pa.array([(post.original or post).text for post in POSTS])
+    assert tokenize_all(rows["text"].chunk(0)) == tokenize_all(texts)
 
 
 def test_a_backslash_in_another_table_stays(tmp_path, write, open_path):
@@ -138,7 +146,8 @@ def stream(tmp_path_factory, write):
     answers = {"sick": "yes", "answer": "yes", "site": "a"}
     records = [*edits(), *CUT, *WHOLE, *({"id": key, "text": text} for key, text in GONE)]
     records[-1] |= {"sick": "no", "answer": "no", "site": "b"}
-    return write(tmp_path_factory.mktemp("stream"), {"a.jsonl": lines(answers | each for each in records)})
+    folder = write(tmp_path_factory.mktemp("stream"), {"a.jsonl": lines(answers | each for each in records)})
+    return Source(path=[str(folder)])
 
 
 def left_out(out):
@@ -166,7 +175,7 @@ def test_an_audit_that_needs_no_text_counts_a_row_whose_text_is_gone(stream, tmp
 
 
 def test_edited_removed_and_cut_posts_in_tag(spark, cli, stream, tagger, tmp_path, open_path):
-    assert cli("tag", stream, "--tagger", tagger, "--out", tmp_path).status == 0
+    assert cli("tag", *stream.path, "--tagger", tagger, "--out", tmp_path).status == 0
     assert [each for each in left_out(tmp_path) if each[1] != Reason.OTHER_LANGUAGE] == LEFT_OUT
     assert N_CUT in warnings_in(tmp_path)
     frame = spark.createDataFrame(pd.read_csv(TWARC / "edits.csv", dtype=str).fillna(""))
@@ -190,7 +199,7 @@ def test_the_latest_version_that_is_there_counts(tmp_path, write, seed):
             )
     draw.shuffle(tweets)
     write(tmp_path, {"a.jsonl": lines(tweets)})
-    assert set(fairtrack.sample(tmp_path, size=100, group="site")["id"]) == latest
+    assert set(fairtrack.sample(Source(path=[str(tmp_path)]), size=100, group="site")["id"]) == latest
 
 
 # Each follows more plain records than the driver looks at.

@@ -144,18 +144,18 @@ def inspect_with(inspect: Inspect, file: InputFile, source: Source, fields: Fiel
             layout = inspect(replace(file, characters=min(file.characters, _HEADER_CHARACTERS)), source, {})
         except InputError:
             raise missing from None
-        if not layout or reading_of(layout.columns, fields).fields == fields:
+        if not layout or _reading_in(file, layout, fields).fields == fields:
             raise
     if not layout or not layout.is_table:
         return layout
-    read, mend, marks = reading_of(layout.columns, fields, _has_quoted_ids(file, layout))
+    read, mend, marks = _reading_in(file, layout, fields)
     if read != fields:
         layout = inspect(file, source, read)
     return layout and replace(layout, mend=mend, marks=marks)
 
 
-def _has_quoted_ids(file: InputFile, layout: Layout) -> bool:
-    """twarc-csv's `--output-columns` may leave no name to know it by."""
-    if "id" not in layout.columns or ".csv" not in file.path.rpartition("/")[2].lower():
-        return False
-    return any(_QUOTED_ID.search(line) for line in islice(replace(file).lines(), 1, 2))
+def _reading_in(file: InputFile, layout: Layout, fields: Fields) -> Reading:
+    """twarc-csv's `--output-columns` may leave nothing to know it by but an id in JSON's quotes."""
+    may_be = "id" in layout.columns and ".csv" in file.path.rpartition("/")[2].lower()
+    is_twarc = may_be and any(map(_QUOTED_ID.search, islice(replace(file).lines(), 1, 2)))
+    return reading_of(layout.columns, fields, is_twarc)
