@@ -22,7 +22,7 @@ _BATCH_ROWS = 10_000
 TEXT_FIELDS = ("text", "post")
 # Marks are columns that a tool's posts have beside the fields. One is not null where the text is cut short,
 # and the other is the id of the first version of a post that is an edit.
-CUT, FIRST_ID = "cut", "first_id"
+CUT, FIRST_ID = "cut_text", "first_version"
 
 
 def marks_for(fields: Mapping[str, str]) -> tuple[str, ...]:

@@ -24,33 +24,46 @@ from fairtrack.runtime.session import spark_session
 from fairtrack.runtime.task_errors import sending_errors
 from fairtrack.storage.files import literal_uri
 
-_CORRUPT = "_fairtrack_corrupt"
+_CORRUPT, _ORIGINAL, _TEXT, _MAY_BE_NOTICE = (
+    f"_fairtrack_{each}" for each in ("corrupt", "original", "text", "notice")
+)
 _OF_A_TEXT = [*twitter.USUAL["text"], ("truncated",)]
+_OF_AN_ORIGINAL = [*_OF_A_TEXT, ("type",)]
 
 
-def parsed(layout: Json, uris: list[str], charset: str) -> tuple[DataFrame, dict[str, Column], Column]:
-    """The records by Spark's own parser, each field's value, and `broken`."""
+def parsed(layout: Json, uris: list[str], charset: str, source: Column) -> DataFrame:
+    """By Spark's own parser.
+
+    Each step names its values. One expression for them all would repeat its parts, and take long to plan.
+    """
     schema = _schema(layout)
     reader = spark_session().read.schema(schema)
     reader = reader.options(columnNameOfCorruptRecord=_CORRUPT, allowSingleQuotes=False)
     if charset != "UTF-8":
         reader = reader.options(encoding=charset, lineSep="\n")
-    is_whole, values = F.col(_CORRUPT).isNull(), {}
-    for name, keys in layout.positions.items():
-        value = _usual_value(keys, schema) if isinstance(keys, str) else _present(nested(keys))
-        # Spark keeps what it could parse of a broken record.
-        values[name] = F.when(is_whole, _whole_id(value) if name in ID_FIELDS else value)
+    records = reader.json(uris)
+    if "text" in layout.positions.values():
+        records = records.withColumn(_ORIGINAL, _original()).withColumn(
+            _TEXT, _of_original(twitter.USUAL["text"])
+        )
+    found = {
+        name: _usual_value(keys, schema) if isinstance(keys, str) else nested(keys)
+        for name, keys in layout.positions.items()
+    }
+    found[_MAY_BE_NOTICE] = F.coalesce(*collectors.NOTICES).isNotNull() if layout.collected else F.lit(False)
+    rows = records.select(
+        *(value.alias(name) for name, value in found.items()), _CORRUPT, source.alias("source")
+    )
+    # Spark keeps what it could parse of a broken record. It reads Python's NaN as these five characters.
+    is_whole = F.col(_CORRUPT).isNull()
+    rows = rows.withColumns(
+        {name: F.when(is_whole & (rows[name] != '"NaN"'), rows[name]) for name in layout.positions}
+    )
     length = F.length(F.btrim(F.regexp_replace(_CORRUPT, "\0", " "), F.lit(" \t\r\n")))
     broken = F.when(~is_whole, F.concat(F.lit("a line of "), length, F.lit(f" characters {NO_OBJECT.value}")))
-    if layout.collected:
-        is_notice = F.coalesce(*values.values()).isNull() & F.coalesce(*collectors.NOTICES).isNotNull()
-        broken = broken.when(is_notice, Reason.NOTICE)
-    return reader.json(uris), values, broken
-
-
-def _present(value: Column) -> Column:
-    """Python writes NaN for a missing value, and Spark reads that as these five characters."""
-    return F.nullif(value, F.lit('"NaN"'))
+    broken = broken.when(F.col(_MAY_BE_NOTICE) & F.coalesce(*layout.positions).isNull(), Reason.NOTICE)
+    values = (_whole_id(rows[name]).alias(name) if name in ID_FIELDS else name for name in layout.positions)
+    return rows.select(*values, "source", broken.alias("broken"))
 
 
 def _schema(layout: Json) -> StructType:
@@ -65,8 +78,10 @@ def _schema(layout: Json) -> StructType:
         paths += [(key,) for key in collectors.NOTICES]
     arrays = []
     if "text" in positions:
-        paths += [*_OF_A_TEXT, *((twitter.RETWEETED, *keys) for keys in _OF_A_TEXT)]
-        arrays.append(StructField(twitter.REFERENCES, ArrayType(_struct_of([("type",), *_OF_A_TEXT]))))
+        paths += [*_OF_A_TEXT, *((twitter.RETWEETED, *keys) for keys in _OF_AN_ORIGINAL)]
+        # With the same fields as the other original, and so with any that the user wants of that.
+        alike = _struct_of(sorted(paths))[twitter.RETWEETED].dataType
+        arrays.append(StructField(twitter.REFERENCES, ArrayType(alike)))
     if FIRST_ID in positions:
         paths.append(twitter.FIRST_VERSION)
         arrays.append(StructField(twitter.VERSIONS, ArrayType(StringType())))
@@ -82,40 +97,49 @@ def _struct_of(paths: list[Keys]) -> StructType:
     return StructType(fields)
 
 
-def _first(paths: list[Keys], within: Column | None = None) -> Column:
-    values = (nested(keys) if within is None else reduce(Column.getField, keys, within) for keys in paths)
-    return F.coalesce(*map(_present, values))
+def _first(paths: list[Keys]) -> Column:
+    return F.coalesce(*map(nested, paths))
+
+
+def _original() -> Column:
+    """The tweet that a retweet passes on, where the record has its text."""
+    retweeted, references = F.col(twitter.RETWEETED), F.col(twitter.REFERENCES)
+    referred = F.get(F.filter(references, lambda each: each["type"] == "retweeted"), 0)
+
+    def has_text(tweet: Column) -> Column:
+        return F.coalesce(
+            *(reduce(Column.getField, keys, tweet) for keys in twitter.USUAL["text"])
+        ).isNotNull()
+
+    with_text = F.get(F.filter(F.array(retweeted, referred), has_text), 0)
+    return F.when(retweeted.isNotNull() | references.isNotNull(), with_text)
+
+
+def _of_original(paths: list[Keys]) -> Column:
+    """Or of the tweet itself, where it has no original."""
+    of_other = _first([(_ORIGINAL, *keys) for keys in paths])
+    return F.when(F.col(_ORIGINAL).isNull(), _first(paths)).otherwise(of_other)
 
 
 def _usual_value(name: str, schema: StructType) -> Column:
     """As `collectors.usual_value`, of a tweet or of a record that no tool wrote."""
-    if name == "author" and isinstance(schema[name].dataType, StringType):
-        own = F.when(~F.col(name).startswith("{"), _present(F.col(name)))
-        others = [keys for keys in twitter.USUAL[name] if keys[0] != name]
-        return F.coalesce(own, _first(others), F.get_json_object(name, "$.id"))
+    text = F.col(_TEXT)
+    if name == "text":
+        mark = F.regexp_extract(_first(twitter.USUAL[name]), twitter.RETWEET_MARK, 0)
+        return F.when(F.col(_ORIGINAL).isNull(), text).otherwise(F.concat_ws("", mark, text))
+    if name == CUT:
+        is_marked = (_of_original([("truncated",)]) == "true") & _of_original([("full_text",)]).isNull()
+        looks_cut = text.contains("…") & text.rlike(twitter.CUT_TEXT)
+        return F.when(_of_original(twitter.WHOLE_TEXT).isNull() & (is_marked | looks_cut), "true")
     if name == FIRST_ID:
         own = _first(twitter.USUAL["id"])
         listed = F.when(F.array_contains(twitter.VERSIONS, own), F.get(twitter.VERSIONS, 0))
         return F.nullif(F.coalesce(listed, nested(twitter.FIRST_VERSION)), own)
-    if name not in ("text", CUT):
-        return _first(twitter.USUAL[name])
-    texts = twitter.USUAL["text"]
-    referred = F.get(F.filter(twitter.REFERENCES, lambda each: each["type"] == "retweeted"), 0)
-    original = F.when(_first(texts, F.col(twitter.RETWEETED)).isNotNull(), F.col(twitter.RETWEETED))
-    whole = F.coalesce(_first(texts, original), _first(texts, referred))
-    if name == CUT:
-        is_cut = F.when(original.isNotNull(), _is_cut(original)).when(whole.isNotNull(), _is_cut(referred))
-        return F.when(is_cut.otherwise(_is_cut(None)), "true")
-    mark = F.coalesce(F.regexp_extract(_first(texts), twitter.RETWEET_MARK, 0), F.lit(""))
-    is_own = F.col(twitter.RETWEETED).isNull() & F.col(twitter.REFERENCES).isNull()
-    return F.when(is_own | whole.isNull(), _first(texts)).otherwise(F.concat(mark, whole))
-
-
-def _is_cut(tweet: Column | None) -> Column:
-    text = _first(twitter.USUAL["text"], tweet)
-    is_marked = (_first([("truncated",)], tweet) == "true") & _first([("full_text",)], tweet).isNull()
-    looks_cut = text.contains("…") & text.rlike(twitter.CUT_TEXT)
-    return _first(twitter.WHOLE_TEXT, tweet).isNull() & (is_marked | looks_cut)
+    if name == "author" and isinstance(schema[name].dataType, StringType):
+        own = F.when(~F.col(name).startswith("{"), F.col(name))
+        others = [keys for keys in twitter.USUAL[name] if keys[0] != name]
+        return F.coalesce(own, _first(others), F.get_json_object(name, "$.id"))
+    return _first(twitter.USUAL[name])
 
 
 def _whole_id(value: Column) -> Column:

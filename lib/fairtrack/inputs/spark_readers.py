@@ -187,8 +187,7 @@ def _cell(layout: Delimited, position: int) -> Column:
 def _read_json(layout: Json, uris: list[str], encoding: str) -> DataFrame:
     if layout.in_python:
         return spark_json.parsed_in_python(layout, uris, encoding, _source())
-    records, values, broken = spark_json.parsed(layout, uris, _java_charset(encoding))
-    return _select(records, values, _source(), broken)
+    return spark_json.parsed(layout, uris, _java_charset(encoding), _source())
 
 
 def mended(rows: DataFrame, mend: Callable[[pa.Table], pa.Table] | None, names: list[str]) -> DataFrame:

@@ -30,6 +30,7 @@ _OBJECTS = {
     "author": ("user",),
     FIRST_ID: FIRST_VERSION[:1],
 }
+_FIRST_CHOICES = (("id", "id_str"), ("text", "full_text"), ("author", "author"), ("author", "author_id"))
 _ARRAYS = {"text": (REFERENCES,), FIRST_ID: (VERSIONS,)}
 
 
@@ -65,7 +66,8 @@ def _is_cut(tweet: Record) -> bool:
 
 def irregular_columns(tweet: Record) -> set[str]:
     """The usual columns that Spark cannot get from it, as it has, say, NaN where others have an object."""
-    return {
+    with_nan = {name for name, key in _FIRST_CHOICES if tweet.get(key) != tweet.get(key)}
+    return with_nan | {
         name
         for holders, kind in ((_OBJECTS, dict), (_ARRAYS, list))
         for name, keys in holders.items()
