@@ -40,6 +40,9 @@ CASES = {
     "arrays.jsonl": (f"[{A}]\n[]\n[{B}]\n", PLAIN),
     "from-jq.json": ('{\n  "id": 1,\n  "text": "a"\n}\n{\n  "id": 2,\n  "text": "b"\n}\n', PLAIN),
     "from-cat.jsonl": (f'{A}{B}\n\ufeff{A} {B}{{"id": 3, "te\n', [*PLAIN, *PLAIN, "broken"]),
+    "remarks.jsonl": (f"```json\n// May\n{A}\n # June\n{B}\n```", PLAIN),
+    "remarks.json": (f"```json\n// May\n[{A},\n // June\n{B}]\n```", PLAIN),
+    "own-bluesky.jsonl": ('{"uri": "at://did:plc:a/b/c", "text": "a"}', [("at://did:plc:a/b/c", "a")]),
     "lines.txt": (f"{A}\n{B}\n", PLAIN),
     "capitals.jsonl": ('{"ID": 1, "Text": "a"}\n', [("1", "a")]),
 }

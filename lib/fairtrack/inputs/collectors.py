@@ -90,4 +90,6 @@ def usual_value(post: Record, values: Record, name: str) -> Any:
     """`values` are its `usual_values`. A post's own `author` stands, unless it is an object."""
     if name == "author" and not isinstance(own := at(post, name), dict | None):
         return own
-    return values[name] if name in values else first(post, twitter.USUAL.get(name, []))
+    if (value := values.get(name)) is not None:
+        return value
+    return first(post, twitter.USUAL[name]) if name == "author" else at(post, name)

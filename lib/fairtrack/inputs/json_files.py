@@ -75,7 +75,9 @@ class Json(Layout):
 def _text_at(record: Any, usual: Record, position: Position) -> str | None:
     """Raises AttributeError where a key is sought in what is no object."""
     if isinstance(position, str):
-        if (record := collectors.usual_value(record, usual, position)) is None:
+        is_plain = not usual and position != "author"
+        record = record.get(position) if is_plain else collectors.usual_value(record, usual, position)
+        if record is None or record != record:
             return None
     else:
         for key in position:

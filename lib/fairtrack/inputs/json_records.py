@@ -16,6 +16,8 @@ MAX_DEPTH = 100
 DECODER = json.JSONDecoder()
 
 _CHUNK = 1 << 18
+# A line that starts so is a comment, or the fence around what was copied from a chat. It is no row.
+REMARKS = ("//", "#", "```")
 _BETWEEN = re.compile(r"[\s,]*")
 # A number, a word or an escape that a chunk's end has cut is no longer than this.
 _LONGEST_TOKEN = 40
@@ -57,6 +59,8 @@ def _is_too_deep(record: Any) -> bool:
 def records_on(line: str) -> list[Any]:
     """`cat` leaves two on a line where a file lacks its last line end. An array stands for its items."""
     line, at, records = line.strip().removeprefix("\ufeff"), 0, list[Any]()
+    if line.startswith(REMARKS):
+        return records
     while at < len(line) and (at == 0 or line[at] == "{"):
         try:
             record, end = DECODER.raw_decode(line, at)
@@ -82,7 +86,7 @@ def first_line(file: InputFile) -> str:
     """Its start: a whole array may stand on one."""
     with file.text() as text:
         start = file.check_decoded(text.readline(_CHUNK), 1)
-        while start.isspace():
+        while start.isspace() or start.lstrip().startswith(REMARKS):
             start = text.readline(_CHUNK)
         return start.strip()
 
@@ -130,11 +134,17 @@ class _Window:
         return bool(more)
 
     def next_character(self) -> str:
-        """Past spaces and commas. Empty at the file's end."""
+        """Past spaces, commas and remarks. Empty at the file's end."""
         while True:
             self.at = _past_spaces(self.buffer, self.at)
-            if self.at < len(self.buffer) or not self.widen():
+            if len(self.buffer) - self.at < _LONGEST_TOKEN and self.widen():
+                continue
+            if not self.buffer.startswith(REMARKS, self.at):
                 return self.buffer[self.at : self.at + 1]
+            if (end := self.buffer.find("\n", self.at)) >= 0:
+                self.at = end
+            elif not self.widen():
+                return ""
 
     def _skip(self) -> None:
         """Past a value that is too deep to parse, by counting its brackets."""

@@ -14,10 +14,8 @@ from fairtrack.inputs.source import MissingColumn, find_column
 from fairtrack.storage.files import is_uri
 
 _BLOCK = 1 << 20
-# A tool's post has the usual columns under other keys, and its line then holds one of these.
+# A tool's post has these columns under other keys, and its line then holds one of these.
 _OTHER_KEYS = {
-    "id": ('"id_str"', '"at://', '"rkey"', '"item_id"'),
-    "text": ('"full_text"', '"subreddit"', '"item_id"'),
     "author": ('"id_str"', '"author_id"', '"at://', '"rkey"', '"item_id"'),
     "created_at": ('"at://', '"rkey"', '"created_utc"', '"item_id"'),
 }

@@ -15,7 +15,7 @@ from pyspark.sql.types import ArrayType, StringType, StructField, StructType
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import collectors
 from fairtrack.inputs.json_files import Found, Json
-from fairtrack.inputs.json_records import NO_OBJECT
+from fairtrack.inputs.json_records import NO_OBJECT, REMARKS
 from fairtrack.inputs.layout import CUT, FIRST_ID, Keys, Layout, Row, table_of
 from fairtrack.inputs.missing import ID_FIELDS
 from fairtrack.inputs.spark_columns import nested
@@ -41,7 +41,8 @@ def parsed(layout: Json, uris: list[str], charset: str, source: Column) -> DataF
     reader = reader.options(columnNameOfCorruptRecord=_CORRUPT, allowSingleQuotes=False)
     if charset != "UTF-8":
         reader = reader.options(encoding=charset, lineSep="\n")
-    records = reader.json(uris)
+    is_remark = F.col(_CORRUPT).rlike(rf"^\s*({'|'.join(REMARKS)})")
+    records = reader.json(uris).where(F.col(_CORRUPT).isNull() | ~is_remark)
     if "text" in layout.positions.values():
         records = records.withColumn(_ORIGINAL, _original()).withColumn(
             _TEXT, _of_original(twitter.USUAL["text"])

@@ -62,7 +62,7 @@ def usual(post: Record) -> Record:
             "created_at": first(reason, _ARRIVED),
         }
     return {
-        "id": uri,
+        "id": at(post, "id") or uri,
         "text": text,
         "author": at(post, "author", "did") or owner,
         "created_at": first(post, _ARRIVED) or first(record, _CLAIMED),
