@@ -15,10 +15,10 @@ from fairtrack.classifiers.tagger.loading import load_tagger
 from fairtrack.core.errors import InputError
 from fairtrack.core.reasons import Reason
 from fairtrack.inputs import rows as reading
-from fairtrack.inputs.posts import read_posts
 from fairtrack.inputs.rows import has_column, open_rows
 from fairtrack.inputs.source import Source
 from fairtrack.inputs.times import read_times
+from fairtrack.runtime.session import launch
 from fairtrack.text.tweets import tokenize_all
 
 from .exports import NARROW, POSTS, TWARC, edits, exports, lines, page, v1, v2
@@ -158,34 +158,34 @@ def warnings_in(out):
     return str(json.loads((out / "manifest.json").read_text())["warnings"])
 
 
-@pytest.mark.parametrize("engine", ["duckdb", pytest.param("spark", marks=pytest.mark.jvm)])
-def test_edited_removed_and_cut_posts_in_an_audit(request, stream, tagger, tmp_path, monkeypatch, engine):
-    if engine == "spark":
-        request.getfixturevalue("spark")
-        monkeypatch.setattr(reading, "SMALL_BYTES", 0)
+@pytest.fixture
+def no_spark(monkeypatch):
+    """Files go to Spark once another test has said where that runs."""
+    monkeypatch.setattr(launch, "master", None)
+
+
+def test_edited_removed_and_cut_posts_in_an_audit(no_spark, stream, tagger, tmp_path):
     options = {"label": "sick", "positive": "yes", "prediction": "answer"}
     fairtrack.audit(stream, **options, tagger=tagger, group="site", out=tmp_path / "out")
     assert [each for each in left_out(tmp_path / "out") if each[1] != Reason.OTHER_LANGUAGE] == LEFT_OUT
     assert N_CUT in warnings_in(tmp_path / "out")
 
 
-def test_an_audit_that_needs_no_text_counts_a_row_whose_text_is_gone(stream, tmp_path):
+def test_an_audit_that_needs_no_text_counts_a_row_whose_text_is_gone(no_spark, stream, tmp_path):
     fairtrack.audit(stream, label="sick", positive="yes", prediction="answer", group="site", out=tmp_path)
     assert [key for key, _ in left_out(tmp_path)] == ["34", "41", "998", "999"]
 
 
-def test_edited_removed_and_cut_posts_in_tag(spark, cli, stream, tagger, tmp_path, open_path):
+def test_edited_removed_and_cut_posts_on_spark(spark, cli, stream, tagger, tmp_path):
     assert cli("tag", *stream.path, "--tagger", tagger, "--out", tmp_path).status == 0
     assert [each for each in left_out(tmp_path) if each[1] != Reason.OTHER_LANGUAGE] == LEFT_OUT
     assert N_CUT in warnings_in(tmp_path)
-    frame = spark.createDataFrame(pd.read_csv(TWARC / "edits.csv", dtype=str).fillna(""))
-    for rows in (open_path(TWARC / "edits.csv"), open_rows(frame, FIELDS)):
-        with read_posts(rows) as posts:
-            assert sorted(row.id for row in posts.kept.collect()) == ["1000", "2001"]
+    frame = spark.createDataFrame(pd.read_csv(TWARC / "edits.csv", dtype=str).dropna(axis="columns"))
+    assert sorted(fairtrack.sample(frame, size=9, group="author")["id"]) == ["1000", "2001"]
 
 
 @pytest.mark.parametrize("seed", range(5))
-def test_the_latest_version_that_is_there_counts(tmp_path, write, seed):
+def test_the_latest_version_that_is_there_counts(no_spark, tmp_path, write, seed):
     draw, tweets, latest = random.Random(seed), [], set()
     for post in range(12):
         ids = [str(90 + post + 400 * version) for version in range(draw.randint(1, 4))]

@@ -71,20 +71,23 @@ def repeats_query(
 
 def with_edits(engine: Engine, rows: str, fault: str, others: Sequence[str] = ()) -> str:
     """`rows`, with a reason in their column `fault` where a later version with the same `others` is there."""
-    columns = engine.columns(rows)
-    edits = f"{rows} WHERE {FIRST_ID} IS NOT NULL AND id IS NOT NULL AND {fault} IS NULL"
-    if FIRST_ID not in columns or engine.collect(f"SELECT 1 FROM {edits} LIMIT 1").empty:
+    if FIRST_ID not in (columns := engine.columns(rows)):
         return rows
     # A later tweet has a larger id.
     age, key = "lpad(id, 30, '0')", names([FIRST_ID, *others])
+    edits = engine.view(
+        f"""SELECT {key}, max({age}) AS latest FROM {rows}
+        WHERE {FIRST_ID} IS NOT NULL AND id IS NOT NULL AND {fault} IS NULL GROUP BY {key}""",
+        keep=True,
+    )
+    if not engine.collect(f"SELECT count(*) AS n FROM {edits}")["n"][0]:
+        return rows
     same = [f"coalesce(r.{FIRST_ID}, r.id) = e.{FIRST_ID}"]
     same += [f"r.`{name}` IS NOT DISTINCT FROM e.`{name}`" for name in others]
     edited = f"coalesce(r.{fault}, CASE WHEN {age} < e.latest THEN '{Reason.EDITED}' END) AS {fault}"
     values = ", ".join(edited if name == fault else f"r.`{name}`" for name in columns)
     return engine.view(
-        f"""SELECT /*+ BROADCAST(e) */ {values} FROM {rows} AS r
-        LEFT JOIN (SELECT {key}, max({age}) AS latest FROM {edits} GROUP BY {key}) AS e
-        ON {" AND ".join(same)}"""
+        f"SELECT /*+ BROADCAST(e) */ {values} FROM {rows} AS r LEFT JOIN {edits} AS e ON {' AND '.join(same)}"
     )
 
 

@@ -107,11 +107,14 @@ def _known(rows: DataFrame, options: ValidateTaggerOptions) -> DataFrame:
 
 
 def _tally(rows: DataFrame, found: pd.DataFrame) -> Tally:
-    read, broken = rows.selectExpr("count(*)", "count(broken)").collect()[0]
+    is_removed = f"broken = '{Reason.REMOVED}'"
+    read, broken, removed = rows.selectExpr("count(*)", "count(broken)", f"count_if({is_removed})").collect()[
+        0
+    ]
     posts = found[found["marker"] == ANY]
     kept, foreign = (
         int(posts["posts"][rows].sum()) for rows in (posts["group"].notna(), posts["group"].isna())
     )
-    reasons = {Reason.BROKEN: broken, Reason.OTHER_LANGUAGE: foreign}
+    reasons = {Reason.BROKEN: broken - removed, Reason.REMOVED: removed, Reason.OTHER_LANGUAGE: foreign}
     reasons[Reason.REPEATED_OR_EMPTY] = read - broken - foreign - kept
     return rejects.account(read, kept, {reason: count for reason, count in reasons.items() if count})
