@@ -45,8 +45,7 @@ def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
         census = engine.kept(_census(rows, source))
         suspects = census.where("hash IS NOT NULL").select("hash")
         read, usable, repeated = _count(census, rows, source)
-        kept = hashed
-        left_out = rejects.rejected(_without_false_ids(rows), "read", rejects.UNUSABLE, "broken")
+        kept, left_out = hashed, rejects.rejected(rows, "read", rejects.UNUSABLE, "broken")
         if usable == read:
             # Spark would read the input once more to find nothing.
             left_out = left_out.limit(0)
@@ -64,12 +63,6 @@ def read_posts(source: Rows, max_rejects: float = 1) -> Iterator[Posts]:
             warn_of_cut_texts(engine, engine.add(kept))
         kept = kept.drop("hash", "broken", CUT, FIRST_ID)
         yield Posts(_on_every_core(kept, stored, source), left_out, read)
-
-
-def _without_false_ids(rows: DataFrame) -> DataFrame:
-    """Where a record is broken, a piece of its text may stand in the place of its id."""
-    is_id = F.expr(f"{rejects.UNUSABLE} <> '{Reason.BROKEN}'") | F.col("id").rlike("^[0-9]+$")
-    return rows.withColumn("id", F.when(is_id, F.col("id")))
 
 
 def judge_repeats(rows: DataFrame, key: list[str], agreeing: Mapping[str, Reason] = _AGREEING) -> DataFrame:
