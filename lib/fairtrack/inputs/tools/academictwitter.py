@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.tools.records import Record
 from fairtrack.storage.file import File
 from fairtrack.storage.files import file_system, is_uri, opened, read_bytes
 
@@ -23,8 +22,8 @@ class Parts:
     files: tuple[tuple[str, str | bytes], ...]
     path: str
 
-    def page_of(self, tweets: list[Any]) -> Record:
-        page: Record = {"data": [tweet for tweet in tweets if tweet != {}]}
+    def page_of(self, tweets: list[Any]) -> dict[str, Any]:
+        page: dict[str, Any] = {"data": [tweet for tweet in tweets if tweet != {}]}
         for key, file in self.files:
             try:
                 page[key] = json.loads(file if isinstance(file, bytes) else read_bytes(file))
