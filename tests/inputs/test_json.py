@@ -39,6 +39,10 @@ CASES = {
     ),
     "arrays.jsonl": (f"[{A}]\n[]\n[{B}]\n", PLAIN),
     "from-jq.json": ('{\n  "id": 1,\n  "text": "a"\n}\n{\n  "id": 2,\n  "text": "b"\n}\n', PLAIN),
+    "from-cat.jsonl": (f'{A}{B}\n\ufeff{A} {B}{{"id": 3, "te\n', [*PLAIN, *PLAIN, "broken"]),
+    "remarks.jsonl": (f"```json\n// May\n{A}\n # June\n{B}\n```", PLAIN),
+    "remarks.json": (f"```json\n// May\n[{A},\n // June\n{B}]\n```", PLAIN),
+    "own-bluesky.jsonl": ('{"uri": "at://did:plc:a/b/c", "text": "a"}', [("at://did:plc:a/b/c", "a")]),
     "lines.txt": (f"{A}\n{B}\n", PLAIN),
     "capitals.jsonl": ('{"ID": 1, "Text": "a"}\n', [("1", "a")]),
 }
@@ -76,7 +80,6 @@ def test_named_encoding(tmp_path, write, read):
     ("content", "settings", "message"),
     [
         ('{"id": 1, "post": {"text": "a"}}\n', {}, "a.json has no column 'text'.*'id', 'post.text'"),
-        (f"{A}\n{A}{B}\n", {}, "a.json, line 2, holds more than one object"),
         (f"[{A},\n{B}", {}, "a.json is cut short: its array is never closed"),
         (f'[{A},\n{{"id": 2, text: "b"}},\n{B}]', {}, "a.json, line 2, is not valid JSON"),
         (f'[{A},\n{{"id": 2, "text": "b', {}, "a.json, line 2, is not valid JSON: Unterminated"),
@@ -108,4 +111,5 @@ def test_an_array_is_the_same_wherever_its_chunks_end(tmp_path, monkeypatch, chu
     records = [{"a": '😷 \\"' * n, "b": [1.5e-7, None, True]} for n in range(30)] + [12345, "x", None]
     (tmp_path / "a.json").write_text(json.dumps(records, indent=1))
     monkeypatch.setattr(json_records, "_CHUNK", chunk)
-    assert list(json_records.records_across_lines(InputFile(str(tmp_path / "a.json"), "utf-8"))) == records
+    found = list(json_records.records_across_lines(InputFile(str(tmp_path / "a.json"), "utf-8")))
+    assert found == list(zip([*range(2, 243, 8), 243, 244], records, strict=True))

@@ -28,9 +28,9 @@ from fairtrack.feature_extraction.families import families_of
 from fairtrack.inputs.groups import regrouped
 from fairtrack.inputs.labels import as_list
 from fairtrack.inputs.posts import judge_repeats
-from fairtrack.inputs.rows import Rows, open_rows, open_with_features
+from fairtrack.inputs.rows import Rows, open_rows, open_with_features, with_hashed_ids
 from fairtrack.inputs.spark_columns import is_one_of
-from fairtrack.inputs.text_ids import is_named_by_text, with_hashed_ids
+from fairtrack.inputs.text_ids import is_named_by_text
 from fairtrack.runtime import progress
 from fairtrack.text.encoder import Encoder, open_encoder
 from fairtrack.text.tokenizers import TOKENIZERS
