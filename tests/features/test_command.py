@@ -62,7 +62,7 @@ def test_every_row_is_accounted_for_and_no_author_leaks(cli, word_tagger, tmp_pa
     broken = tables["rejects"].query("reason == 'broken record'")
     assert (set(broken["id"]), set(broken["detail"])) == ({pseudonym("6"), None}, {None})
     assert (counts["conflicts"], counts["values"]["--time at"]["unreadable"]) == ({"sex": 1}, 1)
-    assert "'yesterday'" in done.err
+    assert "'xxxxxxxxx'" in done.err
     assert "--keep sex: 1 of 2 authors" in done.err
     written = manifest + "".join(table.to_csv() for table in tables.values())
     assert [secret for secret in ("annabel", "bernard", "fever", KEY) if secret in written] == []

@@ -27,7 +27,7 @@ def example_texts(results: Results, folder: Folder, given: DataFrame | None) -> 
 
     # The first release kept the texts here.
     if not folder.has("work/posts") or (texts := chosen(folder.get("work/posts"))).empty:
-        table = tables_of(Outline(record.study), frame=given)[POSTS]
+        table = tables_of(Outline(record.study or {}), frame=given)[POSTS]
         if given is None and not record.inputs["posts"]:
             raise InputError("This study read a DataFrame. Give it to `write_report` again, as `posts`.")
         with errors_at("--examples reads the study's posts again"):
