@@ -188,6 +188,9 @@ def _first_lines(
         yield from table_of(["file", "line"], found.items()).to_batches()
 
     lines = spark_session().read.text(list(map(literal_uri, paths))).where(among)
+    # Most inputs have no such line, and need not wait for Python.
+    if lines.isEmpty():
+        return {}
     lines = lines.select(F.col("value").cast("binary"), "_metadata.file_path")
     found = lines.mapInArrow(search, "file string, line string").dropDuplicates(["file"]).collect()
     by_path = {_bare(unquote(file)): line for file, line in found}
