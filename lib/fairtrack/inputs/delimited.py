@@ -19,7 +19,7 @@ from fairtrack.inputs.header import (
     read_header,
 )
 from fairtrack.inputs.kinds import Kind, is_blank, kinds_of
-from fairtrack.inputs.layout import Layout, Row
+from fairtrack.inputs.layout import TEXT_FIELDS, Layout, Row
 from fairtrack.inputs.numbers import Mark
 from fairtrack.inputs.quoting import Dialect, OpenQuote
 from fairtrack.inputs.ragged import Ragged
@@ -27,8 +27,6 @@ from fairtrack.inputs.source import Fields, Source, plain_name
 from fairtrack.inputs.survey import Survey, survey
 
 DELIMITERS = ",;\t"
-# The fields that hold a post's text.
-_TEXTS = ("text", "post")
 # Excel takes its delimiter from such a first line.
 _SEP_LINE = re.compile(r'"?sep=([,;\t|])"?[,;\t]*\s*', re.IGNORECASE)
 
@@ -150,7 +148,7 @@ def inspect(file: InputFile, source: Source, fields: Fields, delimiter: str | No
     table = read_header(records, source, fields, file.path, place)
     sample = below(table.header if table.has_header else None, records[place:])
     ragged = Ragged(
-        breaks_lines=not found.has_quoting,
+        breaks_lines=found.has_bare_returns or not found.has_quoting,
         is_dump=not found.dialect.quoted,
         is_cut=found.ends_short and found.short_rows == 1,
     )
@@ -225,7 +223,7 @@ class _Start:
         records = [record for record, _ in head_of(lines, delimiter, dialect.quoted, dialect.spaced)]
         if not records:
             raise self.file.too_long(self.file.lines_above + 1)
-        header = header_in(records[0], self.source, self.fields)
+        header = header_in(records, self.source, self.fields)
         names = list(map(plain_name, self.source.columns or records[0]))
         # Line by line, since a stray quote may have swallowed the very rows that would show it.
         by_line = [line.rstrip("\r\n") for line in lines]
@@ -235,7 +233,7 @@ class _Start:
             if line
         ]
         sample = below(header, [each for each in cells if not is_blank(each)])
-        texts = {plain_name(self.fields[name]) for name in _TEXTS if name in self.fields}
+        texts = {plain_name(self.fields[name]) for name in TEXT_FIELDS if name in self.fields}
         kinds = [
             Kind(is_prose=True) if name in texts else kind
             for name, kind in zip(names, kinds_of(sample, len(names)), strict=True)

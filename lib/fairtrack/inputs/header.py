@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 
 from fairtrack.core.errors import InputError, listing
-from fairtrack.inputs.kinds import Kind, Record, is_blank
+from fairtrack.inputs.kinds import Kind, Record, is_blank, is_figure
 from fairtrack.inputs.layout import Layout, Row
 from fairtrack.inputs.source import (
     INVISIBLE,
@@ -64,6 +64,9 @@ class Header:
     names: tuple[str, ...]
     # The id column's name.
     id: str | None = None
+    wanted: frozenset[str] = frozenset()
+    # The names that rows have as values too, such as `toxic`. They show no header.
+    ordinary: frozenset[str] = frozenset()
 
     @cached_property
     def _spellings(self) -> set[str]:
@@ -91,14 +94,35 @@ class Header:
         known = set(map(plain_name, self.names)) - {""}
         cells = [name for cell in record if (name := plain_name(cell.strip(_AROUND_A_NAME)))]
         others = [cell for cell in cells if cell not in known]
+        if not (telling := known.intersection(cells) - self.ordinary):
+            return False
+        if len(self.wanted) > 2 and self.wanted.issubset(cells) and len(telling) > 1:
+            return True
         if any(map(_NO_NAME.fullmatch, others)):
             return False
         # No row has the id column's name for its id.
         if self.id is not None and plain_name(self.id) in cells and len(cells) >= min(len(known), 3):
-            return len(others) < len(cells) - 1 or record[self.names.index(self.id) :][:1] == [self.id]
+            is_moved = len(others) < len(cells) - 1 and not any(map(is_figure, others))
+            return is_moved or record[self.names.index(self.id) :][:1] == [self.id]
+        # Names in their own places, beside other words, are values.
+        if others and all(
+            cell in others or cell == plain_name(name) for cell, name in zip(cells, self.names, strict=False)
+        ):
+            return False
         alike = len(known.intersection(cells))
         is_no_row = len(set(cells)) >= len(cells) - (len(self.names) - len(known))
         return is_no_row and alike >= min(len(known), 2) and 2 * alike > min(len(known), len(cells))
+
+    def parted(self, record: list[str]) -> list[list[str]]:
+        """Where a file lacks its last line end, `cat` puts the next header in its last row."""
+        last = len(self.names) - 1
+        if len(record) <= last + 1:
+            return [record]
+        for name in sorted(filter(None, self.names), key=len, reverse=True):
+            header = [name, *record[last + 1 :]]
+            if record[last].endswith(name) and self.is_repeated_in(header):
+                return [[*record[:last], record[last].removesuffix(name).removesuffix("\ufeff")], header]
+        return [record]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,6 +154,8 @@ class Table(Layout):
         """`records` are those below the header. `number` gives the line or row that was last taken."""
         yield from self.stray_rows()
         names, again = self.header.names, list[tuple[str, ...]]()
+        if self.has_header:
+            records = chain.from_iterable(map(self.header.parted, records))
         kinds = dict(zip(map(plain_name, names), self.kinds, strict=False))
 
         def up_to_a_header() -> Iterator[list[str]]:
@@ -204,13 +230,20 @@ def _distinct_names(names: Record, rows: Sequence[Record]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(distinct))
 
 
-def header_in(first: Record, source: Source, fields: Fields) -> Header | None:
-    """None if `columns` names the columns, and the first record is data."""
-    names = tuple(source.columns or first)
-    if list(map(plain_name, first)) != list(map(plain_name, names)):
+def header_in(records: Sequence[Record], source: Source, fields: Fields) -> Header | None:
+    """The first record, or None if `columns` names the columns and that is data."""
+    names = tuple(source.columns or records[0])
+    if list(map(plain_name, records[0])) != (plain := list(map(plain_name, names))):
         return None
-    wanted = plain_name(fields.get("id", ""))
-    return Header(names, next((name for name in names if wanted and plain_name(name) == wanted), None))
+    id_ = plain_name(fields.get("id", ""))
+    ordinary, known = set(), set(plain)
+    wanted = frozenset(map(plain_name, fields.values()))
+    for record in records[1:]:
+        found = known.intersection(cell.strip().lower() for cell in record)
+        if 2 * len(found) <= len(record) and not wanted <= found:
+            ordinary |= found
+    id_name = next((name for name in names if id_ and plain_name(name) == id_), None)
+    return Header(names, id_name, wanted, frozenset(ordinary - {id_}))
 
 
 def read_header(records: Sequence[Record], source: Source, fields: Fields, path: str, place: int) -> Table:
@@ -228,7 +261,7 @@ def read_header(records: Sequence[Record], source: Source, fields: Fields, path:
         if len(names) == 1:
             hint += " If it has several columns, part them with commas, semicolons or tabs."
         raise MissingColumn(f"{missing}{'' if source.columns else hint}") from None
-    header = header_in(first, source, fields)
+    header = header_in(records[place:], source, fields)
     rows = [each for each in below(header, records[place:]) if len(each) == len(names)]
     _check_alike({fields[name]: each for name, each in places.items() if len(each) > 1}, rows, path)
     return Table(

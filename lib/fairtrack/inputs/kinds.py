@@ -18,7 +18,7 @@ def is_blank(record: Record) -> bool:
     return not "".join(record).strip()
 
 
-def _is_figure(value: str) -> bool:
+def is_figure(value: str) -> bool:
     return value.isdigit() or (_FIGURE.fullmatch(value) is not None and any(map(str.isdigit, value)))
 
 
@@ -35,7 +35,7 @@ class Kind(NamedTuple):
         """1 if the cell is just like the column's, -1 if it cannot be one of them, and otherwise 0."""
         if not (value := cell.strip()):
             return 0
-        if value in self.usual or (self.is_figure and _is_figure(value)):
+        if value in self.usual or (self.is_figure and is_figure(value)):
             return 1
         return -1 if self.is_figure and value.lower() not in MISSING_WORDS else 0
 
@@ -53,8 +53,8 @@ def _kind_of(cells: list[str]) -> Kind:
     counts = Counter(cell for cell in cells if cell and cell.lower() not in MISSING_WORDS)
     if not counts:
         return Kind()
-    if sum(count for value, count in counts.items() if _is_figure(value)) >= _MOST * counts.total():
-        lengths = [len(value) for value in counts if _is_figure(value)]
+    if sum(count for value, count in counts.items() if is_figure(value)) >= _MOST * counts.total():
+        lengths = [len(value) for value in counts if is_figure(value)]
         return Kind(is_figure=True, lengths=range(min(lengths), max(lengths) + 1))
     if 2 * sum(" " in value for value in counts) >= counts.total():
         return Kind(is_prose=True)

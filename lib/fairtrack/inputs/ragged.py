@@ -66,10 +66,18 @@ class Ragged:
     def _starts_a_row(self, record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:
         if len(record) >= len(kinds):
             return kinds[0].sign(record[0]) >= 0
-        # A number on a line of its own is likelier a part of the post than a row with nothing but an id.
-        if not record[0].strip() or (len(record) == 1 < len(kinds) - 1 and kinds[0].is_figure):
+        if not record[0].strip() or _completes(above, record, kinds):
             return False
+        # A number on a line of its own is a part of the post, unless it could be the next id.
+        if len(record) == 1 < len(kinds) - 1 and kinds[0].is_figure:
+            return record[0].isdigit() and len(record[0]) == len(above[0]) > 2 and record[0] > above[0]
         return _may_be_padded(record, kinds, above) and _has_like_id(record, kinds, above)
+
+
+def _completes(row: list[str], record: list[str], kinds: Sequence[Kind]) -> bool:
+    """Whether its values are just those that the row lacks, and fit there better than in a row of its own."""
+    is_rest = len(row) + len(record) - 1 == len(kinds)
+    return is_rest and likeness(record[1:], kinds[len(row) :]) > max(likeness(record[1:], kinds[1:]), 0)
 
 
 def _has_like_id(record: list[str], kinds: Sequence[Kind], above: list[str]) -> bool:

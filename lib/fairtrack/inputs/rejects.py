@@ -54,7 +54,8 @@ UNUSABLE = first_fault(*BROKEN, ("id IS NULL", Reason.NO_ID))
 
 def id_in_rejects(reason: str) -> str:
     """SQL. What a broken record has in the place of its id may be the end of a post."""
-    is_fragment = f"{reason} = '{Reason.BROKEN}' AND (id LIKE '% %' OR regexp_extract(id, '[0-9]', 0) = '')"
+    is_no_id = "regexp_extract(id, ' |^[@#]|^http|^[^0-9]+$', 0) <> ''"
+    is_fragment = f"{reason} = '{Reason.BROKEN}' AND {is_no_id}"
     return f"CASE WHEN {is_fragment} THEN NULL ELSE {shown_id('id')} END"
 
 

@@ -15,6 +15,7 @@ import pandas as pd
 import pyarrow as pa
 
 from fairtrack.core.errors import EmptyInput, InputError
+from fairtrack.core.outputs import SHEET_DESIGN
 from fairtrack.inputs.decoding import UNPACKERS, InputFile
 from fairtrack.inputs.formats import FORMATS
 from fairtrack.inputs.late_keys import with_late_key
@@ -27,7 +28,7 @@ from fairtrack.inputs.typed import pandas_rows
 from fairtrack.inputs.workbooks import SeveralSheets
 from fairtrack.runtime.session import launch
 from fairtrack.storage.file import File
-from fairtrack.storage.files import is_uri
+from fairtrack.storage.files import absolute, is_uri
 from fairtrack.storage.shared_disk import check_executors_read, needs_sharing
 
 if TYPE_CHECKING:
@@ -181,7 +182,12 @@ def _layouts(source: Source, files: list[File], fields: Fields, checked_characte
                 check_size(file)
     if not layouts:
         raise EmptyInput(f"{', '.join(source.path)} is empty.")
-    return layouts
+    # A sheet from `sample` may lie in the folder of the posts that it was drawn from.
+    named = set(map(absolute, source.path))
+    posts = {
+        path: each for path, each in layouts.items() if SHEET_DESIGN not in each.columns or path in named
+    }
+    return posts or layouts
 
 
 def _absence(layouts: dict[str, Layout], field: str) -> str | None:

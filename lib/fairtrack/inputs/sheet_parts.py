@@ -68,9 +68,10 @@ def _unsaved_in_xlsx(book: ZipFile, title: str) -> list[Cell]:
     is_uncomputed = any(
         each.get("fullCalcOnLoad") in ("1", "true") for each in workbook.iterfind("{*}calcPr")
     )
-    if is_uncomputed and set(values.values()) <= {"0", None}:
-        return list(values)
-    return [cell for cell, value in values.items() if value is None]
+    computed = {column for (_, column), value in values.items() if value not in ("0", None)}
+    return [
+        cell for cell, value in values.items() if value is None or (is_uncomputed and cell[1] not in computed)
+    ]
 
 
 def _formulas(book: ZipFile, name: str) -> Iterator[tuple[Cell, str | None]]:

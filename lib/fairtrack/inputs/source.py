@@ -164,7 +164,10 @@ def find_places(wanted: str, names: Sequence[str], place: str) -> list[int]:
         found = alike[int(numbered[2]) - 1 :][:1] if len(alike) > 1 else []
     if not found:
         # In a file with no header, these are the first row's values.
-        shown = [name if " " not in name or may_show(name) else LONG_TEXT for name in names]
+        shown = [
+            name if re.fullmatch(r"[\w.-]+", name, re.ASCII) or may_show(name) else LONG_TEXT
+            for name in names
+        ]
         raise MissingColumn(f"{place} has no column {wanted!r}. {choices(wanted, shown, 'Its columns')}")
     return found
 

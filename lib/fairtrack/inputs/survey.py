@@ -6,7 +6,7 @@ One pattern takes the plain records, thousands at a time, and Python looks only 
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from itertools import groupby, pairwise
 
 from fairtrack.inputs.decoding import InputFile
 from fairtrack.inputs.header import Header
@@ -15,6 +15,7 @@ from fairtrack.inputs.numbers import IN_DOUBT, Mark
 from fairtrack.inputs.quoting import Dialect, OpenQuote, Piece
 
 _LINE_ENDS = re.compile(r"\r\n|\r|\n")
+_THOUSANDS = re.compile(r"[0-9]{1,3},[0-9]{3} ")
 
 
 @dataclass
@@ -26,6 +27,8 @@ class Survey:
     # Whether a value is quoted that has to be, which shows a writer that knows of quoting.
     has_quoting: bool = False
     has_mended: bool = False
+    # pandas does not quote a text for a lone carriage return.
+    has_bare_returns: bool = False
     has_numbers_in_doubt: bool = False
     short_rows: int = 0
     ends_short: bool = False
@@ -48,6 +51,8 @@ class Survey:
         lines = [line.split(self.dialect.delimiter) for line in _LINE_ENDS.split(piece.text) if line.strip()]
         if len(lines) < 2 or len(self.kinds) < 2:
             return False
+        if len(lines) == 2 and _THOUSANDS.match(self.dialect.delimiter.join(lines[1])):
+            return False
 
         def judged(above: Record) -> list[int]:
             return [
@@ -57,7 +62,9 @@ class Survey:
         # A tab in a text is rare. Commas are not, so there it takes more than their number.
         is_tsv = self.dialect.delimiter == "\t"
         first, *later = judged(lines[0])
-        if first >= 0 and (min(later) > 0 if is_tsv else min(later) > 1 and sum(later) > 3):
+        are_many = len(lines) > 2 and min(first, *later) >= 0
+        are_like_rows = min(later) > 0 if is_tsv else min(later) > 1 and sum(later) > 3
+        if (first >= 0 and are_like_rows) or (are_many and _are_ids([each[0] for each in lines])):
             self.swallows = self.swallows or piece.line
         # One line of a text may well start with a number, so that must be as long as the id.
         if len(lines) > 2 or is_tsv:
@@ -65,9 +72,16 @@ class Survey:
         # The last line of any value is followed by the rest of its row, and so may look like one.
         telling = later if first >= 0 else later[:-1]
         seems_so = bool(telling) and 2 * sum(each > 0 for each in telling) >= len(telling)
-        if seems_so := seems_so or (is_tsv and min(first, *later) >= 0):
+        if seems_so := seems_so or are_many or (is_tsv and min(first, *later) >= 0):
             self.may_swallow = self.may_swallow or piece.line
         return seems_so
+
+
+def _are_ids(cells: list[str]) -> bool:
+    """Numbers that count up, or that are too long for a post's lines to start with."""
+    if not all(cell.isdecimal() and len(cell) < 30 for cell in cells):
+        return False
+    return min(map(len, cells)) > 7 or all(int(b) == int(a) + 1 for a, b in pairwise(cells))
 
 
 def _plain_record(dialect: Dialect, width: int, in_doubt: Mapping[int, Sequence[Mark]], line_end: str) -> str:
@@ -112,6 +126,7 @@ def survey(
             is_row = len(cells) == width and not is_header
             found.is_plain &= is_row and ending in (line_end, "") and not piece.is_mended
             found.has_mended |= piece.is_mended
+            found.has_bare_returns |= ending == "\r" != line_end
             # Below another header, the columns may stand elsewhere.
             found.has_numbers_in_doubt |= any(
                 is_header or (at < len(cells) and doubt.fullmatch(cells[at].strip())) for at, doubt in doubts

@@ -3,9 +3,10 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 
 from fairtrack.core.errors import InputError
-from fairtrack.inputs.kinds import Kind, Record
+from fairtrack.inputs.kinds import Kind, Record, is_figure
 from fairtrack.inputs.layout import RAW, Row
 from fairtrack.inputs.numbers import IN_DOUBT, OTHER_MARK, Mark, kind_of
 from fairtrack.inputs.source import Fields
@@ -66,7 +67,9 @@ def thousands_marks(
                 seen[field].setdefault(kind, value)
                 if kind[0] == "doubt" and value.endswith("0"):
                     seen[field]["padded", kind[1]] = value
-    elsewhere = _decimal_marks(cell for record in sample for cell in record)
+    columns = (set(map(str.strip, column)) - {""} for column in zip_longest(*sample, fillvalue=""))
+    numbers = [cells for cells in columns if 2 * sum(map(is_figure, cells)) > len(cells)]
+    elsewhere = _decimal_marks(cell for cells in numbers for cell in cells)
     return {
         field: mark
         for field, found in seen.items()
@@ -89,11 +92,13 @@ def _parts_thousands(
         return False
     # A writer of fractions gives 1.25 beside 850, or else 1.250 beside 850.000. Beside 3, it was typed.
     is_padded = "hundreds" in found and ("padded", mark) in found
-    if ("decimal", other) in found or elsewhere == {other}:
+    # Among tabs, 1,2 in another column may be a list.
+    is_thin = mark == "." and delimiter == "\t" and "hundreds" not in found and elsewhere == {other}
+    if ("decimal", other) in found or (elsewhere == {other} and not is_thin):
         return True
     if is_padded and mark not in elsewhere and delimiter != "\t":
         return True
-    if mark == "." and (is_padded or (delimiter == ";" and elsewhere != {"."})):
+    if mark == "." and (is_padded or is_thin or (delimiter == ";" and elsewhere != {"."})):
         raise InputError(
             f"{place} holds {found['doubt', mark]!r}, where the point may part thousands or decimals. Save "
             "the numbers with no thousands separator, in a file with commas between its values."

@@ -11,12 +11,13 @@ import pandas as pd
 from pydantic import PositiveInt
 
 from fairtrack.core.errors import InputError
+from fairtrack.core.outputs import SHEET_DESIGN
 from fairtrack.core.settings import Settings
 from fairtrack.inputs.rows import Data, column_names, has_column, open_rows
 from fairtrack.inputs.source import plain_name
 
 # The key stands for the post's id, which a spreadsheet may round. The stratum reads `s3 of 1200`.
-KEY, STRATUM, DESIGN = "fairtrack_key", "fairtrack_stratum", "fairtrack_design"
+KEY, STRATUM, DESIGN = "fairtrack_key", "fairtrack_stratum", SHEET_DESIGN
 # A key for the author, likewise.
 AUTHOR = "fairtrack_author"
 OWN_COLUMNS = ("row", "id", "text", "label", "weight", KEY, STRATUM, DESIGN, AUTHOR)

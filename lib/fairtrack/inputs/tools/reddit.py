@@ -5,7 +5,7 @@ import re
 from fairtrack.inputs.tools.records import Record, at
 
 # What stands in the place of a text that is gone. It is known in any file, whoever wrote that.
-REMOVED = r"(?i)^\[ ?(removed|deleted)( by [a-z ]+)? ?\]\s*$"
+REMOVED = r"(?i)^\[ ?(removed|deleted)( by reddit .*| by [a-z ]+)? ?\]\s*$"
 KEYS = {"subreddit", "created_utc"}
 
 
