@@ -94,11 +94,11 @@ def messy(spark, tmp_path_factory):
 def test_each_row_left_out_has_its_reason(messy):
     rejects = pd.read_parquet(messy / "rejects").fillna("")
     assert sorted(rejects[["task", "id", "reason"]].itertuples(index=False, name=None)) == [
+        ("", "", "broken record"),
         ("", "0", "repeated id"),
         ("", "empty", "empty text"),
         ("", "groupless", "no group"),
         ("", "other", "group not in keep"),
-        ("", "torn", "broken record"),
         *(("inner", str(n), "negative in the task that it is within") for n in range(10)),
         ("top", "20", "repeated id"),
         ("top", "21", "conflicting labels"),

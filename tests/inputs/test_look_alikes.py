@@ -125,3 +125,9 @@ def test_reddits_own_notices_are_no_posts():
     notice = "[ Removed by Reddit on account of violating the [content policy](/help/contentpolicy). ]"
     posts = pd.DataFrame({"id": [1, 1, 2], "text": [notice, "got my shot", "flu"], "group": ["a", "a", "b"]})
     assert set(fairtrack.sample(posts, size=5, group="group")["text"]) == {"got my shot", "flu"}
+
+
+def test_a_record_of_the_wrong_form_keeps_only_its_id(tmp_path, write, open_path):
+    write(tmp_path, {"a.jsonl": '{"id": 1, "text": "a", "x": {"y": 1}}\n{"id": 2, "text": "b", "x": "skip"}'})
+    row = open_path(tmp_path, {"id": "id", "text": "text", "label": "x.y"}).load().to_pylist()[1]
+    assert (row["id"], row["text"], bool(row["broken"])) == ("2", None, True)

@@ -54,7 +54,9 @@ class Json(Layout):
         for post in collectors.unwrapped(record) or [record]:
             if (values := self._values_of(post)) is None:
                 named = f"line {place:,}" if isinstance(place, int) else place
-                yield self.broken_row(f"{named} {(TOO_DEEP if post is TOO_DEEP else NO_OBJECT).value}")
+                # The id ties a label of the wrong form to its post, so that it is counted.
+                id_ = self._values_of(post, "id") or [None] * len(self.positions)
+                yield [*id_, f"{named} {(TOO_DEEP if post is TOO_DEEP else NO_OBJECT).value}"]
                 continue
             # A record that gave any value is no notice, whatever else it holds.
             is_notice = values.count(None) == len(values) and (
@@ -62,12 +64,15 @@ class Json(Layout):
             )
             yield [*values, Reason.NOTICE if is_notice else None]
 
-    def _values_of(self, post: Any) -> list[str | None] | None:
+    def _values_of(self, post: Any, only: str | None = None) -> list[str | None] | None:
         if not isinstance(post, dict):
             return None
         usual, _ = collectors.usual_values(post)
         try:
-            return [_text_at(post, usual, position) for position in self.positions.values()]
+            return [
+                _text_at(post, usual, position) if only in (None, name) else None
+                for name, position in self.positions.items()
+            ]
         except AttributeError:
             return None
 

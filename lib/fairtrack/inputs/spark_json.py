@@ -56,10 +56,13 @@ def parsed(layout: Json, uris: list[str], charset: str, source: Column) -> DataF
     rows = records.select(
         *(value.alias(name) for name, value in found.items()), _CORRUPT, source.alias("source")
     )
-    # Spark keeps what it could parse of a broken record. It reads Python's NaN as these five characters.
+    # Of a broken record only the id is kept. Spark reads Python's NaN as these five characters.
     is_whole = F.col(_CORRUPT).isNull()
     rows = rows.withColumns(
-        {name: F.when(is_whole & (rows[name] != '"NaN"'), rows[name]) for name in layout.positions}
+        {
+            name: F.when((is_whole | F.lit(name == "id")) & (rows[name] != '"NaN"'), rows[name])
+            for name in layout.positions
+        }
     )
     length = F.length(F.btrim(F.regexp_replace(_CORRUPT, "\0", " "), F.lit(" \t\r\n")))
     # Bytes that are not UTF-8 make a corrupt record, and a pattern, which decodes it, changes them.
