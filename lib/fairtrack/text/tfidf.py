@@ -15,6 +15,8 @@ from scipy import sparse
 
 from fairtrack.text.tokens import as_token_lists, offsets_of
 
+_STEP = 0x9E3779B97F4A7C15
+
 
 def _runs(token: str) -> list[str]:
     word = f" {token} "
@@ -22,19 +24,16 @@ def _runs(token: str) -> list[str]:
     return [f"\t{word[start : start + size]}" for size in (3, 4, 5) for start in range(len(word) - size + 1)]
 
 
-def _keys(words: Iterable[str]) -> np.ndarray:
-    return np.frombuffer(b"".join(blake2b(word.encode(), digest_size=8).digest() for word in words), "<u8")
+def _key(term: str) -> int:
+    key = 0
+    for word in term.encode().split(b" "):
+        key = key * _STEP + int.from_bytes(blake2b(word, digest_size=8).digest(), "little")
+    return key % 2**64
 
 
-def _pair_keys(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return first * np.uint64(0x9E3779B97F4A7C15) + second
-
-
-def keys_of(terms: list[str]) -> np.ndarray:
-    """Of words, runs and pairs with a space between, as version 1 of a saved model lists them."""
-    parts = [(term, "", "") if term.startswith("\t") else term.partition(" ") for term in terms]
-    first, second = (_keys(each[side] for each in parts) for side in (0, 2))
-    return np.where([bool(each[1]) for each in parts], _pair_keys(first, second), first)
+def keys_of(terms: Iterable[str]) -> np.ndarray:
+    """Version 1 of a saved model lists the terms themselves."""
+    return np.fromiter(map(_key, terms), np.uint64)
 
 
 def _uses(posts: pa.ListArray, characters: bool) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,11 +44,13 @@ def _uses(posts: pa.ListArray, characters: bool) -> tuple[np.ndarray, np.ndarray
     in_one_post = rows[1:] == rows[:-1]
     pairs = pa.array((numbers[:-1] * len(words) + numbers[1:])[in_one_post]).dictionary_encode()
     first, second = np.divmod(pairs.dictionary.to_numpy(), len(words) or 1)
-    keys = _keys(words.to_pylist())
+    # A pair's key follows from its words' keys, with no need to spell it.
+    keys = keys_of(words.to_pylist())
+    steps = np.uint64(_STEP) ** (pc.count_substring(words, " ").to_numpy() + 1).astype(np.uint64)
     parts = [
         (keys, rows, numbers),
         (
-            _pair_keys(keys[first], keys[second]),
+            keys[first] * steps[second] + keys[second],
             rows[1:][in_one_post],
             len(words) + pairs.indices.to_numpy(),
         ),
@@ -60,7 +61,7 @@ def _uses(posts: pa.ListArray, characters: bool) -> tuple[np.ndarray, np.ndarray
         used = pa.ListArray.from_arrays(runs.offsets, distinct.indices).take(numbers)
         places = len(words) + len(first) + used.flatten().to_numpy()
         parts.append(
-            (_keys(distinct.dictionary.to_pylist()), np.repeat(rows, np.diff(offsets_of(used))), places)
+            (keys_of(distinct.dictionary.to_pylist()), np.repeat(rows, np.diff(offsets_of(used))), places)
         )
     terms, users, all_places = zip(*parts, strict=True)
     return np.concatenate(terms), np.concatenate(users), np.concatenate(all_places)
