@@ -139,11 +139,15 @@ def test_it_narrows_a_gap_that_comes_of_base_rates(biased, prepared, name, kind)
 
 @pytest.mark.parametrize("label", [0, 1])
 def test_thresholds_equalise_the_rate_that_is_asked_for(biased, prepared, label):
-    rows = biased(8000)
-    # No threshold can give c both of the others' rates.
-    rows.loc[(rows["group"] == "c") & (rows.index % 2 == 0), "features"] = rows["features"].shift(1).bfill()
-    study, data = prepared(rows, "thresholds", equalise=["fpr", "fnr"][label])
-    gaps = spread(rates(study, data, "thresholds"))
+    def gaps_of(rows):
+        # No threshold can give c both of the others' rates.
+        rows.loc[(rows["group"] == "c") & (rows.index % 2 == 0), "features"] = (
+            rows["features"].shift(1).bfill()
+        )
+        return spread(rates(*prepared(rows, "thresholds", equalise=["fpr", "fnr"][label]), "thresholds"))
+
+    # One draw's gap varies from .01 to .12.
+    gaps = np.mean([gaps_of(biased(8000, seed)) for seed in range(3)], axis=0)
     assert gaps[label] < 0.08 < 0.15 < gaps[1 - label]
 
 
