@@ -71,7 +71,7 @@ def test_loading_runs_no_pickle(tmp_path):
         ("sick/card.json", lambda content: content[:50], "is damaged"),
         (
             "sick/card.json",
-            lambda content: content.replace(b'version": 1', b'version": 99', 1),
+            lambda content: content.replace(b'version": ', b'version": 9', 1),
             "later fairtrack",
         ),
         (
