@@ -117,7 +117,7 @@ def test_numbers_as_programs_write_them():
     np.testing.assert_array_equal(numbers, [1.5, -2000, 1, 0, *[np.nan] * 5])
 
 
-@pytest.mark.parametrize("cell", ["1,500", "inf", "DATA EXPIRED", "12%", "2020-01-01"])
+@pytest.mark.parametrize("cell", ["1,500", "inf", "DATA EXPIRED", "12 kg", "2020-01-01"])
 def test_what_is_no_number_is_never_imputed(cell):
     with pytest.raises(InputError, match=f"column 'age' holds '{cell}'(, where a mark| for id 2)"):
         as_numbers(pd.DataFrame({"age": ["1", cell]}), ["id 1", "id 2"])

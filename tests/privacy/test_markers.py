@@ -99,6 +99,10 @@ def test_no_command_gives_away_a_text_or_an_author(cli, files, published, tmp_pa
     outcomes += [cli("gate", out / "local", "--max-gap", 0.1), cli("report", out / "run")]
     assert leaks(out, *outcomes) == {}
     assert LONG_TEXT in set(pd.read_parquet(out / "run/rejects")["detail"])
+    assert cli("report", out / "run", "--examples").status == 0
+    assert list(leaks(out)) == ["run/report.html"]
+    files[1].write_text(files[1].read_text() + "\n")
+    assert "has changed" in cli("report", out / "run", "--examples").err
 
 
 @pytest.mark.jvm

@@ -37,6 +37,9 @@ FREE = [
     "tagger.json: .checksum",
     "tagger.json: .training.validation_loss",
     "tagger.json: .training.best_epoch",
+    # CHANGELOG.md says that no record is shown any more, and that the manifest has every warning.
+    "rejects: *.detail",
+    "*manifest.json: .stages.track.warnings",
     # CHANGELOG.md says that these ranges are wider. The changes and their verdicts are compared.
     "changes: *.change_low",
     "changes: *.change_high",
@@ -92,8 +95,8 @@ def differences(released, today, root):
 
 
 def _is_of_evidence(difference):
-    if ".reason was 'This could be chance" in difference and ", is 'This could be chance" in difference:
-        # It quotes the interval.
+    # It speaks of the interval.
+    if ".reason was" in difference and difference.count("could be chance") == 2:
         return True
     place, was, now = re.fullmatch(r"(.*) was (\S+), is (\S+)|.*", difference, re.S).groups()
     allowed = next((each for pattern, each in OF_EVIDENCE.items() if fnmatch(place or "", pattern)), None)

@@ -48,7 +48,8 @@ def test_posts_are_shown_only_when_asked_for_and_then_masked(opened, cli, study,
     bare = posts["text"].str.partition(" @")[0]
     content = (folder / "report.html").read_text()
     assert not any(text in content for text in [*bare, *posts["id"]])
-    assert cli("report", folder, "--examples").status == 0
+    assert "read a DataFrame" in cli("report", folder, "--examples").err
+    fairtrack.write_report(folder, examples=True, posts=posts)
     shown = opened(folder).locator("#errors").inner_text()
     assert any(f"{text} <user> <url>" in shown for text in bare)
     assert "Some_One" not in shown
