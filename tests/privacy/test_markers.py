@@ -24,7 +24,7 @@ STUDY = {
     "tasks": {"sick": {"label": "sick", "positive": "yes", "negative": "no"}},
     "groups": {"column": "dialect"},
     "models": {"svm": {"kind": "svm", "C": 1}},
-    "design": {"splits": 2},
+    "design": {"splits": 1, "seeds": 2},
 }
 
 
