@@ -23,8 +23,8 @@ AUDIT = ["--label", "sick", "--positive", "yes", "--negative", "no", "--predicti
 STUDY = {
     "tasks": {"sick": {"label": "sick", "positive": "yes", "negative": "no"}},
     "groups": {"column": "dialect"},
-    "models": {"svm": {"kind": "svm", "C": 1}},
-    "design": {"splits": 1, "seeds": 2},
+    "models": {"svm": {"kind": "svm", "C": 1}, "other": {"kind": "svm", "C": 2}},
+    "design": {"splits": 1},
 }
 
 
