@@ -75,8 +75,8 @@ HEADED = {
     ),
     "text-first.csv": ('text,id\n"a\nb",1\nb,2\n', [("1", "a\nb"), ("2", "b")]),
     "a-list-in-a-quoted-file.csv": (
-        'id,text\n1,"a, b"\n2,"Top:\n3,x\n4,y"\n',
-        [("1", "a, b"), ("2", "Top:\n3,x\n4,y")],
+        'id,text\n1,"a, b"\n2,"Top:\n1,x\n2,y"\n',
+        [("1", "a, b"), ("2", "Top:\n1,x\n2,y")],
     ),
     "windows.csv": ('\ufeff"ID", Text \r\n1,a\r\n2,"b"\r\n', PLAIN),
     "mixed-line-ends.csv": ('id,text\r\n1,a\n2,"b"\r\n3,"c"\n4,d\r\n', [*PLAIN, ("3", "c"), ("4", "d")]),

@@ -116,7 +116,7 @@ class Header:
     def parted(self, record: list[str]) -> list[list[str]]:
         """Where a file lacks its last line end, `cat` puts the next header in its last row."""
         last = len(self.names) - 1
-        if len(record) <= last + 1:
+        if len(record) <= last + 1 or (record[last] in self.names and self.is_repeated_in(record)):
             return [record]
         for name in sorted(filter(None, self.names), key=len, reverse=True):
             header = [name, *record[last + 1 :]]
